@@ -1,0 +1,1 @@
+"""rnnzoo: recurrent models for Keras."""
