@@ -1,0 +1,1 @@
+"""Readers for users' files, named data sets and batching."""

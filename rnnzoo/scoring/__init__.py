@@ -1,0 +1,1 @@
+"""Scores for entities, labels and generated text, from 0 to 100."""

@@ -1,0 +1,63 @@
+"""Entity scores, as conlleval and seqeval's default mode give them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from rnnzoo.scoring.counts import percent, precision_recall_f1
+from rnnzoo.text.schemes import Scheme, Span, is_partial, may_join, spans
+
+
+def entity_scores(
+    gold: Sequence[Sequence[str]],
+    predicted: Sequence[Sequence[str]],
+    scheme: Scheme,
+    partial: bool = False,
+) -> dict[str, Any]:
+    """Score tags. An entity is right when its type and both its ends are.
+
+    Args:
+        gold: The right tags of each sentence.
+        predicted: As many tags for each sentence.
+        scheme: The scheme of both. Plain tags have no entities, so only their accuracy counts.
+        partial: Read `?` and `A|B` in `gold` as partial labels. Accuracy leaves those tokens
+            out. An entity, gold or predicted, is left out when it covers one, or when the gold
+            tags leave open whether one is joined to its first or last token.
+
+    Returns:
+        Micro-averaged `precision`, `recall` and `f1`; the `accuracy` of the tags; and under
+        `types`, each type's three scores and its `support`, the number of gold entities.
+    """
+    wanted: Counter[str] = Counter()
+    found: Counter[str] = Counter()
+    right: Counter[str] = Counter()
+    matches: Counter[bool] = Counter()
+    for truth, guess in zip(gold, predicted, strict=True):
+        pairs = zip(truth, guess, strict=True)
+        matches.update(a == b for a, b in pairs if not (partial and is_partial(a)))
+        true_spans, guessed_spans = (
+            {span for span in spans(tags, scheme) if not partial or _is_settled(span, truth)}
+            for tags in (truth, guess)
+        )
+        wanted.update(span.label for span in true_spans)
+        found.update(span.label for span in guessed_spans)
+        right.update(span.label for span in true_spans & guessed_spans)
+    return {
+        **precision_recall_f1(right.total(), found.total(), wanted.total()),
+        "accuracy": percent(matches[True], matches.total()),
+        "types": {
+            name: {
+                **precision_recall_f1(right[name], found[name], wanted[name]),
+                "support": wanted[name],
+            }
+            for name in sorted(wanted | found)
+        },
+    }
+
+
+def _is_settled(span: Span, gold: Sequence[str]) -> bool:
+    """Tell whether all readings of the gold tags agree on what stands at this span."""
+    if any(map(is_partial, gold[span.start : span.end])):
+        return False
+    edges = [gold[edge - 1 : edge + 1] for edge in (span.start, span.end) if 0 < edge < len(gold)]
+    return not any(any(map(is_partial, pair)) and may_join(*pair) for pair in edges)

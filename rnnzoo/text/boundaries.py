@@ -1,0 +1,95 @@
+"""Word boundaries in scripts without spaces, learned from tokens.
+
+Each gap next to such a character is classified on its own, by a linear model of the
+characters around it (pointwise segmentation). It uses no word list, so it also finds names that
+it never saw. An L1 penalty keeps the table of weights small.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from rnnzoo.text.word_rules import UNSPACED
+
+_MAX_GAPS = 200_000
+_BIAS = "bias"
+
+
+def merge_words(pieces: Sequence[str], weights: Mapping[str, float]) -> list[str]:
+    """Join the pieces between which the weights find no boundary."""
+    joined = {
+        index
+        for index, features in _gaps(pieces)
+        if sum(weights.get(feature, 0.0) for feature in features) < 0
+    }
+    starts = [index for index in range(len(pieces) + 1) if index not in joined]
+    return ["".join(pieces[start:end]) for start, end in zip(starts, starts[1:], strict=False)]
+
+
+def learn_boundaries(
+    sentences: Sequence[Sequence[str]], cut: Callable[[str], Sequence[str]]
+) -> dict[str, float]:
+    """Fit the weights for `merge_words`. They are empty when no pieces need joining.
+
+    Args:
+        sentences: Tokens as they should come out.
+        cut: Cuts a token into the pieces that `merge_words` will get.
+    """
+    rows: list[list[str]] = []
+    is_boundary: list[bool] = []
+    for sentence in sentences:
+        if len(rows) >= _MAX_GAPS:
+            break
+        if not UNSPACED.search("".join(sentence)):
+            continue
+        pieces: list[str] = []
+        starts = set()
+        for token in sentence:
+            starts.add(len(pieces))
+            pieces += cut(token)
+        for index, features in _gaps(pieces):
+            rows.append(features)
+            is_boundary.append(index in starts)
+    if all(is_boundary):
+        return {}
+    return _fit(rows, is_boundary) if any(is_boundary) else {_BIAS: -1.0}
+
+
+def _fit(rows: list[list[str]], is_boundary: list[bool]) -> dict[str, float]:
+    # scikit-learn takes a second to import, and most data never gets here.
+    from sklearn.feature_extraction.text import CountVectorizer
+    from sklearn.svm import LinearSVC
+
+    vectorizer = CountVectorizer(analyzer=list)
+    model = LinearSVC(
+        penalty="l1", dual=False, C=0.5, tol=0.01, fit_intercept=False, random_state=0
+    )
+    model.fit(vectorizer.fit_transform(rows), is_boundary)
+    weights = zip(vectorizer.get_feature_names_out(), model.coef_[0].round(2), strict=True)
+    return {str(feature): float(weight) for feature, weight in weights if weight}
+
+
+def _gaps(pieces: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
+    """Give the features of each gap that touches unspaced script, by the piece after it."""
+    kinds = ["^", *map(_kind, pieces), "$"]
+    symbols = [
+        "^",
+        *(p if k in "HKU." else k for p, k in zip(pieces, kinds[1:], strict=False)),
+        "$",
+    ]
+    for index in range(1, len(pieces)):
+        if kinds[index] in "HKU" or kinds[index + 1] in "HKU":
+            a, b, c, d = symbols[index - 1 : index + 3]
+            singles = [f"a{a}", f"b{b}", f"c{c}", f"d{d}"]
+            pairs = [f"l{a}{b}", f"m{b}{c}", f"r{c}{d}"]
+            shapes = [
+                f"k{kinds[index]}{kinds[index + 1]}",
+                "s" + "".join(kinds[index - 1 : index + 3]),
+            ]
+            yield index, [_BIAS, *singles, *pairs, *shapes, f"={a == c}{b == c}{b == d}"]
+
+
+def _kind(piece: str) -> str:
+    """Class a piece as Hiragana, Katakana, other Unspaced script, a number, a word or a sign."""
+    first = piece[0]
+    if UNSPACED.match(first):
+        return "H" if "\u3040" <= first < "\u30a0" else "K" if "\u30a0" <= first < "\u3100" else "U"
+    return "0" if first.isdigit() else "A" if first.isalpha() else "."

@@ -1,0 +1,176 @@
+"""Word, white-space and character tokenizers, and the choice of one for some data."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import regex
+from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError
+
+from rnnzoo.errors import UserError
+from rnnzoo.text.boundaries import learn_boundaries, merge_words
+from rnnzoo.text.word_rules import (
+    UNSPACED,
+    WordCutter,
+    WordRules,
+    keeps_punctuation_attached,
+    learn_rules,
+)
+
+TokenizerKind = Literal["auto", "word", "whitespace", "char"]
+
+_Item = TypeVar("_Item")
+_CHARACTER = regex.compile(r"\X")  # A character together with its combining marks.
+_SAMPLE_SIZE = 20_000
+
+
+class Token(NamedTuple):
+    """A token and its character offsets: `text[start:end]` is the token."""
+
+    text: str
+    start: int
+    end: int
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    kind: Literal["word", "whitespace", "char"]
+    keep_spaces: bool = False
+    code_points: bool = False
+    rules: WordRules = WordRules()
+    boundaries: dict[str, FiniteFloat] = {}
+
+
+class Tokenizer:
+    """Splits text at white space, and then cuts each run further as its kind says.
+
+    Args:
+        kind: "word", "whitespace" or "char".
+        **settings: `keep_spaces` lets `join` restore the text: `split` then starts a word that
+            follows white space with a space, or gives the space as a character. `code_points`
+            makes combining marks characters of their own. `rules` and `boundaries` say where
+            words end.
+
+    >>> Tokenizer("word").split("Ada's in 北京!")
+    ["Ada's", 'in', '北', '京', '!']
+    """
+
+    def __init__(self, kind: str, **settings: Any) -> None:
+        self._settings = _Settings.model_validate({"kind": kind, **settings})
+        self._cut_words = WordCutter(self._settings.rules)
+        self.kind = self._settings.kind
+
+    def split(self, text: str) -> list[str]:
+        """Give the tokens that a model reads or writes."""
+        chunks = text.split()
+        if self.kind == "whitespace":
+            return chunks
+        keep_spaces = self._settings.keep_spaces
+        tokens: list[str] = []
+        for chunk in chunks:
+            pieces = self._cut(chunk)
+            if keep_spaces and tokens:
+                pieces[:1] = [" ", pieces[0]] if self.kind == "char" else [f" {pieces[0]}"]
+            tokens += pieces
+        return tokens
+
+    def tokenize(self, text: str) -> list[Token]:
+        """Give the tokens with their offsets, and never with white space."""
+        tokens, end = [], 0
+        for chunk in text.split():
+            end = text.index(chunk, end)
+            for piece in self._cut(chunk):
+                start, end = end, end + len(piece)
+                tokens.append(Token(piece, start, end))
+        return tokens
+
+    def join(self, tokens: Iterable[str]) -> str:
+        """Make text from tokens. Words that were split without `keep_spaces` get spaces between."""
+        if self.kind == "char" or (self.kind == "word" and self._settings.keep_spaces):
+            return " ".join("".join(tokens).split())
+        parts: list[str] = []
+        for token in tokens:
+            if parts and not (self.kind == "word" and _both_unspaced(parts[-1], token)):
+                parts.append(" ")
+            parts.append(token)
+        return "".join(parts)
+
+    def to_json(self) -> dict[str, Any]:
+        """Describe the tokenizer in plain data, for `from_json`."""
+        return self._settings.model_dump(mode="json")
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Tokenizer":
+        """Rebuild the tokenizer that `to_json` described."""
+        try:
+            return cls(**data)
+        except (TypeError, ValidationError):
+            raise UserError(
+                "The saved tokenizer is damaged. Copy or train the model again."
+            ) from None
+
+    def _cut(self, chunk: str) -> list[str]:
+        if self.kind == "char":
+            simple = self._settings.code_points or chunk.isascii()
+            return list(chunk) if simple else _CHARACTER.findall(chunk)
+        if self.kind == "whitespace" or (chunk.isascii() and chunk.isalnum()):
+            return [chunk]
+        pieces = self._cut_words(chunk)
+        weights = self._settings.boundaries
+        return merge_words(pieces, weights) if weights else pieces
+
+
+def tokenizer_for_texts(
+    kind: TokenizerKind, texts: Iterable[str], *, reversible: bool = False
+) -> Tokenizer:
+    """Make a tokenizer for raw texts.
+
+    Args:
+        kind: "auto" takes characters for single words, white space for spaced symbols such as
+            phonemes, and words otherwise.
+        texts: The training texts.
+        reversible: Make `join(split(text))` give the text back, up to runs of white space.
+    """
+    if kind == "auto":
+        kind = _kind_of_texts([text.split() for text in _sample(list(texts))])
+    return Tokenizer(kind, keep_spaces=reversible or kind == "char")
+
+
+def tokenizer_for_tokens(kind: TokenizerKind, sentences: Sequence[Sequence[str]]) -> Tokenizer:
+    """Make a tokenizer that splits raw text the way these sentences were split.
+
+    >>> tokenizer_for_tokens("auto", [["Do", "n't", "go", "."]]).split("Ada isn't here.")
+    ['Ada', 'is', "n't", 'here', '.']
+    """
+    sentences = _sample(sentences)
+    tokens = {token for sentence in sentences for token in sentence}
+    if kind == "auto" and tokens and all(map(_CHARACTER.fullmatch, tokens)):
+        kind = "char"
+    if kind == "char":
+        lone_marks = any(regex.fullmatch(r"\p{M}", token) for token in tokens)
+        return Tokenizer("char", code_points=lone_marks and all(len(t) == 1 for t in tokens))
+    if kind == "whitespace" or (kind == "auto" and keeps_punctuation_attached(sentences)):
+        return Tokenizer("whitespace")
+    rules = learn_rules(sentences)
+    return Tokenizer("word", rules=rules, boundaries=learn_boundaries(sentences, WordCutter(rules)))
+
+
+def _sample(items: Sequence[_Item]) -> list[_Item]:
+    """Take evenly spread items, so that the time does not grow with the data."""
+    return list(islice(items, 0, None, len(items) // _SAMPLE_SIZE + 1))
+
+
+def _kind_of_texts(texts: list[list[str]]) -> TokenizerKind:
+    chunks = [chunk for text in texts for chunk in text]
+    if not chunks or sum(bool(UNSPACED.search(chunk)) for chunk in chunks) > len(chunks) / 2:
+        return "word"
+    if sum(len(text) <= 1 for text in texts) >= 0.9 * len(texts):
+        return "char"
+    symbols = set(chunks)
+    short = sum(len(_CHARACTER.findall(symbol)) <= 3 for symbol in symbols)
+    return "whitespace" if len(symbols) <= 1_000 and short >= 0.95 * len(symbols) else "word"
+
+
+def _both_unspaced(left: str, right: str) -> bool:
+    return bool(UNSPACED.match(left[-1:]) and UNSPACED.match(right))

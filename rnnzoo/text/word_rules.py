@@ -1,0 +1,153 @@
+"""Where words end within a run of text without white space, and how to learn that from tokens."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import regex
+from pydantic import BaseModel, ConfigDict
+
+_UNSPACED = (
+    r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]&&[\p{L}\p{M}\p{Nl}]]"
+)
+_WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}\u200c\u200d\xad]--{_UNSPACED}]"
+_SIGN = r"[\p{P}\p{S}]"
+_CLITIC = rf"(?i:n['’]t|['’](?:s|m|re|ve|ll|d))(?!{_WORD})"
+_ADDRESS = (
+    r"(?i:https?://|www\.)[[!-~]--[<>\x22]]*[A-Za-z0-9/=_#-]"
+    r"|[A-Za-z0-9][A-Za-z0-9._+-]{0,63}@[A-Za-z0-9-]++(?:\.[A-Za-z0-9-]++)*+"
+)
+_HANDLE = rf"(?<!{_WORD})[@#](?=\d*+[\p{{L}}_])(?:{_WORD}|_)++"
+
+_MAX_EXCEPTIONS = 3_000
+_MAX_EXCEPTION_PIECES = 8
+
+UNSPACED = regex.compile(_UNSPACED, regex.V1)
+"""Matches a letter of a script that is written without spaces."""
+
+
+class WordRules(BaseModel):
+    """Which punctuation stays in a token. The rest is split off.
+
+    Attributes:
+        in_words: Signs that join two words, as in `well-known`.
+        in_numbers: Signs that join two digits, as in `3.14`.
+        clitics: Split `don't` into `do` and `n't`, and `Ada's` into `Ada` and `'s`.
+        addresses: Keep URLs and e-mail addresses whole.
+        handles: Keep `@name` and `#topic` whole.
+        runs: Keep a repeated sign, such as `...`, whole.
+        exceptions: Lower-cased tokens that stay whole in spite of the rules, such as `mr.`.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    in_words: str = "'’"
+    in_numbers: str = ".,:"
+    clitics: bool = False
+    addresses: bool = False
+    handles: bool = False
+    runs: bool = False
+    exceptions: tuple[str, ...] = ()
+
+
+class WordCutter:
+    """Applies `WordRules`. Scripts without spaces come out one character at a time."""
+
+    def __init__(self, rules: WordRules) -> None:
+        self._pattern = _compile(rules)
+        self._exceptions = frozenset(rules.exceptions)
+
+    def __call__(self, chunk: str) -> list[str]:
+        """Cut text without white space into pieces that add up to it."""
+        pieces = self._pattern.findall(chunk)
+        if len(pieces) == 1 or not self._exceptions:
+            return pieces
+        merged, start = [], 0
+        while start < len(pieces):
+            end = min(start + _MAX_EXCEPTION_PIECES, len(pieces))
+            while end > start + 1 and "".join(pieces[start:end]).lower() not in self._exceptions:
+                end -= 1
+            merged.append("".join(pieces[start:end]))
+            start = end
+        return merged
+
+
+def keeps_punctuation_attached(sentences: Sequence[Sequence[str]]) -> bool:
+    """Tell whether the sentences were split at white space only, leaving tokens like `Lisbon,`."""
+    text = _spaced(sentences)
+    attached = _count(rf"{_WORD}[,.;:!?](?!\S)", text)
+    return attached > _count(r"(?<!\S)[,.;:!?，。](?!\S)", text)
+
+
+def learn_rules(sentences: Sequence[Sequence[str]]) -> WordRules:
+    """Find the rules that cut raw text most as these sentences were cut."""
+    text = _spaced(sentences)
+    rules = WordRules(
+        in_words=_joining_signs(text, rf"[{_WORD}--\d]", usual="'’-_"),
+        in_numbers=_joining_signs(text, r"\d", usual=".,:"),
+        clitics=_count(f" {_CLITIC}", text) > _count(rf"\S{_CLITIC}", text),
+        addresses=_count(r"https?://", text) >= _count(r"https? :", text),
+        handles=_count(r"(?<!\S)[@#]\p{L}", text) * 3 >= _count(r"(?<!\S)[@#] \p{L}", text),
+        runs=_count(r"([.!?*-])\1+", text) >= _count(r"([.!?*-])(?: \1)+", text),
+    )
+    return rules.model_copy(update={"exceptions": _exceptions(sentences, WordCutter(rules))})
+
+
+def _compile(rules: WordRules) -> regex.Pattern[str]:
+    guard = f"(?!{_CLITIC})" if rules.clitics else ""
+    letters = f"(?:{guard}{_WORD})++"
+    joint = (
+        rf"(?<=\d){_one_of(rules.in_numbers)}(?=\d)"
+        rf"|(?!(?<=\d).\d){guard}{_one_of(rules.in_words)}"
+    )
+    choices = [
+        rules.addresses and _ADDRESS,
+        rules.handles and _HANDLE,
+        rules.clitics and _CLITIC,
+        f"{letters}(?:(?:{joint}){letters})*+",
+        rules.runs and r"\.{2,}|[!?]{2,}|-{2,}|\*{2,}|={2,}|_{2,}|…{2,}|—{2,}",
+        r"\X",
+    ]
+    return regex.compile("|".join(choice for choice in choices if choice), regex.V1)
+
+
+def _one_of(signs: str) -> str:
+    """Match any of the signs. Code points keep a saved model's text out of the pattern's syntax."""
+    codes = "".join(rf"\U{ord(sign):08x}" for sign in sorted(set(signs)))
+    return f"[{codes}]" if codes else "(?!)"
+
+
+def _spaced(sentences: Sequence[Sequence[str]]) -> str:
+    return "\n".join(map(" ".join, sentences))
+
+
+def _count(pattern: str, text: str) -> int:
+    return len(regex.findall(pattern, text, flags=regex.V1))
+
+
+def _joining_signs(text: str, side: str, usual: str) -> str:
+    """Find the signs that stay inside a token when they have `side` on both sides."""
+    text = text.replace("’", "'")
+    inside = Counter(regex.findall(f"(?<={side}){_SIGN}(?={side})", text, flags=regex.V1))
+    apart = Counter(
+        regex.findall(f"(?<={side} |{side}(?=')){_SIGN}(?= {side})", text, flags=regex.V1)
+    )
+    # A sign that stands apart often had spaces round it in the raw text, so it counts for less.
+    signs = {sign for sign in {*inside, *usual} - {"’"} if inside[sign] * 3 >= apart[sign]}
+    return "".join(sorted(signs | {"’"} if "'" in signs else signs))
+
+
+def _exceptions(sentences: Sequence[Sequence[str]], cut: WordCutter) -> tuple[str, ...]:
+    """Find the tokens that the rules cut, but that the sentences mostly keep whole."""
+    lowered = [[token.lower() for token in sentence] for sentence in sentences]
+    whole = Counter(token for sentence in lowered for token in sentence)
+    cuts = {token: tuple(cut(token)) for token in whole if not UNSPACED.search(token)}
+    cuts = {token: cuts[token] for token in cuts if 1 < len(cuts[token]) <= _MAX_EXCEPTION_PIECES}
+    apart: Counter[tuple[str, ...]] = Counter()
+    wanted, openings = set(cuts.values()), {pieces[:2] for pieces in cuts.values()}
+    for sentence in lowered:
+        for start, opening in enumerate(zip(sentence, sentence[1:], strict=False)):
+            if opening in openings:
+                ends = range(start + 2, start + _MAX_EXCEPTION_PIECES + 1)
+                apart.update(wanted & {tuple(sentence[start:end]) for end in ends})
+    kept = [token for token, _ in whole.most_common() if token in cuts]
+    return tuple(token for token in kept if whole[token] > apart[cuts[token]])[:_MAX_EXCEPTIONS]
