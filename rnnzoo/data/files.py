@@ -80,9 +80,8 @@ def _opened(path: PathLike, encoding: str) -> Iterator[IO[str]]:
         raise UserError(f"{shown(name)} is not a file name. Check the path.")
     if name != "-":
         opener = gzip.open if name.lower().endswith(".gz") else open
-        with opener(
-            os.path.expanduser(name), "rt", encoding=encoding, errors="surrogateescape"
-        ) as stream:  # noqa: PTH111
+        file = Path.home() / name[2:] if name.startswith("~/") else name
+        with opener(file, "rt", encoding=encoding, errors="surrogateescape") as stream:
             yield stream
     elif hasattr(sys.stdin, "buffer"):
         wrapper = io.TextIOWrapper(sys.stdin.buffer, encoding, errors="surrogateescape")

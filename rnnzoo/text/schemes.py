@@ -59,16 +59,16 @@ def alternatives(tag: str) -> tuple[str, ...] | None:
     return tuple(tag.split("|")) if is_partial(tag) else (tag,)
 
 
-def standard_spelling(tag: str) -> str | None:
-    """Spell an entity tag or `O` in the usual way, or give None for any other tag.
+def standard_spelling(tag: str, scheme: Scheme = "BIOES") -> str | None:
+    """Spell an entity tag or `O` as a scheme spells its role, or give None for any other tag.
 
-    >>> standard_spelling("b_PER"), standard_spelling("NOUN")
-    ('B-PER', None)
+    >>> standard_spelling("b_PER"), standard_spelling("S-LOC", "BILOU"), standard_spelling("NOUN")
+    ('B-PER', 'U-LOC', None)
     """
     if tag in ("O", "o"):
         return "O"
-    match = _TAG.fullmatch(tag)
-    return match and match[1].upper() + (f"-{match[2]}" if match[2] else "")
+    parts = _parts(tag)
+    return None if parts is _OUTSIDE else _spell(parts.role, parts.type, scheme)
 
 
 def detect_scheme(sequences: Iterable[Sequence[str]]) -> Scheme:
