@@ -14,7 +14,7 @@ from rnnzoo.errors import UserError, shown
 
 
 def sentences(table: Table, token_column: int, tag_column: int, report: Report) -> Iterator[Tagged]:
-    """Group rows into sentences, which end at an empty row or where a sentence's id changes."""
+    """Group rows into sentences, which end where a sentence's id changes, or else at a break."""
     tokens: list[str] = []
     tags: list[str] = []
     place = ""
@@ -53,13 +53,11 @@ def sentence_column(table: Table, token_column: int) -> int | None:
 def _with_breaks(table: Table, token_column: int) -> Iterator[Row]:
     """Give the rows of words, with an empty row after each sentence."""
     ids, current = sentence_column(table, token_column), ""
-    numbered = token_column > 0 and list(table.columns.values[0][:2]) in (["1", "2"], ["1-2", "1"])
-    numbered = numbered or [normal(name) for name in table.columns.names or []][:2] == [
-        "id",
-        "form",
-    ]
+    numbered = token_column > 0 and _numbers_its_words(table)
     for number, cells in table.rows:
-        if cells and ids is not None:
+        if ids is not None:
+            if not cells:
+                continue
             if cells[ids] and cells[ids] != current:  # The id may stand on the first row only.
                 current = cells[ids]
                 yield number, []
@@ -70,6 +68,12 @@ def _with_breaks(table: Table, token_column: int) -> Iterator[Row]:
                 continue
         yield number, cells
     yield 0, []
+
+
+def _numbers_its_words(table: Table) -> bool:
+    names = [normal(name) for name in table.columns.names or []]
+    first_values = list(table.columns.values[0][:2])
+    return names[:2] == ["id", "form"] or first_values in (["1", "2"], ["1-2", "1"])
 
 
 def _is_range_or_empty_node(word_id: str) -> bool:

@@ -4,12 +4,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from rnnzoo.data.examples import Task
 from rnnzoo.text.schemes import Scheme
 
 Format = Literal["auto", "conll", "conllu", "csv", "tsv", "jsonl", "fasttext"]
 Column = int | str | None
 
-COLUMN_SETTINGS = {
+COLUMN_SETTINGS: dict[Task, tuple[str, str]] = {
     "tagging": ("token_column", "tag_column"),
     "classification": ("text_column", "label_column"),
     "seq2seq": ("source_column", "target_column"),

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
 from rnnzoo.data import guessing, parallel, records
 from rnnzoo.data.columns import choose_columns, describe_choice
@@ -71,12 +72,12 @@ def read(
     report, name = Report(), _name(source)
     examples = _examples(source, task, options, report)
     if not examples:
-        raise UserError(" ".join([f"{name}: found no examples. Check the data.", *report.notes()]))
+        raise UserError(f"{name}: found no examples with text. Check the data and its columns.")
     partial = False
     if task == "tagging":
         examples, scheme, partial = settle_tags(examples, options, scheme, name, report)
     if task != "seq2seq":
-        _note_case_twins(examples, report)
+        _note_twins(examples, report)
     return Corpus(examples, report.notes(), scheme if task == "tagging" else None, partial)
 
 
@@ -171,16 +172,17 @@ def _refuse_unused(options: ReadOptions, settings: Iterable[str], what: str) -> 
             raise UserError(f"`{setting}` does not apply to {what}. Remove it.")
 
 
-def _note_case_twins(examples: list[Any], report: Report) -> None:
-    """Point out the first two labels that differ only in case, which is mostly a slip."""
+def _note_twins(examples: list[Any], report: Report) -> None:
+    """Point out the first two labels that differ only in case, width or a full stop."""
     spellings: dict[str, str] = {}
     for example in examples:
         labels = [example.label] if isinstance(example, Labelled) else dict.fromkeys(example.tags)
         for label in labels:
-            if (first := spellings.setdefault(label.casefold(), label)) != label:
+            folded = normalize("NFKC", label).casefold().removesuffix(".")
+            if (first := spellings.setdefault(folded, label)) != label:
                 report.note(
-                    f"{example.place}: {shown(label)} differs from {shown(first)} only in case, "
-                    "and counts as another label. Spell them alike if they are the same."
+                    f"{example.place}: {shown(label)} is nearly the same as {shown(first)}, "
+                    "but counts as another label. Spell them alike if they are the same."
                 )
                 return
 

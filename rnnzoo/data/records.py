@@ -49,7 +49,8 @@ def memory_records(items: Iterable[Any], task: Task | None = None) -> Iterator[R
                 raise UserError(
                     f"{place} is for {TASK_OF[type(item)]}, but the task is {task}. Set `task`."
                 )
-            item, place = content(item), item.place or place
+            place = item.place or place
+            item = content(item)
         yield _fields(item, place), place
 
 

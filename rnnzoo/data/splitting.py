@@ -65,4 +65,6 @@ def _choose(groups: list[list[int]], answers: list[Sequence[str]], count: int) -
         remaining.subtract(taken)
         if len(held) == count:
             break
-    return held or set(min(too_large, key=len, default=[]))
+    if not held and too_large:
+        held.update(too_large[0])
+    return held

@@ -46,41 +46,55 @@ def settle_tags(
         report.note(f"{name}: the tags mark no entities, so they are scored by accuracy.")
         return examples, scheme, bool(partial)
 
-    converting = own not in (scheme, "plain")
-    spelling = {tag: _respelled(tag, scheme) for tag in counts}
-    if changed := [tag for tag in counts if spelling[tag] != tag]:
-        examples = _renamed(examples, spelling)
-        report.note(
-            f"{name}: tags such as {shown(changed[0])} become {shown(spelling[changed[0]])}."
-        )
-    examples, count, place = _repaired(examples, scheme)
-    if converting:
-        report.note(f"{name}: converted the tags from {own} to {scheme}.")
-    else:
-        report.note(f"{name}: the tags are {scheme}.")
-    if count and not converting:
-        report.note(
-            f"{name}: repaired {count:,} tag{'s' * (count != 1)} as conlleval reads them, the "
-            f"first in the sentence at {place}."
-        )
+    own = scheme if own == "plain" else own  # Tags that are all O suit any scheme.
+    examples = _made_legal(examples, own, scheme, name, report)
     if partial:
         _refuse_dead_ends(examples, scheme)
     return examples, scheme, bool(partial)
 
 
-def _renamed(examples: list[Tagged], names: dict[str, str]) -> list[Tagged]:
+def _made_legal(
+    examples: list[Tagged], own: Scheme, scheme: Scheme, name: str, report: Report
+) -> list[Tagged]:
+    """Repair the tags in their own scheme, and then write them in the wanted one."""
+    examples, count, place = _repaired(examples, own)
+    if own == scheme:
+        report.note(f"{name}: the tags are {scheme}.")
+    else:
+        examples, _, _ = _repaired(examples, scheme)
+        report.note(f"{name}: converted the tags from {own} to {scheme}.")
+    if count:
+        report.note(
+            f"{name}: repaired {count:,} tag{'s' * (count != 1)} as conlleval reads them, the "
+            f"first in the sentence at {place}."
+        )
+    return _renamed(
+        examples, {tag: _respelled(tag, scheme) for tag in _tags(examples)}, name, report
+    )
+
+
+def _tags(examples: list[Tagged]) -> set[str]:
+    return set(chain.from_iterable(example.tags for example in examples))
+
+
+def _renamed(
+    examples: list[Tagged], names: dict[str, str], name: str, report: Report
+) -> list[Tagged]:
+    first = min((tag for tag in names if names[tag] != tag), default=None)
+    if first is None:
+        return examples
+    report.note(f"{name}: tags such as {shown(first)} become {shown(names[first])}.")
     return [replace(e, tags=tuple(names.get(tag, tag) for tag in e.tags)) for e in examples]
 
 
 def _with_prefixes_first(examples: list[Tagged], name: str, report: Report) -> list[Tagged]:
     """Turn `PER-B` into `B-PER`, when all the tags are written so."""
-    tags = set(chain.from_iterable(example.tags for example in examples)) - {"O", schemes.UNKNOWN}
+    tags = _tags(examples) - {"O", schemes.UNKNOWN}
     matches = {tag: match for tag in tags if (match := _PREFIX_LAST.fullmatch(tag))}
     if len(matches) < len(tags) or all(map(standard_spelling, tags)):
         return examples
     names = {tag: f"{match[2]}-{match[1]}" for tag, match in matches.items()}
-    report.note(f"{name}: tags such as {shown(min(names))} become {shown(names[min(names)])}.")
-    return _renamed(examples, names)
+    return _renamed(examples, names, name, report)
 
 
 def _fits(tag: str) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Set
 from numbers import Integral, Real
 from sys import intern
+from unicodedata import normalize
 
 from rnnzoo.data.examples import Example, Labelled, Pair, Tagged, Task
 from rnnzoo.data.limits import MAX_TOKENS
@@ -74,7 +75,7 @@ def _labelled(given: object, answer: object, place: str) -> Example | None:
         )
     if not labels or not labels[0].strip():
         raise UserError(f"{place}: {shown(text)} has no label. Add one or remove the example.")
-    return Labelled(text, intern(labels[0].strip()), place)
+    return Labelled(text, intern(normalize("NFC", labels[0].strip())), place)
 
 
 def _pair(given: object, answer: object, place: str) -> Example | None:

@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import product
+from itertools import pairwise, product
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -79,8 +79,8 @@ def detect_scheme(sequences: Iterable[Sequence[str]]) -> Scheme:
     """
     pairs: Counter[tuple[str, str]] = Counter()
     for sequence in sequences:
-        pairs.update(zip(("O", *sequence), (*sequence, "O"), strict=True))
-    tags = {tag for _, label in pairs for tag in alternatives(label) or ()}
+        pairs.update(pairwise(("", *sequence, "")))  # The empty tags at the edges read as outside.
+    tags = {tag for _, label in pairs if label for tag in alternatives(label) or ()}
     if not _mark_entities(tags):
         return "plain"
 
@@ -100,7 +100,8 @@ def detect_scheme(sequences: Iterable[Sequence[str]]) -> Scheme:
     prefixes = {tag[0].upper() for tag in tags}
     if prefixes & {"L", "U"} and not prefixes & {"E", "S"}:
         return "BILOU"
-    return "BMES" if "I" not in prefixes and ("M" in prefixes or "O" not in prefixes) else "BIOES"
+    # Word segmentation into words of one or two characters has no M, and no O either.
+    return "BMES" if "M" in prefixes or tags <= set("BES") else "BIOES"
 
 
 def spans(tags: Sequence[str], scheme: Scheme) -> list[Span]:

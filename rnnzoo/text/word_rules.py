@@ -11,7 +11,7 @@ _UNSPACED = (
 )
 _WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}\u200c\u200d\xad]--{_UNSPACED}]"
 _SIGN = r"[\p{P}\p{S}]"
-_CLITIC = rf"(?i:n['’]t|['’](?:s|m|re|ve|ll|d))(?!{_WORD})"
+_CLITICS = ("n't", "'s", "'m", "'re", "'ve", "'ll", "'d")
 _ADDRESS = (
     r"(?i:https?://|www\.)[[!-~]--[<>\x22]]*[A-Za-z0-9/=_#-]"
     r"|[A-Za-z0-9][A-Za-z0-9._+-]{0,63}@[A-Za-z0-9-]++(?:\.[A-Za-z0-9-]++)*+"
@@ -31,7 +31,8 @@ class WordRules(BaseModel):
     Attributes:
         in_words: Signs that join two words, as in `well-known`.
         in_numbers: Signs that join two digits, as in `3.14`.
-        clitics: Split `don't` into `do` and `n't`, and `Ada's` into `Ada` and `'s`.
+        clitics: English endings that are split off, as `n't` is from `don't`.
+        percent: Keep `%` with its number.
         addresses: Keep URLs and e-mail addresses whole.
         handles: Keep `@name` and `#topic` whole.
         runs: Keep a repeated sign, such as `...`, whole.
@@ -42,7 +43,8 @@ class WordRules(BaseModel):
 
     in_words: str = "'’"
     in_numbers: str = ".,:"
-    clitics: bool = False
+    clitics: tuple[str, ...] = ()
+    percent: bool = False
     addresses: bool = False
     handles: bool = False
     runs: bool = False
@@ -84,7 +86,8 @@ def learn_rules(sentences: Sequence[Sequence[str]]) -> WordRules:
     rules = WordRules(
         in_words=_joining_signs(text, rf"[{_WORD}--\d]", usual="'’-_"),
         in_numbers=_joining_signs(text, r"\d", usual=".,:"),
-        clitics=_count(f" {_CLITIC}", text) > _count(rf"\S{_CLITIC}", text),
+        clitics=tuple(clitic for clitic in _CLITICS if _stands_apart(clitic, text)),
+        percent=_count(r"\d%", text) > _count(r"\d %", text),
         addresses=_count(r"https?://", text) >= _count(r"https? :", text),
         handles=_count(r"(?<!\S)[@#]\p{L}", text) * 3 >= _count(r"(?<!\S)[@#] \p{L}", text),
         runs=_count(r"([.!?*-])\1+", text) >= _count(r"([.!?*-])(?: \1)+", text),
@@ -93,7 +96,9 @@ def learn_rules(sentences: Sequence[Sequence[str]]) -> WordRules:
 
 
 def _compile(rules: WordRules) -> regex.Pattern[str]:
-    guard = f"(?!{_CLITIC})" if rules.clitics else ""
+    clitic = _clitic_pattern(rules.clitics)
+    guard = f"(?!{clitic})" if clitic else ""
+    percent = r"(?:(?<=\d)%)?" if rules.percent else ""
     letters = f"(?:{guard}{_WORD})++"
     joint = (
         rf"(?<=\d){_one_of(rules.in_numbers)}(?=\d)"
@@ -102,8 +107,8 @@ def _compile(rules: WordRules) -> regex.Pattern[str]:
     choices = [
         rules.addresses and _ADDRESS,
         rules.handles and _HANDLE,
-        rules.clitics and _CLITIC,
-        f"{letters}(?:(?:{joint}){letters})*+",
+        clitic,
+        f"{letters}(?:(?:{joint}){letters})*+{percent}",
         rules.runs and r"\.{2,}|[!?]{2,}|-{2,}|\*{2,}|={2,}|_{2,}|…{2,}|—{2,}",
         r"\X",
     ]
@@ -114,6 +119,16 @@ def _one_of(signs: str) -> str:
     """Match any of the signs. Code points keep a saved model's text out of the pattern's syntax."""
     codes = "".join(rf"\U{ord(sign):08x}" for sign in sorted(set(signs)))
     return f"[{codes}]" if codes else "(?!)"
+
+
+def _clitic_pattern(clitics: Sequence[str]) -> str:
+    known = "|".join(clitic.replace("'", "['’]") for clitic in _CLITICS if clitic in clitics)
+    return known and f"(?i:{known})(?!{_WORD})"
+
+
+def _stands_apart(clitic: str, text: str) -> bool:
+    pattern = _clitic_pattern([clitic])
+    return _count(f"{pattern}(?<= {'.' * len(clitic)})", text) * 2 > _count(pattern, text)
 
 
 def _spaced(sentences: Sequence[Sequence[str]]) -> str:
