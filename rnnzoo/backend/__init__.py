@@ -1,0 +1,54 @@
+"""Everything that differs between Keras's backends. No other package asks which one runs.
+
+`control` has what `keras.ops` lacks, for all three backends. The `tf_*` modules are the fast
+path: TensorFlow CPU kernels, each tested equal to the portable code that it replaces.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import keras
+
+Tensor = Any
+"""A tensor of the active backend, or anything that converts to one."""
+
+NAME: str = keras.backend.backend()
+
+_portable = ContextVar("portable", default=False)
+
+
+@contextmanager
+def portable() -> Iterator[None]:
+    """Turn the fast path off for whatever is run or traced inside the block."""
+    token = _portable.set(True)
+    try:
+        yield
+    finally:
+        _portable.reset(token)
+
+
+def in_tensorflow_xla() -> bool:
+    """Whether TensorFlow is tracing a function that XLA will compile."""
+    import tensorflow as tf
+
+    return tf.__internal__.get_enclosing_xla_context() is not None
+
+
+def fast_path(dtype: Any) -> bool:
+    """Whether the `tf_*` kernels apply: TensorFlow, float32, no accelerator and no XLA."""
+    if NAME != "tensorflow" or _portable.get():
+        return False
+    import tensorflow as tf
+
+    return (
+        keras.backend.standardize_dtype(dtype) == "float32"
+        and all(device.device_type == "CPU" for device in tf.config.get_visible_devices())
+        and not in_tensorflow_xla()
+    )
+
+
+def compiles_each_shape() -> bool:
+    """Whether every new batch shape costs a compilation, so that shapes should be few."""
+    return NAME == "jax"

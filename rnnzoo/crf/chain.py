@@ -1,0 +1,92 @@
+"""The one form that every CRF algorithm works on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from rnnzoo.backend import Tensor
+from rnnzoo.crf.constraints import Constraints
+from rnnzoo.packing import Packing, full_mask, masked
+
+FORBIDDEN = -1e30
+"""The score of an illegal move. Its exponential is exactly 0, and unlike -inf it makes no NaN."""
+
+
+def forbid(scores: Tensor, legal: Tensor) -> Tensor:
+    """Give `FORBIDDEN` to every score that is not `legal`."""
+    return ops.where(ops.cast(legal, "bool"), scores, ops.cast(FORBIDDEN, scores.dtype))
+
+
+def total(scores: Tensor, mask: Tensor) -> Tensor:
+    """Sum `(batch, time)` scores over real steps. A sum with a forbidden move is -inf."""
+    summed = ops.sum(masked(scores, mask), axis=1)
+    return ops.where(summed < FORBIDDEN / 2, ops.cast(-np.inf, summed.dtype), summed)
+
+
+def time_major(x: Tensor) -> Tensor:
+    """Swap the batch and time axes, either way."""
+    return ops.transpose(x, (1, 0, *range(2, len(x.shape))))
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Packed emissions, with start scores, end scores and restrictions folded in."""
+
+    emissions: Tensor  # (batch, time, tags)
+    transitions: Tensor  # (tags, tags)
+    packing: Packing
+
+    @property
+    def num_tags(self) -> int:
+        return int(self.transitions.shape[0])
+
+    @property
+    def has_next(self) -> Tensor:
+        """`(batch, time)`, true where a real step follows."""
+        return ops.logical_and(self.packing.mask, ops.logical_not(self.packing.is_last))
+
+
+def chain_of(
+    emissions: Tensor,
+    transitions: Tensor,
+    mask: Tensor | None,
+    start: Tensor | None,
+    end: Tensor | None,
+    constraints: Any,
+    allowed: Tensor | None,
+) -> Chain:
+    """Build a `Chain` from the public functions' arguments, in float32 or wider."""
+    emissions = ops.convert_to_tensor(emissions)
+    wide = keras.backend.standardize_dtype(emissions.dtype) == "float64"
+    dtype = "float64" if wide else "float32"
+    emissions, transitions = ops.cast(emissions, dtype), ops.cast(transitions, dtype)
+    count = transitions.shape[0]
+    if len(emissions.shape) != 3 or tuple(transitions.shape) != (emissions.shape[2],) * 2:
+        raise ValueError(
+            "Expected emissions of shape (batch, time, tags) and transitions of shape "
+            f"(tags, tags), got {tuple(emissions.shape)} and {tuple(transitions.shape)}."
+        )
+    start, end = (ops.zeros(count, dtype) if x is None else ops.cast(x, dtype) for x in (start, end))
+    if constraints is not None:
+        legal = Constraints.of(constraints, count)
+        start, end = forbid(start, legal.start), forbid(end, legal.end)
+        transitions = forbid(transitions, legal.transitions)
+    if allowed is not None:
+        emissions = forbid(emissions, allowed)
+
+    packing = Packing(full_mask(emissions) if mask is None else mask)
+    is_first = ops.logical_and(packing.mask, ops.equal(ops.arange(ops.shape(packing.mask)[1]), 0))
+    emissions = (
+        packing.pack(emissions)
+        + masked(start[None, None], is_first[..., None])
+        + masked(end[None, None], packing.is_last[..., None])
+    )
+    return Chain(_floored(emissions), _floored(transitions), packing)
+
+
+def _floored(scores: Tensor) -> Tensor:
+    """Turn -inf into `FORBIDDEN`, and keep NaN."""
+    return forbid(scores, ops.logical_not(scores < FORBIDDEN))

@@ -1,0 +1,115 @@
+"""The best path, and the n best."""
+
+from typing import Any
+
+from keras import ops
+
+from rnnzoo.backend import Tensor
+from rnnzoo.backend.control import Tensors, scan
+from rnnzoo.crf.chain import FORBIDDEN, chain_of, time_major, total
+from rnnzoo.crf.posterior import posterior
+from rnnzoo.packing import masked
+
+MAX_PATHS = 1000
+
+
+def viterbi(
+    emissions: Tensor,
+    transitions: Tensor,
+    mask: Tensor | None = None,
+    *,
+    start: Tensor | None = None,
+    end: Tensor | None = None,
+    constraints: Any = None,
+    allowed: Tensor | None = None,
+) -> tuple[Tensor, Tensor]:
+    """The best legal path of each row.
+
+    Returns:
+        `(batch, time)` tag ids, with -1 under padding, and `(batch,)` path scores. A row without a
+        legal path has only -1, and the score -inf.
+
+    Example:
+        >>> import numpy as np
+        >>> tags, _ = viterbi([[[2.0, 0.0], [0.0, 1.0], [0.0, 0.0]]], np.eye(2) * 3, [[1, 1, 0]])
+        >>> np.asarray(tags).tolist()
+        [[0, 0, -1]]
+    """
+    chain = chain_of(emissions, transitions, mask, start, end, constraints, allowed)
+    into = ops.transpose(chain.transitions)  # (to, from)
+
+    def forward(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
+        best = carry[0] + now[0]
+        top = ops.max(best, axis=1)
+        best = best - top[:, None]
+        return [ops.max(best[:, None, :] + into, axis=2)], [best, top]
+
+    # Only the chosen tag's predecessor is needed, so it is found here and no pointers are kept.
+    def backward(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
+        best, goes_on = now
+        tag = ops.argmax(best + goes_on * ops.take(into, carry[0], axis=0), axis=1)
+        return [tag], [tag]
+
+    steps = time_major(chain.emissions)
+    _, (bests, tops) = scan(forward, [ops.zeros_like(steps[0])], [steps])
+    goes_on = ops.cast(time_major(chain.has_next), steps.dtype)[..., None]
+    _, (tags,) = scan(backward, [ops.zeros_like(chain.packing.lengths)], [bests, goes_on], True)
+    # A maximum may skip NaN, so a row that holds one is marked by a sum.
+    scores = total(time_major(tops) + ops.sum(chain.emissions * 0, axis=2), chain.packing.mask)
+    tags = masked(time_major(tags), ops.isfinite(scores), -1)
+    return chain.packing.unpack(tags, -1), scores
+
+
+def nbest(
+    emissions: Tensor,
+    transitions: Tensor,
+    mask: Tensor | None = None,
+    n: int = 5,
+    *,
+    start: Tensor | None = None,
+    end: Tensor | None = None,
+    constraints: Any = None,
+    allowed: Tensor | None = None,
+) -> tuple[Tensor, Tensor]:
+    """The `n` best legal paths of each row, best first.
+
+    Returns:
+        `(batch, n, time)` tag ids, with -1 under padding, and `(batch, n)` probabilities. Where a
+        row has fewer than `n` paths, the rest are all -1 with probability 0.
+    """
+    if not 1 <= n <= MAX_PATHS:
+        raise ValueError(f"n must be from 1 to {MAX_PATHS}, got {n}.")
+    chain = chain_of(emissions, transitions, mask, start, end, constraints, allowed)
+    packing, count, dtype = chain.packing, chain.num_tags, chain.emissions.dtype
+    batch = ops.shape(chain.emissions)[0]
+    # A state is a tag and a rank, numbered `tag * n + rank`.
+    into = ops.repeat(ops.transpose(chain.transitions), n, axis=1)  # (to, from states)
+    normalisers = posterior(chain).normalisers
+    steps = ops.repeat(chain.emissions - normalisers[..., None], n, axis=2)
+
+    def forward(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
+        (predicted, final), (emitted, is_last) = carry, now
+        scores = ops.maximum(predicted + emitted, FORBIDDEN)
+        predicted, pointers = ops.top_k(scores[:, None, :] + into, n)
+        carry = [ops.reshape(predicted, (batch, count * n)), ops.where(is_last, scores, final)]
+        return carry, [ops.cast(ops.reshape(pointers, (batch, count * n)), "int32")]
+
+    def backward(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
+        pointers, goes_on = now
+        states = ops.where(goes_on, ops.take_along_axis(pointers, carry[0], axis=1), carry[0])
+        return [states], [states // n]
+
+    numbers = ops.arange(count * n)
+    first = masked(ops.zeros_like(steps[:, 0]), ops.equal(numbers % n, 0)[None], FORBIDDEN)
+    empty = masked(first, ops.equal(numbers, 0)[None], FORBIDDEN)  # An empty row has one path.
+    inputs = [time_major(steps), time_major(packing.is_last)[..., None]]
+    (_, final), (pointers,) = scan(forward, [first, empty], inputs)
+    scores, states = ops.top_k(final, n)
+    inputs = [pointers, time_major(chain.has_next)[..., None]]
+    _, (tags,) = scan(backward, [ops.cast(states, "int32")], inputs, reverse=True)
+
+    log_z = total(normalisers, packing.mask)[:, None]
+    exists = ops.logical_and(scores > FORBIDDEN / 2, ops.isfinite(log_z))
+    tags = ops.transpose(packing.unpack(time_major(tags), -1), (0, 2, 1))
+    chances = ops.exp(ops.minimum(scores, ops.cast(0, dtype)))
+    return masked(tags, exists, -1), masked(chances, ops.logical_or(exists, ops.isnan(log_z)))

@@ -1,0 +1,101 @@
+"""The exact probability of whole entities."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from keras import ops
+
+from rnnzoo.backend import Tensor
+from rnnzoo.backend.control import Tensors, scan
+from rnnzoo.crf.chain import chain_of, time_major
+from rnnzoo.crf.constraints import scheme_of_names
+from rnnzoo.crf.posterior import posterior
+from rnnzoo.labels import clipped
+from rnnzoo.packing import masked
+from rnnzoo.text.schemes import Scheme, continuations, entity_type
+
+
+def entity_probabilities(
+    emissions: Tensor,
+    tags: Tensor,
+    transitions: Tensor,
+    mask: Tensor | None = None,
+    *,
+    tag_names: Sequence[str],
+    scheme: Scheme | None = None,
+    start: Tensor | None = None,
+    end: Tensor | None = None,
+    constraints: Any = None,
+    allowed: Tensor | None = None,
+) -> Tensor:
+    """The probability of each entity in `tags`: that span, with those boundaries and that type.
+
+    It is the sum over all paths that hold the entity, however they spell it.
+
+    Args:
+        tags: `(batch, time)` ids, such as `viterbi` returns.
+        tag_names: The name of each tag id.
+        scheme: The names' scheme, if they do not show it.
+
+    Returns:
+        `(batch, time)`: the probability at each entity's first position, and 0 in the rest of it
+        and under padding. A position outside any entity has its tag's marginal probability.
+    """
+    scheme = scheme_of_names(tag_names, scheme)
+    chain = chain_of(emissions, transitions, mask, start, end, constraints, allowed)
+    packing, count, dtype = chain.packing, chain.num_tags, chain.emissions.dtype
+    if len(tag_names) != count:
+        raise ValueError(f"Expected {count} tag names, got {len(tag_names)}.")
+    found = posterior(chain)
+    given = packing.pack(ops.cast(tags, "int32"))
+    tags = clipped(given, count)
+
+    # Only the few tags of an entity's own type, its kin, can spell it.
+    continues = continuations(tag_names, scheme)
+    table, is_kin = _kin(tag_names, scheme)
+    grid = table[:, :, None] * count + table[:, None, :]
+    linked = continues.ravel()[grid] & is_kin[:, :, None] & is_kin[:, None, :]
+    kin = ops.take(table, tags, axis=0)  # (batch, time, kin)
+    moves = ops.take(ops.take(ops.reshape(chain.transitions, (-1,)), grid), tags, axis=0)
+    links = ops.take(ops.cast(linked, dtype), tags, axis=0)  # (batch, time, kin, kin)
+    arrivals = chain.emissions - found.normalisers[..., None] - found.log_alphas
+
+    def of_kin(x: Tensor, offset: int) -> Tensor:
+        return ops.take_along_axis(ops.roll(x, -offset, axis=1), kin, axis=2)
+
+    def continued(offset: int, exists: Tensor) -> Tensor:
+        """P(tag i at t + offset, and the same entity goes on | tag j one step later)."""
+        before, after = of_kin(found.log_alphas, offset), of_kin(arrivals, offset + 1)
+        logs = before[..., :, None] + moves + after[..., None, :]
+        return masked(ops.exp(ops.minimum(logs, 0)) * links, exists)
+
+    has_previous = ops.roll(chain.has_next, 1, axis=1)
+    onward, inward = continued(0, chain.has_next), continued(-1, has_previous)
+    goes_on = ops.take(continues.ravel(), tags * count + ops.roll(tags, -1, axis=1))
+    goes_on = ops.logical_and(goes_on, chain.has_next)
+    here = of_kin(found.marginals, 0) * ops.take(ops.cast(is_kin, dtype), tags, axis=0)
+    ends_here = here - ops.sum(onward * of_kin(found.marginals, 1)[..., None, :], axis=3)
+
+    def backward(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
+        inside, step, ending = now
+        rest = ops.where(inside[:, None], ops.sum(step * carry[0][:, None, :], axis=2), ending)
+        return [rest], [rest]
+
+    inputs = [time_major(x) for x in (goes_on, onward, ends_here)]
+    _, (rest,) = scan(backward, [ops.zeros_like(ends_here[:, 0])], inputs, reverse=True)
+    chances = ops.sum(time_major(rest) * (1 - ops.sum(inward, axis=2)), axis=2)
+    begins = ops.logical_and(ops.logical_not(ops.roll(goes_on, 1, axis=1)), given >= 0)
+    return packing.unpack(masked(ops.clip(chances, 0, 1), begins))
+
+
+def _kin(tag_names: Sequence[str], scheme: Scheme) -> tuple[np.ndarray, np.ndarray]:
+    """For each tag, the ids of the tags of its type, padded to one width, and their mask."""
+    types = [entity_type(name, scheme) for name in tag_names]
+    rows = [
+        [tag] if kind is None else [other for other, each in enumerate(types) if each == kind]
+        for tag, kind in enumerate(types)
+    ]
+    width = max(map(len, rows))
+    table = np.array([row + row[:1] * (width - len(row)) for row in rows], "int32")
+    return table, np.arange(width) < np.array([len(row) for row in rows])[:, None]

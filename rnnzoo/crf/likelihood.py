@@ -1,0 +1,126 @@
+"""Probabilities of paths and of single tags."""
+
+from dataclasses import replace
+from typing import Any
+
+from keras import ops
+
+from rnnzoo.backend import Tensor
+from rnnzoo.backend.control import require
+from rnnzoo.crf.chain import FORBIDDEN, Chain, chain_of, forbid, total
+from rnnzoo.crf.posterior import posterior, step_normalisers
+from rnnzoo.labels import clipped, require_range, require_same_steps, step_labels
+from rnnzoo.packing import masked
+
+
+def log_likelihood(
+    emissions: Tensor,
+    tags: Tensor,
+    transitions: Tensor,
+    mask: Tensor | None = None,
+    *,
+    start: Tensor | None = None,
+    end: Tensor | None = None,
+    constraints: Any = None,
+    allowed: Tensor | None = None,
+    tag_weights: Tensor | None = None,
+) -> Tensor:
+    """The log probability of each row's tags: `(batch,)`, 0 if empty and -inf if illegal.
+
+    Args:
+        tags: `(batch, time)` ids. Or partial labels: `(batch, time, tags)`, true for each tag that
+            a position may have; the probability is then summed over the paths that fit.
+        tag_weights: `(tags,)` positive numbers. In the normaliser, a path counts `tag_weights[y]`
+            times for each position where it misses the known tag y.
+
+    Example:
+        >>> import numpy as np
+        >>> scores = log_likelihood(np.zeros((1, 3, 2)), [[0, 1, 1]], np.zeros((2, 2)))
+        >>> round(float(np.exp(scores[0])), 3)  # One of eight equally likely paths.
+        0.125
+    """
+    tags, emissions = ops.convert_to_tensor(tags), ops.convert_to_tensor(emissions)
+    partial = is_partial(tags, emissions)
+    tags = tags if partial else step_labels(tags, emissions)
+    emissions = require_same_steps(tags, emissions, emissions)
+    chain = chain_of(emissions, transitions, mask, start, end, constraints, allowed)
+    tags = chain.packing.pack(tags)
+    fits = fitting_tags(tags, chain.num_tags, chain.packing.mask, chain.emissions.dtype)
+    if partial:
+        fitting = replace(chain, emissions=forbid(chain.emissions, fits) + 0 * fits)
+        right = step_normalisers(fitting)
+    else:
+        right = _path_steps(chain, clipped(tags, chain.num_tags), fits)
+    if tag_weights is not None:
+        chain = replace(chain, emissions=chain.emissions + miss_costs(fits, tag_weights))
+    # Subtracting step by step keeps a small loss exact beside large scores and in long rows.
+    difference = ops.where(right < FORBIDDEN / 2, right, right - step_normalisers(chain))
+    return total(difference, chain.packing.mask)
+
+
+def is_partial(tags: Tensor, emissions: Tensor) -> bool:
+    """Whether labels are sets of tags, not ids."""
+    return len(tags.shape) == 3 and (tags.shape[2] != 1 or emissions.shape[2] == 1)
+
+
+def fitting_tags(tags: Tensor, count: int, mask: Tensor, dtype: Any) -> Tensor:
+    """Check ids or sets of tags, and return `(batch, time, tags)` with 1 for each tag that fits."""
+    if len(tags.shape) == 2:
+        tags = masked(tags, mask)
+        hot = ops.equal(clipped(tags, count)[..., None], ops.arange(count, dtype="int32"))
+        return require_range(tags, count, ops.cast(hot, dtype), "Tag ids")
+    if tags.shape[2] not in (count, None):
+        raise ValueError(f"Partial labels need {count} columns, got shape {tuple(tags.shape)}.")
+    fits = masked(ops.cast(tags, dtype), mask, 1)
+    fits = require_range(fits, 2, fits, "Partial labels")
+    return require(ops.max(fits, axis=2) > 0, fits, "A partial label must allow at least one tag.")
+
+
+def miss_costs(fits: Tensor, tag_weights: Tensor) -> Tensor:
+    """`log(weight of the right tag)` for every wrong tag, where the right one is known."""
+    weights = ops.cast(tag_weights, fits.dtype)
+    costs = ops.sum(fits * ops.log(weights), axis=2, keepdims=True) * (1 - fits)
+    costs = masked(costs, ops.equal(ops.sum(fits, axis=2), 1))
+    return require(weights > 0, costs, "tag_weights must be positive.")
+
+
+def _path_steps(chain: Chain, tags: Tensor, hot: Tensor) -> Tensor:
+    """Each step's emission score, plus the score of the transition that led to it."""
+    moves = ops.take(ops.reshape(chain.transitions, (-1,)), tags[:, :-1] * chain.num_tags + tags[:, 1:])
+    emitted = ops.sum(chain.emissions * hot, axis=2)
+    return emitted + ops.concatenate([ops.zeros_like(emitted[:, :1]), moves], axis=1)
+
+
+def log_partition(
+    emissions: Tensor,
+    transitions: Tensor,
+    mask: Tensor | None = None,
+    *,
+    start: Tensor | None = None,
+    end: Tensor | None = None,
+    constraints: Any = None,
+    allowed: Tensor | None = None,
+) -> Tensor:
+    """The log of the summed exponential scores of all legal paths: `(batch,)`."""
+    chain = chain_of(emissions, transitions, mask, start, end, constraints, allowed)
+    return total(step_normalisers(chain), chain.packing.mask)
+
+
+def marginals(
+    emissions: Tensor,
+    transitions: Tensor,
+    mask: Tensor | None = None,
+    *,
+    start: Tensor | None = None,
+    end: Tensor | None = None,
+    constraints: Any = None,
+    allowed: Tensor | None = None,
+) -> Tensor:
+    """The probability of each tag at each position: `(batch, time, tags)`.
+
+    It is 0 under padding, and in a row that has no legal path.
+    """
+    chain = chain_of(emissions, transitions, mask, start, end, constraints, allowed)
+    found = posterior(chain)
+    impossible = ops.isinf(total(found.normalisers, chain.packing.mask))
+    return chain.packing.unpack(masked(found.marginals, ops.logical_not(impossible)))

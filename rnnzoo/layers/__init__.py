@@ -1,0 +1,19 @@
+"""Layers for your own models. They take an explicit `mask`, or the one that Keras passes on."""
+
+from rnnzoo.layers.characters import CharacterEncoder
+from rnnzoo.layers.crf import CRF, StackedBiLSTMCRF, TagSoftmax
+from rnnzoo.layers.inputs import PaddingMask, TokenEmbedding
+from rnnzoo.layers.pooling import Pooling
+from rnnzoo.layers.stack import RecurrentStack, StackedBiLSTM
+
+__all__ = [
+    "CRF",
+    "CharacterEncoder",
+    "PaddingMask",
+    "Pooling",
+    "RecurrentStack",
+    "StackedBiLSTM",
+    "StackedBiLSTMCRF",
+    "TagSoftmax",
+    "TokenEmbedding",
+]

@@ -1,0 +1,19 @@
+"""The activations of the MLP and the vanilla cell."""
+
+from typing import Any, Literal, get_args
+
+import keras
+
+from rnnzoo.layers.base import one_of
+
+Activation = Literal["sigmoid", "tanh", "relu", "leaky_relu", "prelu", "elu"]
+
+
+def activation_layer(name: str, /, **kwargs: Any) -> keras.layers.Layer:
+    """A layer for `(batch, units)`. `prelu` learns a slope for each unit, starting from 0.25."""
+    one_of("activation", name, get_args(Activation))
+    if name == "prelu":
+        return keras.layers.PReLU(keras.initializers.Constant(0.25), **kwargs)
+    if name == "leaky_relu":
+        return keras.layers.LeakyReLU(0.01, **kwargs)
+    return keras.layers.Activation(name, **kwargs)

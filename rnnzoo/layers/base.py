@@ -1,0 +1,47 @@
+"""What rnnzoo's layers have in common."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+
+from rnnzoo.backend import Tensor
+from rnnzoo.errors import UserError, shown, suggest
+
+Shape = tuple[int | None, ...]
+
+serializable = keras.saving.register_keras_serializable("rnnzoo")
+
+
+class Layer(keras.layers.Layer):
+    """A layer that uses up its input's mask, and saves the settings that it names.
+
+    Keras finds saved weights by attribute name, so renaming an attribute that holds a layer, or
+    changing the order of `add_weight` calls, changes the file format.
+    """
+
+    settings: Sequence[str] = ()
+    """The constructor's arguments, which are kept as attributes of the same names."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.supports_masking = True
+
+    def compute_mask(self, inputs: Tensor, previous_mask: Tensor) -> Tensor:
+        return None
+
+    def get_config(self) -> dict[str, Any]:
+        common = {"name": self.name, "trainable": self.trainable, "dtype": self.dtype_policy.name}
+        return common | {name: getattr(self, name) for name in self.settings}
+
+
+def one_of(name: str, value: str, choices: Sequence[str]) -> str:
+    """Return `value` if it is among `choices`."""
+    if value not in choices:
+        raise UserError(f"Unknown {name} {shown(value)}. {suggest(value, choices)}")
+    return value
+
+
+def sequence_dropout(rate: float, variational: bool, **kwargs: Any) -> keras.layers.Dropout:
+    """Dropout for `(batch, time, width)`. Variational dropout drops the same units at each step."""
+    return keras.layers.Dropout(rate, (None, 1, None) if variational else None, **kwargs)

@@ -1,0 +1,68 @@
+"""From ids or readings to vectors and a mask."""
+
+import math
+from typing import Any
+
+import keras
+from keras import ops
+
+from rnnzoo.backend import Tensor
+from rnnzoo.labels import clipped, require_range
+from rnnzoo.layers.base import Layer, Shape, serializable
+
+
+@serializable
+class TokenEmbedding(Layer):
+    """An embedding that refuses ids out of range, negative ones too.
+
+    Args:
+        vocab_size: The number of ids.
+        dim: The width of a vector.
+        scale: The first values are uniform between `-scale` and `scale`.
+    """
+
+    settings = ("vocab_size", "dim", "scale")
+
+    def __init__(self, vocab_size: int, dim: int, scale: float = 0.1, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.vocab_size, self.dim, self.scale = vocab_size, dim, scale
+        self.embeddings = self.add_weight(
+            shape=(vocab_size, dim),
+            initializer=keras.initializers.RandomUniform(-scale, scale),
+            name="embeddings",
+            autocast=False,
+        )
+        self.built = True
+
+    def call(self, ids: Tensor) -> Tensor:
+        vectors = ops.take(self.embeddings, clipped(ids, self.vocab_size), axis=0)
+        vectors = ops.cast(vectors, self.compute_dtype)
+        return require_range(ids, self.vocab_size, vectors, "Token ids")
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (*input_shape, self.dim)
+
+
+@serializable
+class PaddingMask(Layer):
+    """The `(batch, time)` mask of real steps.
+
+    Args:
+        mask_value: The id that marks padding or, in `(batch, time, width)` readings, the value
+            that fills a padded step. It may be NaN. With None, every step is real.
+    """
+
+    settings = ("mask_value",)
+
+    def __init__(self, mask_value: float | None = 0, **kwargs: Any) -> None:
+        super().__init__(**kwargs | {"autocast": False})
+        self.mask_value = mask_value
+
+    def call(self, x: Tensor) -> Tensor:
+        if self.mask_value is None:
+            return ops.ones(ops.shape(x)[:2], "bool")
+        pads = ops.isnan(x) if math.isnan(self.mask_value) else ops.equal(x, self.mask_value)
+        return ops.logical_not(ops.all(pads, axis=2) if len(x.shape) == 3 else pads)
+
+    def compute_output_spec(self, x: Tensor) -> Tensor:
+        return keras.KerasTensor(x.shape[:2], "bool")

@@ -1,0 +1,73 @@
+"""From a sequence of vectors to one vector."""
+
+from typing import Any
+
+from keras import ops
+
+from rnnzoo.backend import Tensor
+from rnnzoo.backend.control import require
+from rnnzoo.layers.base import Layer, Shape, one_of, serializable
+from rnnzoo.packing import Packing, full_mask, masked
+
+
+@serializable
+class Pooling(Layer):
+    """Reduce `(batch, time, width)` over its real steps. An empty row gives zeros.
+
+    Args:
+        mode: "max", "mean" or "last".
+        bidirectional: For "last": whether the second half of each vector was computed backwards,
+            so that its last state stands at the first step.
+    """
+
+    settings = ("mode", "bidirectional")
+
+    def __init__(self, mode: str = "max", bidirectional: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.mode = one_of("pooling", mode, ("max", "mean", "last"))
+        self.bidirectional = bidirectional
+
+    def call(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
+        mask = full_mask(x) if mask is None else ops.cast(mask, "bool")
+        if self.mode == "mean":
+            counts = ops.sum(ops.cast(mask, "float32"), axis=1, keepdims=True)
+            sums = ops.sum(ops.cast(masked(x, mask), "float32"), axis=1)
+            return ops.cast(sums / ops.maximum(counts, 1), x.dtype)
+        packing = Packing(mask)
+        x = packing.pack(x)
+        if self.mode == "max":
+            # Padding repeats the first step, which leaves the maximum and its gradient as they are.
+            return ops.max(ops.where(packing.mask[..., None], x, x[:, :1]), axis=1)
+        if not self.bidirectional:
+            return packing.last(x)
+        forward, backward = ops.split(x, 2, axis=2)
+        return ops.concatenate([packing.last(forward), backward[:, 0]], axis=1)
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (input_shape[0], input_shape[2])
+
+
+@serializable
+class Concatenation(Layer):
+    """Put a row's real vectors side by side, padded with zeros to `length`. More are refused."""
+
+    settings = ("length",)
+
+    def __init__(self, length: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.length = length
+
+    def call(self, x: Tensor, mask: Tensor) -> Tensor:
+        packing = Packing(mask)
+        batch, _, width = ops.shape(x)
+        room = ops.zeros((batch, self.length, width), x.dtype)
+        kept = ops.concatenate([packing.pack(x), room], axis=1)[:, : self.length]
+        message = (
+            f"A row has more than sequence_length={self.length} tokens. "
+            "Raise sequence_length, or use pooling='mean'."
+        )
+        flat = ops.reshape(kept, (batch, self.length * width))
+        return require(packing.lengths <= self.length, flat, message)
+
+    def compute_output_shape(self, input_shape: Any) -> Shape:
+        return (input_shape[0], self.length * input_shape[2])

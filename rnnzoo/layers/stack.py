@@ -1,0 +1,159 @@
+"""Recurrent layers on top of each other, in one direction or two."""
+
+from typing import Any, Literal, get_args
+
+import keras
+from keras import ops
+
+from rnnzoo.backend import Tensor
+from rnnzoo.errors import UserError
+from rnnzoo.layers.base import Layer, Shape, one_of, sequence_dropout, serializable
+from rnnzoo.layers.cells import Recurrence
+from rnnzoo.packing import Packing, full_mask
+
+Stacking = Literal["interleaved", "separate"]
+
+
+@serializable
+class RecurrentStack(Layer):
+    """Map `(batch, time, width)` to each position's top states, with zeros under padding.
+
+    Args:
+        cell: "rnn", "lstm" or "gru".
+        units: The state's width in each direction.
+        num_layers: The depth.
+        bidirectional: Whether to read both ways. The forward states come first in the output.
+        stacking: With "interleaved", a layer reads both directions of the layer below. With
+            "separate", it reads only its own direction, and the two are joined once, at the top.
+        dropout: The rate between layers.
+        variational_dropout: Whether the same units are dropped at every step.
+        activation: The vanilla cell's activation.
+        transition_layers: The depth of the vanilla cell's step.
+        reset_after: Whether a GRU applies its reset gate after the product, as cuDNN does.
+        learn_initial_state: Whether the first states are weights, not zeros.
+        return_state: Whether to return also the last states, `(batch, states, directions * units)`,
+            in the order h (then c, for an LSTM) of each layer from the bottom.
+    """
+
+    settings: tuple[str, ...] = (
+        "cell",
+        "units",
+        "num_layers",
+        "bidirectional",
+        "stacking",
+        "dropout",
+        "variational_dropout",
+        "activation",
+        "transition_layers",
+        "reset_after",
+        "learn_initial_state",
+        "return_state",
+    )
+
+    def __init__(
+        self,
+        cell: str,
+        units: int,
+        num_layers: int = 1,
+        bidirectional: bool = False,
+        stacking: str = "interleaved",
+        dropout: float = 0.0,
+        variational_dropout: bool = False,
+        activation: str = "tanh",
+        transition_layers: int = 1,
+        reset_after: bool = False,
+        learn_initial_state: bool = False,
+        return_state: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if min(units, num_layers, transition_layers) < 1:
+            raise UserError("units, num_layers and transition_layers must be at least 1.")
+        self.cell, self.units, self.num_layers = cell, units, num_layers
+        self.bidirectional, self.return_state = bidirectional, return_state
+        self.stacking = one_of("stacking", stacking, get_args(Stacking))
+        self.dropout, self.variational_dropout = dropout, variational_dropout
+        self.activation, self.transition_layers = activation, transition_layers
+        self.reset_after, self.learn_initial_state = reset_after, learn_initial_state
+
+        def tower(depth: int) -> list[Recurrence]:
+            options = (activation, transition_layers, reset_after, learn_initial_state)
+            return [Recurrence(cell, units, *options, dtype=self.dtype_policy) for _ in range(depth)]
+
+        self.forward_layers = tower(num_layers)
+        self.backward_layers = tower(num_layers if bidirectional else 0)
+        self.between = sequence_dropout(dropout, variational_dropout, dtype=self.dtype_policy)
+
+    @property
+    def output_width(self) -> int:
+        return self.units * (2 if self.bidirectional else 1)
+
+    def build(self, input_shape: Shape) -> None:
+        inner = self.output_width if self.stacking == "interleaved" else self.units
+        for tower in (self.forward_layers, self.backward_layers):
+            for depth, layer in enumerate(tower):
+                layer.build((None, None, inner if depth else input_shape[-1]))
+
+    def call(self, x: Tensor, mask: Tensor | None = None, training: bool = False) -> Any:
+        packing = Packing(full_mask(x) if mask is None else mask)
+
+        def split(packed: Tensor) -> list[Tensor]:
+            """One input for each direction. The backward one stays reversed until it is joined."""
+            return [packed, packing.reverse(packed)] if self.bidirectional else [packed]
+
+        def joined(ways: list[Tensor]) -> Tensor:
+            return ops.concatenate([ways[0], *map(packing.reverse, ways[1:])], axis=2)
+
+        ways, last = split(packing.pack(x)), []
+        for depth, forward in enumerate(self.forward_layers):
+            if depth and self.stacking == "interleaved":
+                ways = split(self.between(joined(ways), training=training))
+            elif depth:
+                ways = [self.between(way, training=training) for way in ways]
+            layers = [forward, *self.backward_layers[depth : depth + 1]]
+            results = [
+                layer.run(way, packing, keep_last=self.return_state)
+                for layer, way in zip(layers, ways, strict=True)
+            ]
+            ways = [outputs for outputs, _ in results]
+            last += zip(*(states for _, states in results), strict=True)
+        outputs = packing.unpack(joined(ways))
+        if not self.return_state:
+            return outputs
+        return outputs, ops.stack([ops.concatenate(list(both), axis=1) for both in last], axis=1)
+
+    def compute_mask(self, inputs: Tensor, previous_mask: Tensor) -> Any:
+        return [previous_mask, None] if self.return_state else previous_mask
+
+    def compute_output_spec(self, x: Tensor, *args: Any, **kwargs: Any) -> Any:
+        outputs = keras.KerasTensor((*x.shape[:2], self.output_width), self.compute_dtype)
+        if not self.return_state:
+            return outputs
+        shape = (x.shape[0], self.num_layers * self.forward_layers[0].num_states, self.output_width)
+        return outputs, keras.KerasTensor(shape, self.compute_dtype)
+
+
+@serializable
+class StackedBiLSTM(RecurrentStack):
+    """A bidirectional stack of LSTMs. `RecurrentStack` describes the arguments.
+
+    Example:
+        >>> import numpy as np
+        >>> tuple(StackedBiLSTM(8, 2, "separate")(np.zeros((3, 5, 4))).shape)
+        (3, 5, 16)
+    """
+
+    settings = (
+        "units",
+        "num_layers",
+        "stacking",
+        "dropout",
+        "variational_dropout",
+        "learn_initial_state",
+        "return_state",
+    )
+
+    def __init__(
+        self, units: int, num_layers: int = 2, stacking: str = "separate", **kwargs: Any
+    ) -> None:
+        super().__init__("lstm", units, num_layers, True, stacking, **kwargs)

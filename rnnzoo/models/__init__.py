@@ -1,0 +1,1 @@
+"""The model families: each one's hyperparameters and builder, and the classes that train them."""

@@ -1,0 +1,212 @@
+"""What the zoo's `keras.Model` subclasses share: their loss, `compile`, saving and inference."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops, tree
+
+from rnnzoo.backend import Tensor, control
+from rnnzoo.errors import UserError, shown
+
+FORMAT_VERSION = 1
+
+
+def check_format(version: Any) -> None:
+    """Refuse a saved model of a format that this release does not know."""
+    if version != FORMAT_VERSION:
+        raise UserError(
+            f"This model has format version {shown(version)}, and this rnnzoo reads version "
+            f"{FORMAT_VERSION}. Upgrade rnnzoo to open it."
+        )
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The name and the plain hyperparameters that a model was built from."""
+
+    name: str = ""
+    hparams: dict[str, Any] = field(default_factory=dict)
+
+
+class _Functions:
+    """Compiled inference functions, out of sight of Keras's tracking and saving."""
+
+    def __init__(self) -> None:
+        self.by_key: dict[Any, Callable[..., Any]] = {}
+
+
+class ZooModel(keras.Model):
+    """A functional model that knows its own loss: one number an example, averaged over the batch.
+
+    An example's loss does not depend on its neighbours, so the reported mean does not depend on
+    how examples are batched, padded or spread over replicas.
+    """
+
+    saved_options: tuple[str, ...] = ()
+    """Attributes that the loss reads, which are saved with the model."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.recipe = Recipe()
+        self._functions = _Functions()
+
+    def example_losses(self, x: Any, y: Tensor, y_pred: Any) -> Tensor:
+        """The `(batch,)` losses."""
+        raise NotImplementedError
+
+    def keras_arguments(self, loss: Any, metrics: Any, weighted_metrics: Any) -> dict[str, Any]:
+        """Turn those arguments of `compile` into what Keras needs, or refuse them."""
+        raise NotImplementedError
+
+    def compile(
+        self,
+        optimizer: Any = "adam",
+        loss: Any = None,
+        loss_weights: Any = None,
+        metrics: Any = None,
+        weighted_metrics: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        """As in Keras, but the loss and the metric need not be given."""
+        if loss_weights is not None:
+            raise UserError("This model has one loss, so it takes no loss_weights.")
+        # On TensorFlow, XLA would compile again for each length, and would shut cuDNN out.
+        if control.retraces_under_xla() and kwargs.get("jit_compile", "auto") == "auto":
+            kwargs["jit_compile"] = False
+        super().compile(optimizer, **self.keras_arguments(loss, metrics, weighted_metrics), **kwargs)
+        asked = {"loss": loss, "metrics": metrics, "weighted_metrics": weighted_metrics}
+        self._asked = Recipe(hparams=asked)
+
+    def get_compile_config(self) -> dict[str, Any]:
+        if not self.compiled:
+            return {}
+        asked = keras.saving.serialize_keras_object(self._asked.hparams)
+        return super().get_compile_config() | asked | {"optimizer_built": self.optimizer.built}
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        config = keras.saving.deserialize_keras_object(config)
+        built = config.pop("optimizer_built")
+        self.compile(**config)
+        if built:
+            self.optimizer.build(self.trainable_variables)
+
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Tensor = None,
+        y_pred: Any = None,
+        sample_weight: Tensor = None,
+        training: bool = True,
+    ) -> Tensor:
+        if y is None:
+            raise UserError("Training and evaluating need labels: call fit(x, y).")
+        losses = self.example_losses(x, ops.convert_to_tensor(y), y_pred)
+        if sample_weight is not None:
+            losses = losses * ops.cast(example_weights(sample_weight), losses.dtype)
+        return control.batch_mean(losses, self.losses)
+
+    def get_config(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in self.saved_options}
+        own |= {"format_version": FORMAT_VERSION, "recipe": asdict(self.recipe)}
+        return super().get_config() | {"rnnzoo": own}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "ZooModel":
+        config = dict(config)
+        own = config.pop("rnnzoo")
+        check_format(own["format_version"])
+        model = super().from_config(config, custom_objects)
+        model.recipe = Recipe(**own["recipe"])
+        for name in cls.saved_options:
+            setattr(model, name, own[name])
+        return model
+
+    def infer(self, key: Any, function: Callable[..., Any], *arrays: Any) -> Any:
+        """Call `function` on arrays, compiling it the first time that `key` is seen."""
+        if key not in self._functions.by_key:
+            self._functions.by_key[key] = control.compiled(function, self.variables)
+        return self._functions.by_key[key](*arrays)
+
+
+def example_weights(sample_weight: Tensor) -> Tensor:
+    """Return `(batch,)` weights, given those or `(batch, 1)`."""
+    weights = ops.convert_to_tensor(sample_weight)
+    if tuple(weights.shape[1:]) not in ((), (1,)):
+        raise UserError(
+            f"sample_weight must be one number for each example, got shape {tuple(weights.shape)}."
+        )
+    return ops.reshape(weights, (-1,))
+
+
+class StepModel(ZooModel):
+    """A model with a label at each step. Its one metric is the accuracy over real steps."""
+
+    def hits(self, x: Any, y: Tensor, y_pred: Any) -> tuple[Tensor, Tensor]:
+        """Two `(batch, time)` masks: the steps that are right, and the steps that count."""
+        raise NotImplementedError
+
+    def keras_arguments(self, loss: Any, metrics: Any, weighted_metrics: Any) -> dict[str, Any]:
+        kind = type(self).__name__
+        if loss is not None:
+            raise UserError(f"A {kind} has its own loss, which skips padding. Leave out loss=.")
+        asked = [each for each in tree.flatten([metrics, weighted_metrics]) if each is not None]
+        if len(asked) > 1 or any(each not in ("accuracy", "acc") for each in asked):
+            raise UserError(
+                f"A {kind} takes only metrics=['accuracy'], since other Keras metrics would count "
+                f"padding; got {shown(asked)}. Compute others from predict()."
+            )
+        self._scored, self._weighted = bool(asked) or metrics is None, bool(weighted_metrics)
+        return {"weighted_metrics": [keras.metrics.Accuracy("accuracy")] if self._scored else []}
+
+    def compute_metrics(self, x: Any, y: Tensor, y_pred: Any, sample_weight: Tensor = None) -> Any:
+        if not self._scored:
+            return self.get_metrics_result()
+        right, counted = (ops.cast(each, "float32") for each in self.hits(x, y, y_pred))
+        if self._weighted and sample_weight is not None:
+            counted = counted * ops.cast(example_weights(sample_weight), "float32")[:, None]
+        right, counted = ops.reshape(right, (-1, 1)), ops.reshape(counted, (-1,))
+        return super().compute_metrics(x, ops.ones_like(right), right, counted)
+
+    def fit(self, *args: Any, **kwargs: Any) -> Any:
+        refuse_class_weight(args, kwargs, "Use sample_weight, or a tagger's tag_weights.")
+        return super().fit(*args, **kwargs)
+
+
+def refuse_class_weight(args: tuple[Any, ...], kwargs: dict[str, Any], mend: str) -> None:
+    """Refuse `fit`'s `class_weight` where an example has no single class."""
+    position = 9
+    if kwargs.get("class_weight", args[position] if len(args) > position else None) is not None:
+        raise UserError(f"class_weight needs one class for each example. {mend}")
+
+
+def in_batches(arrays: Any, batch_size: int) -> Iterator[Any]:
+    """Cut a structure of arrays along its first axis. Empty arrays give one empty batch."""
+    for begin in range(0, max(len(tree.flatten(arrays)[0]), 1), batch_size):
+        yield tree.map_structure(lambda array, at=begin: array[at : at + batch_size], arrays)
+
+
+def as_arrays(x: Any, like: Any) -> Any:
+    """Turn lists, arrays or tensors into NumPy arrays with the structure of the inputs `like`."""
+
+    def array(value: Any, symbol: Any) -> np.ndarray:
+        value = np.asarray(ops.convert_to_numpy(value) if ops.is_tensor(value) else value)
+        if value.ndim != len(symbol.shape):
+            raise UserError(f"Expected an array of shape {symbol.shape}, got shape {value.shape}.")
+        converted = value.astype(symbol.dtype)
+        if converted.dtype.kind == "i" and not np.array_equal(converted, value):
+            raise UserError("Ids must be whole numbers that fit in 32 bits.")
+        return converted
+
+    if isinstance(like, dict):
+        return {key: array(x[key], symbol) for key, symbol in like.items()}
+    if isinstance(like, list | tuple):
+        return [array(value, symbol) for value, symbol in zip(x, like, strict=True)]
+    return array(x, like)
+
+
+def concatenated(batches: list[Any]) -> Any:
+    """Join the batches' results along the first axis."""
+    return tree.map_structure(lambda *parts: np.concatenate(parts), *batches)

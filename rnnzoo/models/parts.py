@@ -1,0 +1,79 @@
+"""The input and output ends that the families' builders share."""
+
+from typing import Any
+
+import keras
+
+from rnnzoo.backend import Tensor
+from rnnzoo.errors import UserError
+from rnnzoo.layers import CharacterEncoder, PaddingMask, TokenEmbedding
+from rnnzoo.models.classifier import Classifier, MultiLabelClassifier, Regressor
+from rnnzoo.models.hparams import Common, ExampleHead, Features
+
+CASING_DIM = 8
+
+
+def exactly_one(hparams: Any, *names: str) -> None:
+    """Require one of the hyperparameters `names`, and no more."""
+    given = [name for name in names if getattr(hparams, name) is not None]
+    if len(given) != 1:
+        found = f", got {' and '.join(given)}" if given else ""
+        raise ValueError(f"Give exactly one of {', '.join(names)}{found}.")
+
+
+def token_embedding(hparams: Common, scale: float = 0.1) -> TokenEmbedding:
+    """The layer named "embedding", with the pretrained vectors if there are any."""
+    size, table = hparams.vocab_size, hparams.embeddings
+    assert size is not None
+    if table is None:
+        return TokenEmbedding(size, hparams.embedding_dim, scale, name="embedding")
+    if table.shape != (size, hparams.embedding_dim):
+        raise UserError(
+            f"embeddings must have shape (vocab_size, embedding_dim) = "
+            f"({size}, {hparams.embedding_dim}), got {table.shape}."
+        )
+    return _pretrained(table, "embedding", trainable=not hparams.freeze_embeddings)
+
+
+def _pretrained(table: Any, name: str, trainable: bool) -> TokenEmbedding:
+    layer = TokenEmbedding(*table.shape, name=name)
+    layer.embeddings.assign(table)
+    layer.trainable = trainable
+    return layer
+
+
+def token_features(hparams: Features) -> tuple[Any, Tensor, Tensor]:
+    """The model's input (ids, or a dict of several kinds of ids), its vectors and its mask."""
+    layers: dict[str, keras.Layer] = {"tokens": token_embedding(hparams)}
+    if hparams.char_vocab_size:
+        sizes = (hparams.char_dim, hparams.char_filters, hparams.char_width)
+        layers["chars"] = CharacterEncoder(hparams.char_vocab_size, *sizes, name="char_encoder")
+    if hparams.num_casings:
+        layers["casing"] = TokenEmbedding(hparams.num_casings, CASING_DIM, 0.5, name="case_embedding")
+    if hparams.fixed_vectors is not None:
+        layers["vectors"] = _pretrained(hparams.fixed_vectors, "fixed_vectors", trainable=False)
+    inputs = {
+        key: keras.Input((None, None) if key == "chars" else (None,), dtype="int32", name=key)
+        for key in sorted(layers)
+    }
+    vectors = [layer(inputs[key]) for key, layer in layers.items()]
+    mask = PaddingMask(name="mask")(inputs["tokens"])
+    if len(inputs) == 1:
+        return inputs["tokens"], vectors[0], mask
+    return inputs, keras.layers.Concatenate(name="features")(vectors), mask
+
+
+def with_example_head(inputs: Any, hidden: Tensor, head: ExampleHead) -> keras.Model:
+    """Finish a model with a class, multi-label or regression head, in float32."""
+
+    def outputs(activation: str | None) -> Tensor:
+        count = head.num_classes or head.num_outputs
+        return keras.layers.Dense(count, activation, dtype="float32", name="head")(hidden)
+
+    if head.num_outputs:
+        return Regressor(inputs, outputs(None))
+    if head.multi_label:
+        return MultiLabelClassifier(inputs, outputs("sigmoid"))
+    model = Classifier(inputs, outputs("softmax"))
+    model.label_smoothing = head.label_smoothing
+    return model

@@ -1,0 +1,1 @@
+"""Text in, answers out: tokenizers and vocabularies around a model."""

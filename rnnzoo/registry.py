@@ -1,0 +1,209 @@
+"""The table of model names."""
+
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, get_type_hints
+
+import keras
+import numpy as np
+import pydantic
+from pydantic.fields import FieldInfo
+
+from rnnzoo.data.examples import Task
+from rnnzoo.declarations import Declared, When, check_each, checked, marks
+from rnnzoo.errors import UserError, shown, suggest
+from rnnzoo.models.base import Recipe
+from rnnzoo.models.mlp import MLPHparams, build_mlp
+from rnnzoo.models.recurrent import (
+    RecurrentHparams,
+    TaggerHparams,
+    build_crf_tagger,
+    build_recurrent,
+)
+from rnnzoo.models.seq2seq import AttentionHparams, Seq2SeqHparams, build_seq2seq
+
+Builder = TypeVar("Builder", bound=Callable[..., keras.Model])
+
+TASK_SIZES: dict[Task, str] = {
+    "classification": "num_classes",
+    "tagging": "num_tags",
+    "seq2seq": "target_vocab_size",
+}
+"""The hyperparameter by which a builder shows that it can do a task."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A name: a builder, its declarations, what the name fixes, and its own defaults."""
+
+    name: str
+    summary: str
+    declared: type[Declared]
+    builder: Callable[[Any], keras.Model]
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def tasks(self) -> list[Task]:
+        return [task for task, size in TASK_SIZES.items() if size in self.declared.model_fields]
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        fields = self.declared.model_fields
+        plain = {key: f.get_default() for key, f in fields.items() if not f.is_required()}
+        return {**plain, **self.overrides, **self.fixed}
+
+    @property
+    def free(self) -> dict[str, FieldInfo]:
+        """The hyperparameters that the name neither fixes nor rules out."""
+        return {
+            key: declaration
+            for key, declaration in self.declared.model_fields.items()
+            if key not in self.fixed
+            and all(w.holds(self.fixed) for w in marks(declaration, When) if w.other in self.fixed)
+        }
+
+    def unmet(self, key: str, values: Mapping[str, Any]) -> When | None:
+        """The first condition that keeps `key` from applying, given the other values."""
+        known = {**self.defaults, **values}
+        conditions = marks(self.declared.model_fields[key], When)
+        return next((when for when in conditions if not when.holds(known)), None)
+
+    def check_values(self, given: Mapping[str, Any]) -> None:
+        """Check each key and value alone, as can be done before the data's sizes are known."""
+        for key, value in given.items():
+            if key not in self.declared.model_fields:
+                raise UserError(
+                    f"{self.name} has no hyperparameter {shown(key)}. {suggest(key, self.free)}"
+                )
+            if key in self.fixed and not np.array_equal(value, self.fixed[key]):
+                raise UserError(self._fixed_message(key, value))
+        check_each(self.declared, given)
+
+    def validate(self, given: Mapping[str, Any]) -> Declared:
+        """Check the hyperparameters. One that would have no effect is a mistake too."""
+        self.check_values(given)
+        implied = self.declared.implied(given)
+        hparams = checked(self.declared, {**self.overrides, **implied, **given, **self.fixed})
+        for key, value in given.items():
+            # Turning off what is off anyway asks for nothing that is not done.
+            off = value is None or value is False and self.defaults[key] is False
+            if not off and key not in self.fixed and (when := self.unmet(key, dict(hparams))):
+                raise UserError(f"{key} has no effect here: it applies only with {when}.")
+        return hparams
+
+    def _fixed_message(self, key: str, value: Any) -> str:
+        wanted = {**self.fixed, key: value}
+        others = [
+            entry.name
+            for entry in _ENTRIES.values()
+            if entry.builder is self.builder
+            and all(np.array_equal(wanted.get(k), v) for k, v in entry.fixed.items())
+        ]
+        mend = f" Use {others[0]!r}." if others else ""
+        return f"{self.name} fixes {key}={self.fixed[key]!r}, got {shown(value)}.{mend}"
+
+    def plain_values(self, hparams: Declared) -> dict[str, Any]:
+        """The hyperparameters that apply and are numbers, switches or words."""
+        values = dict(hparams)
+        return {
+            key: value
+            for key, value in values.items()
+            if isinstance(value, bool | int | float | str) and not self.unmet(key, values)
+        }
+
+
+def _builtin_entries() -> list[Entry]:
+    entries = [
+        Entry("slp", "No hidden layer", MLPHparams, build_mlp, {"num_layers": 0}, {"dropout": 0.0}),
+        Entry("mlp", "Dense layers over the tokens' vectors", MLPHparams, build_mlp),
+    ]
+    for stacked in (False, True):
+        for bidirectional in (False, True):
+            for cell, title in (("rnn", "vanilla RNN"), ("lstm", "LSTM"), ("gru", "GRU")):
+                name = "stacked_" * stacked + "bi" * bidirectional + cell
+                summary = "stacked " * stacked + "bidirectional " * bidirectional + title
+                fixed = {"cell": cell, "bidirectional": bidirectional}
+                fixed |= {} if stacked else {"num_layers": 1}
+                summary = summary[0].upper() + summary[1:]
+                entries.append(Entry(name, summary, RecurrentHparams, build_recurrent, fixed))
+    crf: dict[str, Any] = {"declared": TaggerHparams, "builder": build_crf_tagger}
+    bilstm = {"cell": "lstm", "bidirectional": True}
+    return [
+        *entries,
+        Entry("bilstm_crf", "BiLSTM with a CRF", **crf, fixed=bilstm | {"num_layers": 1}),
+        Entry(
+            "stacked_bilstm_crf",
+            "Separate forward and backward LSTM towers with a CRF",
+            **crf,
+            fixed=bilstm,
+            overrides={"stacking": "separate"},
+        ),
+        Entry("seq2seq", "Encoder-decoder", Seq2SeqHparams, build_seq2seq),
+        Entry("attention_seq2seq", "Encoder-decoder with attention", AttentionHparams, build_seq2seq),
+    ]
+
+
+_ENTRIES = {entry.name: entry for entry in _builtin_entries()}
+
+
+def list_models() -> list[str]:
+    """The names that `build` takes."""
+    return list(_ENTRIES)
+
+
+def entry_of(name: str) -> Entry:
+    """Look a name up."""
+    if not isinstance(name, str) or name not in _ENTRIES:
+        raise UserError(f"Unknown model {shown(name)}. {suggest(name, _ENTRIES)}")
+    return _ENTRIES[name]
+
+
+def build(name: str, /, **hparams: Any) -> keras.Model:
+    """Return a built and compiled model. `rnnzoo show NAME` lists a name's hyperparameters.
+
+    Example:
+        >>> model = build("bigru", vocab_size=100, num_classes=3, units=16)
+        >>> model.predict(np.array([[5, 8, 0]]), verbose=0).shape
+        (1, 3)
+    """
+    entry = entry_of(name)
+    values = entry.validate(hparams)
+    model = entry.builder(values)
+    if not isinstance(model, keras.Model) or not model.compiled:
+        raise UserError(f"The builder of {shown(name)} must return a compiled keras.Model.")
+    model.recipe = Recipe(name, entry.plain_values(values))
+    return model
+
+
+def register(name: str) -> Callable[[Builder], Builder]:
+    """Add a function that returns a compiled model to the zoo.
+
+    Its parameters are its hyperparameters. `Annotated` adds a pydantic `Field` for bounds and help,
+    and a `rnnzoo.Search` for the range to tune. To train from files, it takes `vocab_size` and
+    either `num_classes` or `num_tags`.
+    """
+    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z0-9][\w.-]*", name):
+        raise UserError(f"A model's name is letters, digits, '_', '.' or '-', got {shown(name)}.")
+
+    def decorate(function: Builder) -> Builder:
+        origin = f"{function.__module__}.{function.__qualname__}"
+        # The same function may come again, as when a notebook's cell is run twice.
+        if name in _ENTRIES and _ENTRIES[name].declared.__doc__ != origin:
+            raise UserError(f"The name {name!r} is taken. Choose another.")
+        hints = get_type_hints(function, include_extras=True)
+        fields: dict[str, Any] = {}
+        for key, parameter in inspect.signature(function).parameters.items():
+            if parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
+                raise UserError(f"{origin} must name each hyperparameter, and not take {parameter}.")
+            default = ... if parameter.default is parameter.empty else parameter.default
+            implied = type(default) if isinstance(default, int | float | str) else Any
+            fields[key] = (hints.get(key, implied), default)
+        declared = pydantic.create_model(name, __base__=Declared, __doc__=origin, **fields)
+        summary = (inspect.getdoc(function) or origin).splitlines()[0]
+        _ENTRIES[name] = Entry(name, summary, declared, lambda values: function(**dict(values)))
+        return function
+
+    return decorate

@@ -1,0 +1,82 @@
+"""Reading and writing YAML 1.2 settings. Only plain data is ever constructed."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent
+
+from rnnzoo.errors import UserError, shown
+
+MAX_CONFIG_BYTES = 100_000
+_MAX_DEPTH = 8
+_PATHS = ("train", "dev", "test", "vectors", "out")
+
+
+def parse_yaml(text: str, place: str) -> Any:
+    """The value of some YAML. Aliases are refused, since a few of them can stand for gigabytes."""
+    yaml, depth = YAML(typ="safe", pure=True), 0
+    try:
+        for event in yaml.parse(text):
+            depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
+            if isinstance(event, AliasEvent) or depth > _MAX_DEPTH:
+                line = event.start_mark.line + 1
+                raise UserError(f"{place}:{line}: write plain values, not aliases or deep nesting.")
+        return yaml.load(text)
+    except UserError:
+        raise
+    except (YAMLError, ValueError, TypeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{place}:{mark.line + 1}" if mark else place
+        problem = getattr(error, "problem", None) or str(error)
+        raise UserError(f"{where}: this is not valid YAML: {shown(problem, 200)}.") from None
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """The settings in a file. Its relative paths start from its own folder."""
+    try:
+        with path.expanduser().open("rb") as file:
+            data = file.read(MAX_CONFIG_BYTES + 1)
+        if len(data) > MAX_CONFIG_BYTES:
+            raise UserError(f"{path}: a config may have at most {MAX_CONFIG_BYTES:,} bytes.")
+        values = parse_yaml(data.decode("utf-8-sig"), str(path))
+    except OSError as error:
+        raise UserError(f"{path}: cannot read it: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{path}: this is not UTF-8. Save the config as UTF-8.") from None
+    if not isinstance(values, dict) or not all(isinstance(key, str) for key in values):
+        raise UserError(f"{path}: expected lines of `key: value`, such as `model: bilstm`.")
+    for key in _PATHS:
+        if key in values:
+            values[key] = anchored(values[key], path.parent)
+    return values
+
+
+def anchored(source: Any, folder: Path) -> Any:
+    """Make a path absolute, or a pair of paths, starting from `folder`. Other values stay."""
+    if isinstance(source, str) and source.count(",") == 1 and not (folder / source).exists():
+        parts = source.split(",")
+        if all((folder / Path(part).expanduser()).exists() for part in parts):
+            source = parts
+    if isinstance(source, str | Path):
+        return str((folder / Path(source).expanduser()).absolute())
+    if is_on_disk(source):
+        return [anchored(part, folder) for part in source]
+    return source
+
+
+def is_on_disk(source: Any) -> bool:
+    """Whether data is a path or a pair of paths, and not examples in memory."""
+    parts = source if isinstance(source, list | tuple) and len(source) == 2 else [source]
+    return all(isinstance(part, str | Path) for part in parts)
+
+
+def yaml_text(values: Mapping[str, Any]) -> str:
+    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.default_flow_style, yaml.width = False, 10_000
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.representer.ignore_aliases = lambda _: True
+    yaml.dump(dict(values), text)
+    return text.getvalue()

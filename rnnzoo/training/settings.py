@@ -1,0 +1,115 @@
+"""The settings of a run, beside the model's hyperparameters."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from rnnzoo.data.examples import Task
+from rnnzoo.declarations import checked
+from rnnzoo.errors import UserError, shown, suggest
+from rnnzoo.pipelines.options import TextOptions
+from rnnzoo.registry import Entry, entry_of
+from rnnzoo.training.config_file import read_config
+
+SPLITS = ("train", "dev", "test")
+
+_FROM_DATA = "follows from the data. Leave it out"
+_ONLY_BUILD = "is for rnnzoo.build, not for text. Leave it out"
+_USE_VECTORS = "is for rnnzoo.build. For text, set `vectors` to a file of pretrained vectors"
+NOT_FOR_TEXT = {
+    **dict.fromkeys(("vocab_size", "target_vocab_size", "char_vocab_size"), _FROM_DATA),
+    **dict.fromkeys(("num_tags", "num_classes", "num_casings"), _FROM_DATA),
+    **dict.fromkeys(("input_dim", "mask_value", "num_outputs", "multi_label"), _ONLY_BUILD),
+    **dict.fromkeys(("embeddings", "freeze_embeddings", "fixed_vectors"), _USE_VECTORS),
+}
+
+
+class RunSettings(TextOptions):
+    data: str | None = Field(None, description="A named data set, in place of files.")
+    train: Any = Field(None, description="The training data.")
+    dev: Any = Field(None, description="The data that picks the best epoch. Unset: held out.")
+    test: Any = Field(None, description="Data to score once, at the end.")
+    out: str | None = Field(None, description="The run folder.")
+    overwrite: bool = Field(False, description="Replace the run that the folder holds.")
+    task: Task | None = Field(None, description="Unset: as the model and the data show.")
+    seed: int = Field(0, ge=0, lt=2**31, description="The same seed gives the same model.")
+    dev_share: float | None = Field(
+        None, gt=0, lt=1, description="Share held out without `dev`. Unset: 0.1, up to 500 examples."
+    )
+    objective: str | None = Field(
+        None, description="The dev score that picks the best. Unset: f1, accuracy or chrf."
+    )
+    epochs: int | None = Field(
+        None, ge=1, le=100_000, description="Passes over the data. Unset: follows its size."
+    )
+    patience: int | None = Field(
+        None, ge=1, description="Stop after this many epochs without gain. Unset: half the epochs."
+    )
+    batch_size: int = Field(32, ge=1, le=100_000, description="Examples in a step, on all devices.")
+    max_batch_tokens: int = Field(
+        8192, ge=1, description="Most tokens in a padded batch. A longer example goes alone."
+    )
+    word_dropout: float = Field(
+        0.05, ge=0, lt=1, description="Share of words read as unknown, on top of rare ones."
+    )
+    tensorboard: Literal["off", "scalars", "default", "full"] = Field(
+        "default", description="What to log. `full` draws the final views after every epoch."
+    )
+    devices: int = Field(1, ge=1, le=64, description="GPUs, or parts of the CPU, to train on.")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for: a model, run settings and the hyperparameters that were given."""
+
+    entry: Entry
+    settings: RunSettings
+    hparams: dict[str, Any]
+
+
+def gathered(model: Any, given: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The model's name and all values, if `model` is a YAML file. Given values replace its own."""
+    if not isinstance(model, Path) and not str(model).lower().endswith((".yaml", ".yml")):
+        return model, dict(given)
+    values = read_config(Path(model))
+    if "train" in given:
+        values.pop("data", None)
+    values |= given
+    if "model" not in values:
+        raise UserError(f"{model}: name the model, as in `model: bilstm`.")
+    return values.pop("model"), values
+
+
+def request_of(name: str, values: Mapping[str, Any]) -> Request:
+    """Part run settings from hyperparameters, and check all that can be checked without data."""
+    entry = entry_of(name)
+    own = {key: value for key, value in values.items() if key in RunSettings.model_fields}
+    hparams = {key: value for key, value in values.items() if key not in own}
+    for key in hparams:
+        if key in NOT_FOR_TEXT:
+            raise UserError(f"{key} {NOT_FOR_TEXT[key]}.")
+        if key not in entry.declared.model_fields:
+            mend = suggest(key, [*RunSettings.model_fields, *entry.free])
+            raise UserError(f"Unknown setting {shown(key)} for {name}. {mend}")
+    settings = checked(RunSettings, own)
+    if not entry.tasks or "vocab_size" not in entry.declared.model_fields:
+        raise UserError(f"To train on text, {name} must take vocab_size, and num_classes or num_tags.")
+    if settings.task not in (None, *entry.tasks):
+        raise UserError(f"{name} does {' or '.join(entry.tasks)}, not {settings.task}.")
+    return Request(entry, settings, hparams)
+
+
+EPOCHS: dict[Task, int] = {"tagging": 20, "classification": 20, "seq2seq": 30}
+MIN_STEPS = 1000
+TOKEN_BUDGET = 4_000_000
+MIN_EPOCHS = 4
+
+
+def default_epochs(task: Task, batches: int, tokens: int) -> int:
+    """More epochs for little data, to take enough steps, and fewer for much, to bound the time."""
+    wanted = min(max(EPOCHS[task], math.ceil(MIN_STEPS / batches)), 150)
+    return max(MIN_EPOCHS, min(wanted, TOKEN_BUDGET // max(tokens, 1)))
