@@ -44,6 +44,7 @@ class Entry:
     builder: Callable[[Any], keras.Model]
     fixed: Mapping[str, Any] = field(default_factory=dict)
     overrides: Mapping[str, Any] = field(default_factory=dict)
+    module: str | None = None  # What to import to register a user's builder.
 
     @property
     def tasks(self) -> list[Task]:
@@ -203,7 +204,11 @@ def register(name: str) -> Callable[[Builder], Builder]:
             fields[key] = (hints.get(key, implied), default)
         declared = pydantic.create_model(name, __base__=Declared, __doc__=origin, **fields)
         summary = (inspect.getdoc(function) or origin).splitlines()[0]
-        _ENTRIES[name] = Entry(name, summary, declared, lambda values: function(**dict(values)))
+
+        def builder(values: Declared) -> keras.Model:
+            return function(**dict(values))
+
+        _ENTRIES[name] = Entry(name, summary, declared, builder, module=function.__module__)
         return function
 
     return decorate

@@ -13,8 +13,8 @@ from rnnzoo import atomic
 from rnnzoo.errors import UserError
 
 MODEL, CONFIG, METRICS, LOGS = "model.keras", "config.yaml", "metrics.json", "logs"
-CHECKPOINT, IDENTITY, SEARCH = "checkpoint.npz", ".run.json", "search"
-_OURS = (METRICS, CHECKPOINT, MODEL, CONFIG, LOGS, SEARCH, "trials.json")
+CHECKPOINT, IDENTITY, SEARCH, TRIALS = "checkpoint.npz", ".run.json", "search", "trials.json"
+_OURS = (METRICS, CHECKPOINT, MODEL, CONFIG, LOGS, SEARCH, TRIALS)
 _MEND = "Choose another folder, or replace it with --overwrite (overwrite=True)."
 
 

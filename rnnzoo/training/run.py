@@ -12,12 +12,12 @@ from rnnzoo.backend.steps import Replicas
 from rnnzoo.errors import UserError
 from rnnzoo.models.tagger import Tagger
 from rnnzoo.pipelines.base import Pipeline
-from rnnzoo.registry import Entry, build
+from rnnzoo.registry import Entry, build, entry_of
 from rnnzoo.training import folder as run_folder
 from rnnzoo.training.config_file import yaml_text
 from rnnzoo.training.loop import Loop, Observer
 from rnnzoo.training.preparing import Prepared, prepare
-from rnnzoo.training.settings import NOT_FOR_TEXT, SPLITS, gathered, request_of
+from rnnzoo.training.settings import NOT_FOR_TEXT, SPLITS, RunSettings, gathered, run_settings
 from rnnzoo.training.terminal import Terminal, say
 
 
@@ -32,15 +32,16 @@ def train(model: str | Path, /, *, verbose: bool = True, **settings: Any) -> Any
     """
     name, values = gathered(model, settings)
     with blaming(model if name is not model else None):
-        request = request_of(name, values)
-        request.entry.check_values(request.hparams)
-    replicas = Replicas(request.settings.devices)
+        entry = entry_of(name)
+        chosen, hparams = run_settings([entry], values)
+        entry.check_values(hparams)
+    replicas = Replicas(chosen.devices)
     verbose = verbose and replicas.is_chief
-    prepared = prepare(request.settings, [request.entry])
+    prepared = prepare(chosen, [entry])
     for note in prepared.notes * verbose:
         say(note)
-    pipeline = built(prepared, request.entry, request.hparams, replicas)
-    out = request.settings.out
+    pipeline = built(prepared, entry, hparams, replicas)
+    out = chosen.out
     folder = Path(out).expanduser() if out and replicas.is_chief else None
     logs = folder and folder / run_folder.LOGS
     return run(prepared, pipeline, replicas, folder, logs, [Terminal()] if verbose else [])
@@ -78,6 +79,12 @@ def config_of(prepared: Prepared, model: keras.Model) -> dict[str, Any]:
     return {"model": model.recipe.name, **hparams, **prepared.config()}
 
 
+def logged_hparams(config: Mapping[str, Any]) -> dict[str, Any]:
+    """A run's row in TensorBoard's HParams table: the model's values, and those of training."""
+    training = ("epochs", "batch_size", "word_dropout", "seed")
+    return {k: v for k, v in config.items() if k in training or k not in RunSettings.model_fields}
+
+
 def identity_of(config: Mapping[str, Any], prepared: Prepared) -> dict[str, Any]:
     """What must not change for a run to resume. Files may move, and logging may change."""
     free = (*SPLITS, "data", "vectors", "tensorboard", "devices")
@@ -96,15 +103,15 @@ def run(
     """Train, score and write the run folder. `metrics.json` comes last, and marks it finished."""
     observers, settings = list(observers), prepared.settings
     with ExitStack() as stack:
+        config = config_of(prepared, pipeline.model)
         if folder:
-            config = config_of(prepared, pipeline.model)
             identity = identity_of(config, prepared)
             stack.enter_context(run_folder.claimed(folder, identity, settings.overwrite))
             atomic.write_text(folder / run_folder.CONFIG, yaml_text(config))
         if logs and settings.tensorboard != "off":
             from rnnzoo.training.board.observer import Board
 
-            observers.append(Board(logs, settings.tensorboard))
+            observers.append(Board(logs, settings.tensorboard, logged_hparams(config)))
         for observer in observers:
             stack.enter_context(closing(observer))
         loop = Loop(prepared, pipeline, replicas, folder, observers)

@@ -1,8 +1,7 @@
 """The settings of a run, beside the model's hyperparameters."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,7 +11,7 @@ from rnnzoo.data.examples import Task
 from rnnzoo.declarations import checked
 from rnnzoo.errors import UserError, shown, suggest
 from rnnzoo.pipelines.options import TextOptions
-from rnnzoo.registry import Entry, entry_of
+from rnnzoo.registry import Entry
 from rnnzoo.training.config_file import read_config
 
 SPLITS = ("train", "dev", "test")
@@ -62,15 +61,6 @@ class RunSettings(TextOptions):
     devices: int = Field(1, ge=1, le=64, description="GPUs, or parts of the CPU, to train on.")
 
 
-@dataclass(frozen=True)
-class Request:
-    """What the user asked for: a model, run settings and the hyperparameters that were given."""
-
-    entry: Entry
-    settings: RunSettings
-    hparams: dict[str, Any]
-
-
 def gathered(model: Any, given: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
     """The model's name and all values, if `model` is a YAML file. Given values replace its own."""
     if not isinstance(model, Path) and not str(model).lower().endswith((".yaml", ".yml")):
@@ -84,23 +74,28 @@ def gathered(model: Any, given: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]
     return values.pop("model"), values
 
 
-def request_of(name: str, values: Mapping[str, Any]) -> Request:
-    """Part run settings from hyperparameters, and check all that can be checked without data."""
-    entry = entry_of(name)
+def run_settings(
+    entries: Sequence[Entry], values: Mapping[str, Any], other_keys: Iterable[str] = ()
+) -> tuple[RunSettings, dict[str, Any]]:
+    """Check the run settings among `values`, and return them and the hyperparameters."""
     own = {key: value for key, value in values.items() if key in RunSettings.model_fields}
     hparams = {key: value for key, value in values.items() if key not in own}
     for key in hparams:
         if key in NOT_FOR_TEXT:
             raise UserError(f"{key} {NOT_FOR_TEXT[key]}.")
-        if key not in entry.declared.model_fields:
-            mend = suggest(key, [*RunSettings.model_fields, *entry.free])
-            raise UserError(f"Unknown setting {shown(key)} for {name}. {mend}")
+        if not any(key in entry.declared.model_fields for entry in entries):
+            known = [*RunSettings.model_fields, *other_keys, *(k for e in entries for k in e.free)]
+            names = ", ".join(entry.name for entry in entries)
+            raise UserError(f"Unknown setting {shown(key)} for {names}. {suggest(key, known)}")
     settings = checked(RunSettings, own)
-    if not entry.tasks or "vocab_size" not in entry.declared.model_fields:
-        raise UserError(f"To train on text, {name} must take vocab_size, and num_classes or num_tags.")
-    if settings.task not in (None, *entry.tasks):
-        raise UserError(f"{name} does {' or '.join(entry.tasks)}, not {settings.task}.")
-    return Request(entry, settings, hparams)
+    for entry in entries:
+        if not entry.tasks or "vocab_size" not in entry.declared.model_fields:
+            raise UserError(
+                f"To train on text, {entry.name} must take vocab_size, and num_classes or num_tags."
+            )
+        if settings.task not in (None, *entry.tasks):
+            raise UserError(f"{entry.name} does {' or '.join(entry.tasks)}, not {settings.task}.")
+    return settings, hparams
 
 
 EPOCHS: dict[Task, int] = {"tagging": 20, "classification": 20, "seq2seq": 30}

@@ -1,0 +1,48 @@
+"""`rnnzoo list` and `rnnzoo show`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic.fields import FieldInfo
+
+from rnnzoo import registry
+from rnnzoo.declarations import Search, When, legal_values, marks
+from rnnzoo.training.settings import RunSettings
+from rnnzoo.training.terminal import print_table
+from rnnzoo.tuning.settings import SearchSettings
+
+HEADER = ("name", "default", "values", "searched", "meaning")
+
+
+def list_models() -> None:
+    """List the models."""
+    entries = map(registry.entry_of, registry.list_models())
+    rows = [(entry.name, ", ".join(entry.tasks), entry.summary) for entry in entries]
+    print_table("", ("name", "tasks", "model"), rows)
+
+
+def show(name: str, /) -> None:
+    """Print a model's hyperparameters.
+
+    Args:
+        name: A model's name, or `settings` for the settings of a run and a search.
+    """
+    if name == "settings":
+        for title, group in (("train and tune", RunSettings), ("tune", SearchSettings)):
+            print_table(title, HEADER, declaration_rows(group.model_fields, {}))
+        return
+    entry = registry.entry_of(name)
+    fixed = "".join(f", {key}={value}" for key, value in entry.fixed.items())
+    print_table(f"{name}: {entry.summary}{fixed}", HEADER, declaration_rows(entry.free, entry.defaults))
+
+
+def declaration_rows(fields: Mapping[str, FieldInfo], defaults: Mapping[str, Any]) -> list[list[str]]:
+    """A row of `HEADER` for each declaration."""
+    rows = []
+    for key, field in fields.items():
+        default = "needed" if field.is_required() else defaults.get(key, field.default)
+        conditions = " and ".join(map(str, marks(field, When)))
+        meaning = (field.description or "") + (f" Only with {conditions}." if conditions else "")
+        searched = "".join(map(str, marks(field, Search)))
+        rows.append([key, "" if default is None else str(default), legal_values(field), searched, meaning])
+    return rows

@@ -1,0 +1,1 @@
+"""Models for serving: ONNX and TensorFlow's SavedModel."""

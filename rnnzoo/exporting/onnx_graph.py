@@ -1,0 +1,121 @@
+"""A small builder of ONNX graphs, and the packing of padded rows in ONNX operators."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+OPSET = 17
+Value = str
+"""The name of a tensor in a graph."""
+
+
+class Graph:
+    """Collects nodes. An operator's inputs are values, or arrays and numbers to hold as constants."""
+
+    def __init__(self, names: Iterator[int] | None = None) -> None:
+        self._numbers = names or itertools.count()
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+
+    def name(self, hint: str) -> Value:
+        return f"{hint}_{next(self._numbers)}"
+
+    def constant(self, value: Any) -> Value:
+        """Real numbers become float32, and Python's whole numbers int64."""
+        if isinstance(value, str):
+            return value
+        array = np.asarray(value.numpy() if hasattr(value, "numpy") else value)
+        array = array.astype("float32") if array.dtype.kind == "f" else array
+        self.constants.append(numpy_helper.from_array(array, self.name("constant")))
+        return self.constants[-1].name
+
+    def many(self, operator: str, count: int, *inputs: Any, **attributes: Any) -> list[Value]:
+        outputs = [self.name(operator) for _ in range(count)]
+        names = [self.constant(value) for value in inputs]
+        self.nodes.append(helper.make_node(operator, names, outputs, outputs[0], **attributes))
+        return outputs
+
+    def __call__(self, operator: str, *inputs: Any, **attributes: Any) -> Value:
+        return self.many(operator, 1, *inputs, **attributes)[0]
+
+    def output(self, name: str, value: Any) -> None:
+        self.nodes.append(helper.make_node("Identity", [self.constant(value)], [name]))
+
+    def swap(self, x: Value) -> Value:
+        """Swap the batch and time axes of a tensor of rank 3."""
+        return self("Transpose", x, perm=[1, 0, 2])
+
+    def column(self, x: Value) -> Value:
+        return self("Unsqueeze", x, [-1])
+
+    def zeros(self, batch: Value, width: int) -> Value:
+        return self("ConstantOfShape", self("Concat", batch, [width], axis=0))
+
+    def scan(
+        self,
+        step: Callable[..., tuple[Value, Value]],
+        carry: Value,
+        inputs: Sequence[Value],
+        kind: int = TensorProto.FLOAT,
+        reverse: bool = False,
+    ) -> Value:
+        """Stack the outputs of `carry, output = step(graph, carry, *slices)` along axis 0.
+
+        The inputs are floats. The carry and the output are of `kind`.
+        """
+        body = Graph(self._numbers)
+        given = [body.name("step") for _ in range(1 + len(inputs))]
+        results = [body("Identity", value) for value in step(body, *given)]
+        kinds = [kind, *[TensorProto.FLOAT] * len(inputs)]
+        proto = helper.make_graph(
+            body.nodes,
+            self.name("body"),
+            [helper.make_tensor_value_info(n, k, None) for n, k in zip(given, kinds, strict=True)],
+            [helper.make_tensor_value_info(name, kind, None) for name in results],
+            body.constants,
+        )
+        directions = {
+            "scan_input_directions": [int(reverse)] * len(inputs),
+            "scan_output_directions": [int(reverse)],
+        }
+        return self.many("Scan", 2, carry, *inputs, body=proto, num_scan_inputs=len(inputs), **directions)[1]
+
+
+class Packing:
+    """`rnnzoo.packing.Packing` in a graph. Packed tensors are `(time, batch, width)`."""
+
+    def __init__(self, graph: Graph, mask: Value) -> None:
+        g = self._graph = graph
+        self._mask = mask
+        self.batch, self._time = g("Shape", mask, end=1), g("Shape", mask, start=1)
+        width = g("Max", self._time, [1])
+        self._extra = g("Sub", width, self._time)
+        real = g("Cast", mask, to=TensorProto.INT64)
+        real = g("Pad", real, g("Concat", [0, 0, 0], self._extra, axis=0))
+        seen = g("CumSum", real, 1)
+        steps = g("Range", 0, g("Squeeze", width), 1)
+        lengths = g("ReduceSum", real, [1])
+        behind = g("Sub", g("Add", lengths, steps), seen)
+        self._places = g("Where", g("Equal", real, 1), g("Sub", seen, 1), behind)
+        self._order = g.many("TopK", 2, self._places, width, largest=0)[1]
+        self.lengths = g("Cast", g("Squeeze", lengths, [1]), to=TensorProto.INT32)
+        self.mask, self.is_last, self.has_next = (
+            g.swap(g.column(g(operator, steps, g("Sub", lengths, back))))
+            for operator, back in (("Less", 0), ("Equal", 1), ("Less", 1))
+        )
+        self.is_first = g("Unsqueeze", g("Equal", steps, 0), [1, 2])
+
+    def pack(self, x: Value) -> Value:
+        """From `(batch, time, width)`. What stands under the padding is left as it is."""
+        g = self._graph
+        x = g("Pad", x, g("Concat", [0, 0, 0, 0], self._extra, [0], axis=0))
+        return g.swap(g("GatherND", x, g.column(self._order), batch_dims=1))
+
+    def unpack(self, x: Value, fill: Any) -> Value:
+        """To `(batch, time, width)`, with `fill` under the padding."""
+        g = self._graph
+        x = g("GatherND", g.swap(x), g.column(self._places), batch_dims=1)
+        return g("Where", g.column(self._mask), g("Slice", x, [0], self._time, [1]), fill)

@@ -1,0 +1,1 @@
+"""What rnnzoo writes for TensorBoard."""

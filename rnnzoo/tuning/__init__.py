@@ -1,0 +1,1 @@
+"""Searching the declared ranges with KerasTuner."""

@@ -1,0 +1,190 @@
+"""From declarations, and the user's own values and ranges, to KerasTuner's hyperparameters."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any, get_args
+
+from keras_tuner import HyperParameters
+from pydantic.fields import FieldInfo
+
+from rnnzoo.declarations import Search, When, marks
+from rnnzoo.errors import UserError, shown, suggest
+from rnnzoo.registry import Entry, entry_of
+
+
+def range_of(key: str, value: Any, declaration: FieldInfo) -> Search | None:
+    """Read a user's value as a range, if it is one: a `Search`, a list of choices, or its fields."""
+    if isinstance(value, Search):
+        search = value
+    elif declaration.annotation is Any:  # It takes arrays.
+        return None
+    elif isinstance(value, list | range):
+        search = Search(choices=list(value))
+    elif isinstance(value, tuple):
+        raise UserError(
+            f"{key}={shown(value)} could be two choices or a span. Give a list of choices, or "
+            "rnnzoo.Search(min, max)."
+        )
+    elif isinstance(value, Mapping):
+        for part in value:
+            if part not in Search.__annotations__:
+                mend = suggest(part, Search.__annotations__)
+                raise UserError(f"{key}: a range has no {shown(part)}. {mend}")
+        search = Search(**value)
+    else:
+        return None
+    if problem := _problem(search):
+        raise UserError(f"The range of {key} {problem}, got {shown(value, 120)}.")
+    return search
+
+
+def _problem(search: Search) -> str:
+    bounds = (search.min, search.max)
+    if search.choices is not None:
+        if bounds != (None, None) or search.step is not None or search.log:
+            return "takes either choices, or min and max"
+        plain = isinstance(search.choices, list | tuple) and all(
+            isinstance(choice, int | float | str) for choice in search.choices
+        )
+        return "" if plain and search.choices else "needs a list of numbers, words or booleans"
+    low, high = bounds
+    if not isinstance(low, int | float) or not isinstance(high, int | float) or not low < high:
+        return "needs a min below its max"
+    if search.step is not None and (search.log or not _positive(search.step)):
+        return "needs a positive step, and none with log"
+    return "needs a positive min with log" if search.log and low <= 0 else ""
+
+
+def _positive(value: Any) -> bool:
+    return isinstance(value, int | float) and value > 0
+
+
+def edge_values(search: Search) -> Sequence[Any]:
+    """The values that show whether all of a range is legal."""
+    return (search.min, search.max) if search.choices is None else search.choices
+
+
+def sample(hp: HyperParameters, name: str, search: Search, declaration: FieldInfo, default: Any) -> Any:
+    """Declare one hyperparameter. Its default is ours, if the range has room for that."""
+    is_float = float in (declaration.annotation, *get_args(declaration.annotation))
+    if search.choices is not None:
+        choices = list(dict.fromkeys(map(float, search.choices) if is_float else search.choices))
+        if len(choices) == 1:
+            return choices[0]
+        first = default if default in choices else choices[0]
+        if isinstance(first, bool):
+            return hp.Boolean(name, default=first)
+        return hp.Choice(name, choices, default=type(choices[0])(first))
+    first = search.min if default is None else min(max(default, search.min), search.max)
+    sampling = "log" if search.log else "linear"
+    if not is_float:
+        return hp.Int(name, search.min, search.max, search.step, sampling, default=first)
+    value = hp.Float(name, search.min, search.max, search.step, sampling, default=first)
+    return value and float(f"{value:.12g}")  # A step of 0.05 gives 0.15000000000000002.
+
+
+class Space:
+    """The search over one or several model names.
+
+    With several names, each one's hyperparameters are called `name/key`, and are conditional on the
+    hyperparameter `model`.
+    """
+
+    def __init__(self, names: str | Sequence[str], given: Mapping[str, Any]) -> None:
+        listed = list(names) if isinstance(names, list | tuple) else [names]
+        if not listed:
+            raise UserError("Name at least one model to search over.")
+        self.entries = list({entry.name: entry for entry in map(entry_of, listed)}.values())
+        self.given = dict(given)
+        for key, value in given.items():
+            takers = [entry for entry in self.entries if key in entry.free]
+            for entry in takers or self.entries[:1]:
+                declaration = entry.declared.model_fields.get(key)
+                search = declaration and range_of(key, value, declaration)
+                for each in edge_values(search) if search else [value]:
+                    entry.check_values({key: each})
+
+    def check(self, implied: Mapping[str, Mapping[str, Any]] | None = None) -> None:
+        """Refuse what no trial could use. `implied` holds each name's values from the data."""
+        used: set[str] = set()
+        for entry in self.entries:
+            more = (implied or {}).get(entry.name, {})
+            entry.validate(self._values(HyperParameters(), entry, more))
+            pinned, ranges = self._parted(entry, more)
+            used |= {key for key in self.given if self._can_apply(entry, key, pinned, ranges)}
+        for key in self.given.keys() - used:
+            entry = self.entries[0]
+            reason = entry.unmet(key, self._parted(entry, (implied or {}).get(entry.name, {}))[0])
+            raise UserError(f"{key} has no effect in this search: it applies only with {reason}.")
+
+    def draw(
+        self, hp: HyperParameters, implied: Mapping[str, Mapping[str, Any]] | None = None
+    ) -> tuple[Entry, dict[str, Any]]:
+        """Declare the whole space in `hp`, and return the model and the values that it selects."""
+        implied = implied or {}
+        if len(self.entries) == 1:
+            entry = self.entries[0]
+            return entry, self._values(hp, entry, implied.get(entry.name, {}))
+        chosen = hp.Choice("model", [entry.name for entry in self.entries])
+        found = {}
+        for entry in self.entries:
+            with hp.conditional_scope("model", [entry.name]):
+                more = implied.get(entry.name, {})
+                found[entry.name] = self._values(hp, entry, more, f"{entry.name}/")
+        return entry_of(chosen), found[chosen]
+
+    def _parted(
+        self, entry: Entry, implied: Mapping[str, Any]
+    ) -> tuple[dict[str, Any], dict[str, Search]]:
+        """An entry's pinned values and its ranges. Our own ranges always hold our default."""
+        pinned, ranges = dict(implied), {}
+        decided = entry.declared.implied(self.given)
+        for key, declaration in entry.free.items():
+            if key in self.given:
+                if search := range_of(key, self.given[key], declaration):
+                    ranges[key] = search
+                    pinned.pop(key, None)
+                else:
+                    pinned[key] = self.given[key]
+            elif key not in pinned and key not in decided:
+                for search in marks(declaration, Search):
+                    default = entry.defaults.get(key)
+                    if search.choices is not None and default not in (None, *search.choices):
+                        search = Search(choices=[*search.choices, default])
+                    ranges[key] = search
+        return pinned, ranges
+
+    @staticmethod
+    def _can_apply(entry: Entry, key: str, pinned: Mapping[str, Any], ranges: Mapping[str, Search]) -> bool:
+        known = {**entry.defaults, **pinned}
+        return key in entry.fixed or key in entry.free and all(
+            _parent_values(when, ranges[when.other]) if when.other in ranges else when.holds(known)
+            for when in marks(entry.free[key], When)
+        )
+
+    def _values(
+        self, hp: HyperParameters, entry: Entry, implied: Mapping[str, Any], prefix: str = ""
+    ) -> dict[str, Any]:
+        pinned, ranges = self._parted(entry, implied)
+        live = {k: s for k, s in ranges.items() if self._can_apply(entry, k, pinned, ranges)}
+        parents = {when.other for key in live for when in marks(entry.free[key], When)}
+        values = dict(pinned)
+        for key in sorted(live, key=lambda key: key not in parents):
+            with ExitStack() as scopes:
+                for when in marks(entry.free[key], When):
+                    if when.other in live and len(set(edge_values(live[when.other]))) > 1:
+                        allowed = _parent_values(when, live[when.other])
+                        scopes.enter_context(hp.conditional_scope(prefix + when.other, allowed))
+                default = entry.defaults.get(key)
+                values[key] = sample(hp, prefix + key, live[key], entry.free[key], default)
+        return {
+            key: value
+            for key, value in values.items()
+            if (key not in live or value is not None) and not entry.unmet(key, values)
+        }
+
+
+def _parent_values(when: When, search: Search) -> list[Any]:
+    """The values in a parent's range under which a condition holds."""
+    values = search.choices or range(int(search.min or 0), int(search.max or 0) + 1)
+    return [value for value in values if when.holds({when.other: value})]

@@ -1,0 +1,119 @@
+"""Running one trial, and the record that it leaves."""
+
+import gc
+import json
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import keras
+from keras_tuner import HyperParameters
+
+from rnnzoo.backend.steps import Replicas
+from rnnzoo.errors import UserError
+from rnnzoo.registry import Entry
+from rnnzoo.training import folder as run_folder
+from rnnzoo.training.loop import Loop, Observer
+from rnnzoo.training.preparing import Prepared
+from rnnzoo.training.run import built, run
+from rnnzoo.training.settings import RunSettings
+from rnnzoo.tuning.settings import SearchSettings
+from rnnzoo.tuning.space import Space, sample
+
+Record = dict[str, Any]
+"""A trial's `trial`, `model`, `values` and `status`, and its `score` or `message`."""
+
+RECORD = "record.json"
+
+
+class _Deadline(Observer):
+    def __init__(self, deadline: float) -> None:
+        self._deadline = deadline
+
+    def on_batch(self, loop: Loop, batches: int) -> None:
+        if time.time() > self._deadline:
+            raise TimeoutError
+
+
+@dataclass(frozen=True)
+class Trials:
+    """What all of a search's trials share. Each trial is an ordinary run, in a folder of its own."""
+
+    prepared: Prepared
+    space: Space
+    run_ranges: Mapping[str, Any]
+    settings: SearchSettings
+    folder: Path
+    replicas: Replicas
+    deadline: float
+
+    @property
+    def implied(self) -> dict[str, dict[str, Any]]:
+        """For each name, the hyperparameters that the data decides."""
+        given = self.space.given
+        return {
+            entry.name: {k: v for k, v in self.prepared.hparams_for(entry, given).items() if k not in given}
+            for entry in self.space.entries
+        }
+
+    def draw(self, hp: HyperParameters) -> tuple[Entry, dict[str, Any], dict[str, Any]]:
+        """The model, its hyperparameters and the run settings that `hp` selects."""
+        entry, hparams = self.space.draw(hp, self.implied)
+        defaults = dict(self.prepared.settings) | {"epochs": self.prepared.epochs}
+        fields = RunSettings.model_fields
+        changes = {k: sample(hp, k, s, fields[k], defaults[k]) for k, s in self.run_ranges.items()}
+        return entry, hparams, changes
+
+    def folder_of(self, trial: str) -> Path:
+        return self.folder / run_folder.SEARCH / f"trial_{trial}"
+
+    def records(self) -> list[Record]:
+        """The trials that have ended, best first."""
+        paths = (self.folder / run_folder.SEARCH).glob(f"trial_*/{RECORD}")
+        found = [json.loads(path.read_text(encoding="utf-8")) for path in paths]
+        return sorted(found, key=lambda record: (-record.get("score", -math.inf), int(record["trial"])))
+
+    def run(self, trial: str, hp: HyperParameters, share: float) -> Record:
+        """Train for `share` of the epochs, or go on from where a killed process left off."""
+        path = self.folder_of(trial) / RECORD
+        if path.exists():
+            return json.loads(path.read_text(encoding="utf-8"))
+        entry, hparams, changes = self.draw(hp)
+        if share < 1:
+            changes["epochs"] = math.ceil(self.prepared.with_settings(changes).epochs * share)
+        searched = {key.rpartition("/")[2] for key in hp.values}
+        values = {key: value for key, value in hparams.items() if key in searched} | changes
+        record = {"trial": trial, "model": entry.name, "values": values}
+        try:
+            record |= self._outcome(trial, entry, hparams, changes)
+        except TimeoutError:
+            record |= {"status": "stopped", "message": "The time budget ran out."}
+        except Exception as error:  # Whatever one trial's values lead to, the search goes on.
+            named = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
+            record |= {"status": "failed", "message": f"{named}{error}"[:500]}
+        path.parent.mkdir(parents=True, exist_ok=True)
+        run_folder.write_json(path, record)
+        (path.parent / run_folder.CHECKPOINT).unlink(missing_ok=True)
+        keras.backend.clear_session()
+        gc.collect()
+        return record
+
+    def _outcome(
+        self, trial: str, entry: Entry, hparams: dict[str, Any], changes: dict[str, Any]
+    ) -> Record:
+        folder = self.folder_of(trial)
+        if not (folder / run_folder.METRICS).exists():
+            prepared = self.prepared.with_settings(changes | {"overwrite": False})
+            pipeline = built(prepared, entry, hparams, self.replicas)
+            size, cap = pipeline.model.count_params(), self.settings.max_parameters
+            if cap and size > cap:
+                return {"status": "skipped", "message": f"It has {size:,} parameters."}
+            logs = self.folder / run_folder.LOGS / folder.name
+            first = not any(record["status"] == "done" for record in self.records())
+            run(prepared, pipeline, self.replicas, folder, logs, [] if first else [_Deadline(self.deadline)])
+        metrics = json.loads((folder / run_folder.METRICS).read_text(encoding="utf-8"))
+        kept = {key: metrics[key] for key in ("parameters", "seconds")}
+        return {"status": "done", "score": metrics["dev"][metrics["objective"]], **kept}

@@ -1,0 +1,81 @@
+"""A chief and its workers as processes on this machine."""
+
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from rnnzoo.errors import UserError
+
+ROLE = "KERASTUNER_TUNER_ID"
+SUPERVISED = "RNNZOO_SUPERVISED"
+MAX_RESTARTS = 3
+
+
+def role() -> str | None:
+    """"chief" or a worker's name, if this process is one of several."""
+    return os.environ.get(ROLE) if "KERASTUNER_ORACLE_IP" in os.environ else None
+
+
+def is_supervised() -> bool:
+    return SUPERVISED in os.environ
+
+
+def exit_with_supervisor() -> None:
+    """End this process when the one that started it dies, which closes its standard input."""
+
+    def wait() -> None:
+        os.read(0, 1)
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
+def supervise(
+    config: Path, count: int, modules: Sequence[str], on_poll: Callable[[], None]
+) -> None:
+    """Run `rnnzoo tune config` as a chief and `count` workers, until the workers are done.
+
+    The chief keeps a dead worker's trial for it, so a worker is restarted under the same name.
+    """
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    shared = {
+        "KERASTUNER_ORACLE_IP": "127.0.0.1",
+        "KERASTUNER_ORACLE_PORT": str(port),
+        SUPERVISED: "1",
+        "TF_NUM_INTRAOP_THREADS": "1",
+        "TF_NUM_INTEROP_THREADS": str(max(1, (os.cpu_count() or 1) // count)),
+        "no_grpc_proxy": "127.0.0.1",
+    }
+    command = [sys.executable, "-m", "rnnzoo_launcher", "tune", str(config)]
+    command += [word for module in modules for word in ("--import", module)]
+
+    def start(name: str) -> subprocess.Popen[bytes]:
+        environment = {**os.environ, **shared, ROLE: name}
+        return subprocess.Popen(command, env=environment, stdin=subprocess.PIPE)
+
+    chief = start("chief")
+    workers = {f"worker{number}": start(f"worker{number}") for number in range(count)}
+    restarts = dict.fromkeys(workers, 0)
+    try:
+        while any(worker.poll() != 0 for worker in workers.values()):
+            if chief.poll() == 0:  # All trials have ended. A worker that is left came too late.
+                break
+            for name, worker in workers.items():
+                if worker.poll():
+                    restarts[name] += 1
+                    workers[name] = start(name)
+            if chief.poll() or max(restarts.values()) > MAX_RESTARTS:
+                raise UserError("The search's processes keep dying. The same command resumes it.")
+            on_poll()
+            time.sleep(0.3)
+    finally:
+        for process in (chief, *workers.values()):
+            process.kill()
+            process.communicate()
