@@ -133,7 +133,11 @@ def _message(group: type[Group], values: Mapping[str, Any], error: Any) -> str:
     if choices and isinstance(values[key], str):
         return f"Unknown {key} {shown(values[key])}. {suggest(values[key], choices)}"
     wanted = legal_values(field)
-    mend = f"must be {wanted}" if wanted and not isinstance(values[key], dict) else f"is wrong ({error['msg']})"
+    mend = (
+        f"must be {wanted}"
+        if wanted and not isinstance(values[key], dict)
+        else f"is wrong ({error['msg']})"
+    )
     return f"{key} {mend}, got {shown(values[key])}."
 
 

@@ -101,7 +101,7 @@ class Entry:
             entry.name
             for entry in _ENTRIES.values()
             if entry.builder is self.builder
-            and all(np.array_equal(wanted.get(k), v) for k, v in entry.fixed.items())
+            and all(np.array_equal(wanted.get(k, ()), v) for k, v in entry.fixed.items())
         ]
         mend = f" Use {others[0]!r}." if others else ""
         return f"{self.name} fixes {key}={self.fixed[key]!r}, got {shown(value)}.{mend}"
@@ -126,7 +126,7 @@ def _builtin_entries() -> list[Entry]:
             for cell, title in (("rnn", "vanilla RNN"), ("lstm", "LSTM"), ("gru", "GRU")):
                 name = "stacked_" * stacked + "bi" * bidirectional + cell
                 summary = "stacked " * stacked + "bidirectional " * bidirectional + title
-                fixed = {"cell": cell, "bidirectional": bidirectional}
+                fixed: dict[str, Any] = {"cell": cell, "bidirectional": bidirectional}
                 fixed |= {} if stacked else {"num_layers": 1}
                 summary = summary[0].upper() + summary[1:]
                 entries.append(Entry(name, summary, RecurrentHparams, build_recurrent, fixed))
@@ -143,7 +143,9 @@ def _builtin_entries() -> list[Entry]:
             overrides={"stacking": "separate"},
         ),
         Entry("seq2seq", "Encoder-decoder", Seq2SeqHparams, build_seq2seq),
-        Entry("attention_seq2seq", "Encoder-decoder with attention", AttentionHparams, build_seq2seq),
+        Entry(
+            "attention_seq2seq", "Encoder-decoder with attention", AttentionHparams, build_seq2seq
+        ),
     ]
 
 
@@ -198,7 +200,9 @@ def register(name: str) -> Callable[[Builder], Builder]:
         fields: dict[str, Any] = {}
         for key, parameter in inspect.signature(function).parameters.items():
             if parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
-                raise UserError(f"{origin} must name each hyperparameter, and not take {parameter}.")
+                raise UserError(
+                    f"{origin} must name each hyperparameter, and not take {parameter}."
+                )
             default = ... if parameter.default is parameter.empty else parameter.default
             implied = type(default) if isinstance(default, int | float | str) else Any
             fields[key] = (hints.get(key, implied), default)

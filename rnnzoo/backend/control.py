@@ -72,7 +72,9 @@ def _tensorflow_scan(
     return carry, [stack.stack() for stack in stacks]
 
 
-def while_loop(goes_on: Callable[..., Tensor], body: Callable[..., Tensors], loop: Tensors) -> Tensors:
+def while_loop(
+    goes_on: Callable[..., Tensor], body: Callable[..., Tensors], loop: Tensors
+) -> Tensors:
     """`keras.ops.while_loop`, for a body whose shapes TensorFlow cannot infer to be constant."""
     if backend.NAME != "tensorflow":
         return ops.while_loop(goes_on, body, loop)

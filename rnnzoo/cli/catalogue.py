@@ -33,10 +33,14 @@ def show(name: str, /) -> None:
         return
     entry = registry.entry_of(name)
     fixed = "".join(f", {key}={value}" for key, value in entry.fixed.items())
-    print_table(f"{name}: {entry.summary}{fixed}", HEADER, declaration_rows(entry.free, entry.defaults))
+    print_table(
+        f"{name}: {entry.summary}{fixed}", HEADER, declaration_rows(entry.free, entry.defaults)
+    )
 
 
-def declaration_rows(fields: Mapping[str, FieldInfo], defaults: Mapping[str, Any]) -> list[list[str]]:
+def declaration_rows(
+    fields: Mapping[str, FieldInfo], defaults: Mapping[str, Any]
+) -> list[list[str]]:
     """A row of `HEADER` for each declaration."""
     rows = []
     for key, field in fields.items():
@@ -44,5 +48,7 @@ def declaration_rows(fields: Mapping[str, FieldInfo], defaults: Mapping[str, Any
         conditions = " and ".join(map(str, marks(field, When)))
         meaning = (field.description or "") + (f" Only with {conditions}." if conditions else "")
         searched = "".join(map(str, marks(field, Search)))
-        rows.append([key, "" if default is None else str(default), legal_values(field), searched, meaning])
+        rows.append(
+            [key, "" if default is None else str(default), legal_values(field), searched, meaning]
+        )
     return rows

@@ -45,7 +45,9 @@ def predict(
     pipeline, texts = text_model(model), lines(file, encoding)
     chunks = in_chunks(texts) if Path(file).is_file() else _as_they_come(texts)
     encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
-    for results in pipeline.answer_chunks(chunks, f"{'<stdin>' if file == '-' else file}:", **options):
+    for results in pipeline.answer_chunks(
+        chunks, f"{'<stdin>' if file == '-' else file}:", **options
+    ):
         text = "".join([f"{encode(result)}\n" for result in results])
         sys.stdout.buffer.write(_UNSAFE.sub(lambda m: f"\\u{ord(m[0]):04x}", text).encode())
         sys.stdout.buffer.flush()

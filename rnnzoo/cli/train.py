@@ -74,7 +74,9 @@ def tune(
     _run(rnnzoo.tune, model, options or RunOptions(), search)
 
 
-def _run(function: Callable[..., Any], model: str, options: RunOptions, more: dict[str, Any]) -> None:
+def _run(
+    function: Callable[..., Any], model: str, options: RunOptions, more: dict[str, Any]
+) -> None:
     flags = given(**vars(options))
     values = assigned(flags.pop("assignments")) | flags | more
     out = values["out"] = gathered(model, values)[1].get("out") or f"runs/{Path(model).stem}"

@@ -69,7 +69,9 @@ def chain_of(
             "Expected emissions of shape (batch, time, tags) and transitions of shape "
             f"(tags, tags), got {tuple(emissions.shape)} and {tuple(transitions.shape)}."
         )
-    start, end = (ops.zeros(count, dtype) if x is None else ops.cast(x, dtype) for x in (start, end))
+    start, end = (
+        ops.zeros(count, dtype) if x is None else ops.cast(x, dtype) for x in (start, end)
+    )
     if constraints is not None:
         legal = Constraints.of(constraints, count)
         start, end = forbid(start, legal.start), forbid(end, legal.end)

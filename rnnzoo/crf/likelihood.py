@@ -86,7 +86,9 @@ def miss_costs(fits: Tensor, tag_weights: Tensor) -> Tensor:
 
 def _path_steps(chain: Chain, tags: Tensor, hot: Tensor) -> Tensor:
     """Each step's emission score, plus the score of the transition that led to it."""
-    moves = ops.take(ops.reshape(chain.transitions, (-1,)), tags[:, :-1] * chain.num_tags + tags[:, 1:])
+    moves = ops.take(
+        ops.reshape(chain.transitions, (-1,)), tags[:, :-1] * chain.num_tags + tags[:, 1:]
+    )
     emitted = ops.sum(chain.emissions * hot, axis=2)
     return emitted + ops.concatenate([ops.zeros_like(emitted[:, :1]), moves], axis=1)
 

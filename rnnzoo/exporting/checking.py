@@ -23,7 +23,9 @@ def probes(model: keras.Model, inputs: Any = None) -> Iterator[Any]:
     rng = np.random.default_rng(0)
     layers = {layer.name: layer for layer in model.layers}
     sizes = [getattr(x, "vocab_size", None) or getattr(x, "input_dim", 0) for x in model.layers]
-    default_size = getattr(layers.get("embedding"), "vocab_size", min(filter(None, sizes), default=2))
+    default_size = getattr(
+        layers.get("embedding"), "vocab_size", min(filter(None, sizes), default=2)
+    )
     for batch, time in ((1, 1), (3, 7), (16, 24)):
         time = min(time, getattr(layers.get("pooling"), "length", time))
         real = rng.random((batch, time)) < (0.8 if batch > 1 else 1)
@@ -49,7 +51,10 @@ def probes(model: keras.Model, inputs: Any = None) -> Iterator[Any]:
 def require_close(found: np.ndarray, wanted: np.ndarray, tolerance: float) -> None:
     """`tolerance` bounds the norm of the difference, as a share of the source's norm."""
     same_shape = found.shape == wanted.shape
-    if not same_shape or not np.linalg.norm(found - wanted) <= tolerance * np.linalg.norm(wanted) + 1e-5:
+    if (
+        not same_shape
+        or not np.linalg.norm(found - wanted) <= tolerance * np.linalg.norm(wanted) + 1e-5
+    ):
         _mismatch()
 
 

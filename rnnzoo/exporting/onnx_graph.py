@@ -13,7 +13,7 @@ Value = str
 
 
 class Graph:
-    """Collects nodes. An operator's inputs are values, or arrays and numbers to hold as constants."""
+    """Collects nodes. An operator's inputs are values, or arrays and numbers for constants."""
 
     def __init__(self, names: Iterator[int] | None = None) -> None:
         self._numbers = names or itertools.count()
@@ -81,7 +81,9 @@ class Graph:
             "scan_input_directions": [int(reverse)] * len(inputs),
             "scan_output_directions": [int(reverse)],
         }
-        return self.many("Scan", 2, carry, *inputs, body=proto, num_scan_inputs=len(inputs), **directions)[1]
+        return self.many(
+            "Scan", 2, carry, *inputs, body=proto, num_scan_inputs=len(inputs), **directions
+        )[1]
 
 
 class Packing:

@@ -42,7 +42,10 @@ def to_onnx(model: keras.Model) -> Any:
         helper.make_tensor_value_info(
             symbol.name,
             helper.np_dtype_to_tensor_dtype(np.dtype(symbol.dtype)),
-            [size or axis for size, axis in zip(symbol.shape, ("batch", "time", "letters"), strict=False)],
+            [
+                size or axis
+                for size, axis in zip(symbol.shape, ("batch", "time", "letters"), strict=False)
+            ],
         )
         for symbol in tree.flatten(model.input)
     ]

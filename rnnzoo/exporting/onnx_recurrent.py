@@ -71,7 +71,9 @@ def _pass(g: Graph, x: Value, packing: Packing, layer: Recurrence, reverse: bool
     return g("Squeeze", states, [1])
 
 
-def _vanilla_loop(g: Graph, x: Value, packing: Packing, cell: Any, first: Value, reverse: bool) -> Value:
+def _vanilla_loop(
+    g: Graph, x: Value, packing: Packing, cell: Any, first: Value, reverse: bool
+) -> Value:
     """For the steps that the fused operator cannot express."""
 
     def step(body: Graph, before: Value, projected: Value, real: Value) -> tuple[Value, Value]:
@@ -82,4 +84,6 @@ def _vanilla_loop(g: Graph, x: Value, packing: Packing, cell: Any, first: Value,
         h = body("Where", body("Greater", real, 0.0), h, before)
         return h, h
 
-    return g.scan(step, first, [affine(g, x, cell), g("Where", packing.mask, 1.0, 0.0)], reverse=reverse)
+    return g.scan(
+        step, first, [affine(g, x, cell), g("Where", packing.mask, 1.0, 0.0)], reverse=reverse
+    )

@@ -33,7 +33,9 @@ class OnnxModel:
         try:
             # Given as bytes, a model cannot name other files to read.
             self.session = onnxruntime.InferenceSession(data, options, ["CPUExecutionProvider"])
-            self.metadata = json.loads(self.session.get_modelmeta().custom_metadata_map[METADATA_KEY])
+            self.metadata = json.loads(
+                self.session.get_modelmeta().custom_metadata_map[METADATA_KEY]
+            )
             version = self.metadata["format_version"]
         except Exception:  # ONNX Runtime's errors have no base class of their own.
             raise UserError("This file is damaged, or `rnnzoo export` did not write it.") from None

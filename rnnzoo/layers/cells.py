@@ -29,8 +29,12 @@ class VanillaCell(Layer):
         self.units = self.state_size = self.output_size = units
         self.activation, self.transition_layers = activation, transition_layers
         policy = {"dtype": self.dtype_policy}
-        self.activations = [activation_layer(activation, **policy) for _ in range(transition_layers)]
-        self.transitions = [keras.layers.Dense(units, **policy) for _ in range(transition_layers - 1)]
+        self.activations = [
+            activation_layer(activation, **policy) for _ in range(transition_layers)
+        ]
+        self.transitions = [
+            keras.layers.Dense(units, **policy) for _ in range(transition_layers - 1)
+        ]
 
     def build(self, input_shape: Shape) -> None:
         units = self.units

@@ -41,7 +41,9 @@ class TagHead(Layer):
         if weights is not None and (
             len(weights) != num_tags or not all(0 < weight < np.inf for weight in weights)
         ):
-            raise UserError(f"tag_weights must be {num_tags} positive numbers, got {shown(weights)}.")
+            raise UserError(
+                f"tag_weights must be {num_tags} positive numbers, got {shown(weights)}."
+            )
 
     def build(self, input_shape: Shape) -> None:
         if self.project:

@@ -84,7 +84,7 @@ class Decoder(Layer):
         self.projection.build((None, self.units))
 
     def begin(self, memory: Tensor, mask: Tensor, last: Tensor) -> tuple[Source, Tensors]:
-        """The source, and the first states: the cells', then the fed-back vector if there is one."""
+        """The source, and the first states: the cells', then any fed-back vector."""
         if self.bridged:
             last = ops.einsum("bsw,swu->bsu", last, ops.cast(self.bridge, last.dtype))
         states = list(ops.unstack(last, last.shape[1], axis=1))

@@ -78,7 +78,9 @@ class RecurrentStack(Layer):
 
         def tower(depth: int) -> list[Recurrence]:
             options = (activation, transition_layers, reset_after, learn_initial_state)
-            return [Recurrence(cell, units, *options, dtype=self.dtype_policy) for _ in range(depth)]
+            return [
+                Recurrence(cell, units, *options, dtype=self.dtype_policy) for _ in range(depth)
+            ]
 
         self.forward_layers = tower(num_layers)
         self.backward_layers = tower(num_layers if bidirectional else 0)
@@ -104,7 +106,8 @@ class RecurrentStack(Layer):
         def joined(ways: list[Tensor]) -> Tensor:
             return ops.concatenate([ways[0], *map(packing.reverse, ways[1:])], axis=2)
 
-        ways, last = split(packing.pack(x)), []
+        ways = split(packing.pack(x))
+        last: list[Any] = []
         for depth, forward in enumerate(self.forward_layers):
             if depth and self.stacking == "interleaved":
                 ways = split(self.between(joined(ways), training=training))

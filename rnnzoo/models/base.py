@@ -76,7 +76,9 @@ class ZooModel(keras.Model):
         # On TensorFlow, XLA would compile again for each length, and would shut cuDNN out.
         if control.retraces_under_xla() and kwargs.get("jit_compile", "auto") == "auto":
             kwargs["jit_compile"] = False
-        super().compile(optimizer, **self.keras_arguments(loss, metrics, weighted_metrics), **kwargs)
+        super().compile(
+            optimizer, **self.keras_arguments(loss, metrics, weighted_metrics), **kwargs
+        )
         asked = {"loss": loss, "metrics": metrics, "weighted_metrics": weighted_metrics}
         self._asked = Recipe(hparams=asked)
 

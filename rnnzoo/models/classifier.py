@@ -106,7 +106,9 @@ class MultiLabelClassifier(ExampleModel):
             """Keras would read "accuracy" as that of the most probable class."""
             return self.default_metric() if metric in ("accuracy", "acc") else metric
 
-        return super().keras_arguments(loss, *tree.map_structure(binary, (metrics, weighted_metrics)))
+        return super().keras_arguments(
+            loss, *tree.map_structure(binary, (metrics, weighted_metrics))
+        )
 
     def checked(self, y: Tensor, y_pred: Tensor) -> Tensor:
         return require_range(self.columns(y, y_pred), 2, y_pred, "Multi-label labels")

@@ -52,7 +52,10 @@ class Common(Declared):
         0.4, ge=0, lt=1, description="Share of units dropped around each layer. Regression uses 0."
     )
     learning_rate: Annotated[float, Search(5e-4, 2e-2, log=True)] = Field(
-        0.004, gt=0, allow_inf_nan=False, description="Adam's rate. `rnnzoo train` takes it as its peak."
+        0.004,
+        gt=0,
+        allow_inf_nan=False,
+        description="Adam's rate. `rnnzoo train` takes it as its peak.",
     )
     global_clipnorm: float | None = Field(
         5.0, gt=0, description="Largest norm of a step's gradient. None turns clipping off."
@@ -70,7 +73,7 @@ class Common(Declared):
     def implied(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         # Dropout shrinks a regression's outputs, so there it has to be asked for.
         implied: dict[str, Any] = {"dropout": 0.0} if given.get("num_outputs") else {}
-        if np.ndim(table := given.get("embeddings")) == 2:
+        if np.ndim(table := given.get("embeddings", ())) == 2:
             implied["embedding_dim"] = np.shape(table)[1]
         return implied
 
@@ -89,7 +92,10 @@ class Features(Common):
         None, ge=1, le=1_000_000, description="Width of real-valued input, in place of ids."
     )
     char_vocab_size: Annotated[int | None, WITH_IDS] = Field(
-        None, ge=2, le=MAX_VOCAB_SIZE, description="Number of character ids. Adds the input `chars`."
+        None,
+        ge=2,
+        le=MAX_VOCAB_SIZE,
+        description="Number of character ids. Adds the input `chars`.",
     )
     char_dim: Annotated[int, WITH_CHARS] = Field(
         32, ge=1, le=MAX_WIDTH, description="Width of a character's vector."
@@ -165,7 +171,9 @@ class Stack(Declared):
     reset_after: Annotated[bool, When("cell", ("gru",))] = Field(
         False, description="Apply the reset gate after the product, as cuDNN needs."
     )
-    learn_initial_state: bool = Field(False, description="Learn the first state, in place of zeros.")
+    learn_initial_state: bool = Field(
+        False, description="Learn the first state, in place of zeros."
+    )
     variational_dropout: bool = Field(False, description="Drop the same units at every step.")
 
     def stack_arguments(self) -> dict[str, Any]:

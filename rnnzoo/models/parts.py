@@ -49,7 +49,9 @@ def token_features(hparams: Features) -> tuple[Any, Tensor, Tensor]:
         sizes = (hparams.char_dim, hparams.char_filters, hparams.char_width)
         layers["chars"] = CharacterEncoder(hparams.char_vocab_size, *sizes, name="char_encoder")
     if hparams.num_casings:
-        layers["casing"] = TokenEmbedding(hparams.num_casings, CASING_DIM, 0.5, name="case_embedding")
+        layers["casing"] = TokenEmbedding(
+            hparams.num_casings, CASING_DIM, 0.5, name="case_embedding"
+        )
     if hparams.fixed_vectors is not None:
         layers["vectors"] = _pretrained(hparams.fixed_vectors, "fixed_vectors", trainable=False)
     inputs = {

@@ -23,7 +23,7 @@ Scores = dict[str, Tensor]
 def crf_arguments(scores: Scores) -> Scores:
     """A head's scores as arguments for `rnnzoo.crf`. A softmax is a CRF with zero transitions."""
     emissions = scores["logits"] if "logits" in scores else scores["emissions"]
-    moves = {key: scores[key] for key in ("transitions", "start", "end") if key in scores}
+    moves: Scores = {key: scores[key] for key in ("transitions", "start", "end") if key in scores}
     moves = moves or {"transitions": ops.zeros((emissions.shape[2],) * 2)}
     return {"emissions": emissions, "mask": scores["mask"], **moves}
 

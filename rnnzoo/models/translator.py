@@ -16,11 +16,19 @@ from rnnzoo.models.base import StepModel, as_arrays, concatenated, in_batches
 from rnnzoo.packing import masked
 
 MAX_BEAM_SIZE = 10_000
+MAX_TARGET_TOKENS = 5_000
 
 
-def default_limits(source: Tensor) -> Tensor:
-    """The most tokens to generate for each row: twice its own length, and ten more."""
-    return 2 * ops.sum(ops.cast(ops.not_equal(source, 0), "int32"), axis=1) + 10
+def length_limits(lengths: Tensor, growth: float | None = None) -> Tensor:
+    """The most tokens to generate for sources of these lengths: twice as many, and ten more.
+
+    A text pipeline has its own `growth` in place of two. It writes nothing for an empty source, and
+    never more than `MAX_TARGET_TOKENS`.
+    """
+    if growth is None:
+        return ops.cast(2 * lengths + 10, "int32")
+    limits = ops.minimum(ops.ceil(ops.cast(lengths, "float32") * growth) + 10, MAX_TARGET_TOKENS)
+    return ops.cast(masked(limits, ops.greater(lengths, 0)), "int32")
 
 
 @serializable
@@ -54,7 +62,7 @@ class Seq2Seq(StepModel):
         return control.padded(super().predict(*args, **kwargs), 0)
 
     def encode(self, source: Tensor) -> list[Tensor]:
-        """The encoder's states, the source's mask and the last states, as the decoder takes them."""
+        """The encoder's states, their mask and the last states, as the decoder takes them."""
         mask = self.get_layer("mask")(source)
         memory, last = self.get_layer("encoder")(self.get_layer("embedding")(source), mask=mask)
         return [memory, mask, last]
@@ -95,10 +103,12 @@ class Seq2Seq(StepModel):
             raise UserError(f"beam_size must be from 1 to {MAX_BEAM_SIZE}, got {shown(beam_size)}.")
         source = as_arrays(source, self.input[0])
         if max_length is None:
-            max_length = ops.convert_to_numpy(default_limits(source))
+            max_length = ops.convert_to_numpy(length_limits(np.count_nonzero(source, axis=1)))
         limits = np.broadcast_to(max_length, len(source))
         if limits.dtype.kind not in "iu" or (limits < 0).any():
-            raise UserError(f"max_length must be a whole number, 0 or more, got {shown(max_length)}.")
+            raise UserError(
+                f"max_length must be a whole number, 0 or more, got {shown(max_length)}."
+            )
         width = int(limits.max(initial=1))
         if compiles_each_shape():
             width = 1 << (width - 1).bit_length()

@@ -44,7 +44,12 @@ class TaggingPipeline(Pipeline):
     scheme: Scheme
 
     def __init__(
-        self, tokenizer: Tokenizer, features: Features, tags: list[str], scheme: Scheme, partial: bool
+        self,
+        tokenizer: Tokenizer,
+        features: Features,
+        tags: list[str],
+        scheme: Scheme,
+        partial: bool,
     ) -> None:
         super().__init__(tokenizer, features)
         self.tags, self.scheme, self.partial = tags, scheme, partial
@@ -70,7 +75,9 @@ class TaggingPipeline(Pipeline):
             if name not in self.tags + types:
                 mend = suggest(name, dict.fromkeys(types + self.tags))
                 raise UserError(f"tag_weights: the training data has no tag {shown(name)}. {mend}")
-        return [given.get(t, given.get(kind, 1.0)) for t, kind in zip(self.tags, types, strict=True)]
+        return [
+            given.get(t, given.get(kind, 1.0)) for t, kind in zip(self.tags, types, strict=True)
+        ]
 
     @classmethod
     def from_json(cls, tokenizer: Tokenizer, features: Features, own: dict[str, Any]) -> Self:
@@ -165,7 +172,9 @@ class TaggingPipeline(Pipeline):
         if threshold and self.scheme == "plain":
             raise UserError("threshold applies to entities, and this model's tags mark none.")
         if not 0 <= nbest <= crf.decoding.MAX_PATHS:
-            raise UserError(f"nbest must be from 0 to {crf.decoding.MAX_PATHS}, got {shown(nbest)}.")
+            raise UserError(
+                f"nbest must be from 0 to {crf.decoding.MAX_PATHS}, got {shown(nbest)}."
+            )
         if allowed is not None and len(allowed) != len(texts):
             raise UserError("allowed needs one entry for each text: None, or {position: tags}.")
         results: list[Any] = [None] * len(texts)
@@ -230,6 +239,7 @@ def _decoded(
 
 def _tag_set(corpus: Corpus) -> list[str]:
     """The training data's tags, such that a text of any length has a legal sequence."""
+    assert corpus.scheme is not None
     seen: set[str] = set()
     for example in corpus.examples:
         for tag in set(example.tags) - seen:

@@ -6,11 +6,13 @@ from itertools import chain
 from typing import Any, Self
 
 import numpy as np
+from keras import ops
 
 from rnnzoo.data.batching import Rows
 from rnnzoo.data.examples import Pair
 from rnnzoo.data.reading import Corpus
 from rnnzoo.errors import UserError, shown
+from rnnzoo.models.translator import MAX_TARGET_TOKENS, length_limits
 from rnnzoo.pipelines.base import DivergedError, Pipeline, Text, features_for, within_limit
 from rnnzoo.pipelines.inputs import PREDICT_ROWS, Dataset, Inputs, WordDropout, width_for
 from rnnzoo.pipelines.options import MAX_BEAM_SIZE, TextOptions
@@ -21,9 +23,8 @@ from rnnzoo.text.features import Features
 from rnnzoo.text.tokenizers import Tokenizer, tokenizer_for_texts
 from rnnzoo.text.vocabulary import Vocabulary
 
-MAX_TARGET_TOKENS = 5_000
 MAX_PAIR_CELLS = 10_000_000
-"""The most `source tokens * target tokens` in a training pair. Attention needs that many weights."""
+"""The most `source tokens * target tokens` in a training pair. Attention needs as many weights."""
 
 
 class TranslationPipeline(Pipeline):
@@ -45,7 +46,9 @@ class TranslationPipeline(Pipeline):
 
     @classmethod
     def fit(cls, corpus: Corpus, options: TextOptions) -> Self:
-        sources, targets = zip(*((pair.source, pair.target) for pair in corpus.examples), strict=True)
+        sources, targets = zip(
+            *((pair.source, pair.target) for pair in corpus.examples), strict=True
+        )
         reader = tokenizer_for_texts(options.tokenizer, sources)
         writer = tokenizer_for_texts(options.target_tokenizer, targets, reversible=True)
         read, written = list(map(reader.split, sources)), list(map(writer.split, targets))
@@ -77,8 +80,10 @@ class TranslationPipeline(Pipeline):
     def dataset(self, examples: Sequence[Pair]) -> Dataset:
         inputs = Inputs(self.features, self._sources(examples))
         split = self.target_tokenizer.split
-        targets = Rows([within_limit(split(e.target), e.place, MAX_TARGET_TOKENS) for e in examples])
-        for row in np.flatnonzero(inputs.lengths * targets.lengths > MAX_PAIR_CELLS):
+        targets = Rows(
+            [within_limit(split(e.target), e.place, MAX_TARGET_TOKENS) for e in examples]
+        )
+        for row in np.flatnonzero(inputs.lengths * targets.lengths > MAX_PAIR_CELLS).tolist():
             raise UserError(
                 f"{examples[row].place}: source tokens times target tokens is over the limit of "
                 f"{MAX_PAIR_CELLS:,}. Split the pair."
@@ -114,11 +119,6 @@ class TranslationPipeline(Pipeline):
         split = self.target_tokenizer.split
         return sequence_scores(list(references.values()), list(outputs.values()), split)
 
-    def limits(self, lengths: np.ndarray) -> np.ndarray:
-        """The most tokens to generate for sources of these lengths."""
-        limits = np.minimum(np.ceil(lengths * self.search["growth"]) + 10, MAX_TARGET_TOKENS)
-        return np.where(lengths > 0, limits, 0).astype("int32")
-
     def _predict(
         self,
         texts: list[Text],
@@ -132,7 +132,7 @@ class TranslationPipeline(Pipeline):
         if max_length is not None and max_length not in range(1, MAX_TARGET_TOKENS + 1):
             raise UserError(f"max_length must be from 1 to {MAX_TARGET_TOKENS}, got {max_length}.")
         inputs = Inputs(self.features, tokens)
-        limits = self.limits(inputs.lengths)
+        limits = ops.convert_to_numpy(length_limits(inputs.lengths, self.search["growth"]))
         if max_length is not None:
             limits = np.where(limits > 0, max_length, 0)
         results: list[Any] = [None] * len(tokens)

@@ -48,7 +48,9 @@ def _resumable(folder: Path, identity: Mapping[str, Any]) -> bool:
     try:
         before = dict(json.loads((folder / IDENTITY).read_text(encoding="utf-8")))
     except (OSError, ValueError, TypeError):
-        raise UserError(f"{folder} already holds {present[0]}, from something else. {_MEND}") from None
+        raise UserError(
+            f"{folder} already holds {present[0]}, from something else. {_MEND}"
+        ) from None
     if METRICS in present:
         raise UserError(f"{folder} holds a finished run. {_MEND}")
     if not {CHECKPOINT, MODEL, SEARCH} & set(present):

@@ -101,7 +101,9 @@ class Loop:
         """Take the epoch's remaining steps, and return the last learning rate."""
         progress, settings, dataset = self.progress, self.prepared.settings, self.prepared.dataset
         order = np.random.default_rng([settings.seed, progress.epoch])
-        batches = length_batches(dataset.lengths, settings.batch_size, settings.max_batch_tokens, order)
+        batches = length_batches(
+            dataset.lengths, settings.batch_size, settings.max_batch_tokens, order
+        )
         rate = 0.0
         for rows in batches[progress.batch :]:
             if time.monotonic() - self._saved_at > CHECKPOINT_SECONDS:
@@ -114,7 +116,9 @@ class Loop:
             weights = np.zeros(len(full), "float32")
             weights[: len(rows)] = len(full) / len(rows)
             noise = np.random.default_rng([settings.seed, progress.epoch, progress.batch + 1])
-            loss = self.step(*dataset.batch(full, WordDropout(noise, settings.word_dropout)), weights, rate)
+            loss = self.step(
+                *dataset.batch(full, WordDropout(noise, settings.word_dropout)), weights, rate
+            )
             if not math.isfinite(loss):
                 raise DivergedError
             progress.batch, progress.step = progress.batch + 1, progress.step + 1
@@ -128,7 +132,9 @@ class Loop:
         progress, prepared = self.progress, self.prepared
         answers = self.pipeline.answers(prepared.dev, quick=True)
         scores = self.pipeline.score(prepared.dev, answers)
-        score = json.loads(self._replicas.from_chief(json.dumps(scores[prepared.objective]).encode()))
+        score = json.loads(
+            self._replicas.from_chief(json.dumps(scores[prepared.objective]).encode())
+        )
         progress.epoch += 1
         record = {
             "epoch": progress.epoch,
@@ -146,7 +152,9 @@ class Loop:
             self._best = checkpoint.values_of(self.model.weights)
             if self._folder:
                 self.pipeline.save(self._folder / MODEL)
-        first_best = next(r["epoch"] for r in progress.history if r[prepared.objective] == progress.best_score)
+        first_best = next(
+            r["epoch"] for r in progress.history if r[prepared.objective] == progress.best_score
+        )
         if progress.epoch == self.epochs:
             progress.stopped = "epochs"
         elif progress.epoch - first_best >= prepared.patience:

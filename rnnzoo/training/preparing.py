@@ -128,7 +128,9 @@ def prepare(settings: RunSettings, entries: list[Entry]) -> Prepared:
     if settings.objective not in (None, *pipeline.score_names):
         mend = suggest(settings.objective, pipeline.score_names)
         raise UserError(f"Unknown objective {shown(settings.objective)} for this task. {mend}")
-    prints = {split: fingerprint(part) for split, part in [("train", corpus.examples), *held.items()]}
+    prints = {
+        split: fingerprint(part) for split, part in [("train", corpus.examples), *held.items()]
+    }
     if settings.vectors:
         notes += pipeline.add_vectors(settings.vectors, settings.max_vectors)
         prints["vectors"] = hashlib.sha256(pipeline.sizes()["fixed_vectors"]).hexdigest()
@@ -147,7 +149,9 @@ def _sources(settings: RunSettings, entries: list[Entry]) -> tuple[dict[str, Any
     given = {split: getattr(settings, split) for split in SPLITS}
     sources = {k: list(v) if isinstance(v, Iterator) else v for k, v in given.items()}
     if (settings.data is None) == (sources["train"] is None):
-        raise UserError("Give the training data: either `train` (--train FILE) or a named `data` set.")
+        raise UserError(
+            "Give the training data: either `train` (--train FILE) or a named `data` set."
+        )
     if settings.data is None:
         return sources, tasks
     named = fetch(settings.data)

@@ -48,7 +48,7 @@ def train(model: str | Path, /, *, verbose: bool = True, **settings: Any) -> Any
 
 
 @contextmanager
-def blaming(config: str | Path | None) -> Iterator[None]:
+def blaming(config: object) -> Iterator[None]:
     """Put the config file's name before the message of a mistake."""
     try:
         yield

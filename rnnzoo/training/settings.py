@@ -37,7 +37,10 @@ class RunSettings(TextOptions):
     task: Task | None = Field(None, description="Unset: as the model and the data show.")
     seed: int = Field(0, ge=0, lt=2**31, description="The same seed gives the same model.")
     dev_share: float | None = Field(
-        None, gt=0, lt=1, description="Share held out without `dev`. Unset: 0.1, up to 500 examples."
+        None,
+        gt=0,
+        lt=1,
+        description="Share held out without `dev`. Unset: 0.1, up to 500 examples.",
     )
     objective: str | None = Field(
         None, description="The dev score that picks the best. Unset: f1, accuracy or chrf."

@@ -51,9 +51,9 @@ def print_scores(title: str, scores: Mapping[str, Any]) -> None:
     numbers = {key: value for key, value in scores.items() if isinstance(value, float)}
     print_table(title, list(numbers), [list(numbers.values())])
     if scores.get("confusions"):
-        header = ("gold", "predicted", "count")
-        confusions = ([row[key] for key in header] for row in scores["confusions"])
-        print_table("Commonest confusions", header, confusions)
+        columns = ("gold", "predicted", "count")
+        confusions = ([row[key] for key in columns] for row in scores["confusions"])
+        print_table("Commonest confusions", columns, confusions)
 
 
 class Terminal(Observer):
@@ -84,7 +84,9 @@ class Terminal(Observer):
 
     def on_batch(self, loop: Loop, batches: int) -> None:
         title = f"epoch {loop.progress.epoch + 1}/{loop.epochs}"
-        self._bar.update(self._task, description=title, completed=loop.progress.batch, total=batches)
+        self._bar.update(
+            self._task, description=title, completed=loop.progress.batch, total=batches
+        )
 
     def on_epoch(self, loop: Loop, epoch: Epoch) -> None:
         record, objective = epoch.record, loop.prepared.objective
@@ -92,7 +94,8 @@ class Terminal(Observer):
         self._bar.console.print(
             f"epoch {record['epoch']}/{loop.epochs}  loss {record['loss']:.4f}  "
             f"dev {objective} {record[objective]:.2f}  {record['tokens_per_second']:,.0f} tokens/s"
-            + "  best" * epoch.is_best
+            + "  best"
+            * epoch.is_best
         )
 
     def on_end(self, loop: Loop, metrics: dict[str, Any], answers: list[Any]) -> None:

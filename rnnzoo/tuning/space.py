@@ -13,7 +13,7 @@ from rnnzoo.registry import Entry, entry_of
 
 
 def range_of(key: str, value: Any, declaration: FieldInfo) -> Search | None:
-    """Read a user's value as a range, if it is one: a `Search`, a list of choices, or its fields."""
+    """Read a value as a range, if it is one: a `Search`, a list of choices, or its fields."""
     if isinstance(value, Search):
         search = value
     elif declaration.annotation is Any:  # It takes arrays.
@@ -64,7 +64,9 @@ def edge_values(search: Search) -> Sequence[Any]:
     return (search.min, search.max) if search.choices is None else search.choices
 
 
-def sample(hp: HyperParameters, name: str, search: Search, declaration: FieldInfo, default: Any) -> Any:
+def sample(
+    hp: HyperParameters, name: str, search: Search, declaration: FieldInfo, default: Any
+) -> Any:
     """Declare one hyperparameter. Its default is ours, if the range has room for that."""
     is_float = float in (declaration.annotation, *get_args(declaration.annotation))
     if search.choices is not None:
@@ -75,6 +77,7 @@ def sample(hp: HyperParameters, name: str, search: Search, declaration: FieldInf
         if isinstance(first, bool):
             return hp.Boolean(name, default=first)
         return hp.Choice(name, choices, default=type(choices[0])(first))
+    assert search.min is not None and search.max is not None
     first = search.min if default is None else min(max(default, search.min), search.max)
     sampling = "log" if search.log else "linear"
     if not is_float:
@@ -91,7 +94,7 @@ class Space:
     """
 
     def __init__(self, names: str | Sequence[str], given: Mapping[str, Any]) -> None:
-        listed = list(names) if isinstance(names, list | tuple) else [names]
+        listed: list[Any] = list(names) if isinstance(names, list | tuple) else [names]
         if not listed:
             raise UserError("Name at least one model to search over.")
         self.entries = list({entry.name: entry for entry in map(entry_of, listed)}.values())
@@ -155,11 +158,19 @@ class Space:
         return pinned, ranges
 
     @staticmethod
-    def _can_apply(entry: Entry, key: str, pinned: Mapping[str, Any], ranges: Mapping[str, Search]) -> bool:
+    def _can_apply(
+        entry: Entry, key: str, pinned: Mapping[str, Any], ranges: Mapping[str, Search]
+    ) -> bool:
         known = {**entry.defaults, **pinned}
-        return key in entry.fixed or key in entry.free and all(
-            _parent_values(when, ranges[when.other]) if when.other in ranges else when.holds(known)
-            for when in marks(entry.free[key], When)
+        return (
+            key in entry.fixed
+            or key in entry.free
+            and all(
+                _parent_values(when, ranges[when.other])
+                if when.other in ranges
+                else when.holds(known)
+                for when in marks(entry.free[key], When)
+            )
         )
 
     def _values(

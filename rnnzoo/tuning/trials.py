@@ -40,7 +40,7 @@ class _Deadline(Observer):
 
 @dataclass(frozen=True)
 class Trials:
-    """What all of a search's trials share. Each trial is an ordinary run, in a folder of its own."""
+    """What all of a search's trials share. A trial is an ordinary run, in its own folder."""
 
     prepared: Prepared
     space: Space
@@ -55,7 +55,9 @@ class Trials:
         """For each name, the hyperparameters that the data decides."""
         given = self.space.given
         return {
-            entry.name: {k: v for k, v in self.prepared.hparams_for(entry, given).items() if k not in given}
+            entry.name: {
+                k: v for k, v in self.prepared.hparams_for(entry, given).items() if k not in given
+            }
             for entry in self.space.entries
         }
 
@@ -74,7 +76,9 @@ class Trials:
         """The trials that have ended, best first."""
         paths = (self.folder / run_folder.SEARCH).glob(f"trial_*/{RECORD}")
         found = [json.loads(path.read_text(encoding="utf-8")) for path in paths]
-        return sorted(found, key=lambda record: (-record.get("score", -math.inf), int(record["trial"])))
+        return sorted(
+            found, key=lambda record: (-record.get("score", -math.inf), int(record["trial"]))
+        )
 
     def run(self, trial: str, hp: HyperParameters, share: float) -> Record:
         """Train for `share` of the epochs, or go on from where a killed process left off."""
@@ -113,7 +117,14 @@ class Trials:
                 return {"status": "skipped", "message": f"It has {size:,} parameters."}
             logs = self.folder / run_folder.LOGS / folder.name
             first = not any(record["status"] == "done" for record in self.records())
-            run(prepared, pipeline, self.replicas, folder, logs, [] if first else [_Deadline(self.deadline)])
+            run(
+                prepared,
+                pipeline,
+                self.replicas,
+                folder,
+                logs,
+                [] if first else [_Deadline(self.deadline)],
+            )
         metrics = json.loads((folder / run_folder.METRICS).read_text(encoding="utf-8"))
         kept = {key: metrics[key] for key in ("parameters", "seconds")}
         return {"status": "done", "score": metrics["dev"][metrics["objective"]], **kept}

@@ -75,7 +75,7 @@ class _Tuner(keras_tuner.Tuner):
 
 
 def search(trials: Trials, report: Callable[[Record], None]) -> None:
-    """Run the search, or this process's part of it: KerasTuner reads its role from the environment."""
+    """Run the search, or the part of it that KerasTuner's environment variables name."""
     oracle = _oracle(trials)
     with contextlib.redirect_stdout(io.StringIO()):  # It prints a line when it resumes.
         tuner = _Tuner(oracle, directory=str(trials.folder), project_name=SEARCH)

@@ -17,7 +17,7 @@ MAX_RESTARTS = 3
 
 
 def role() -> str | None:
-    """"chief" or a worker's name, if this process is one of several."""
+    """ "chief" or a worker's name, if this process is one of several."""
     return os.environ.get(ROLE) if "KERASTUNER_ORACLE_IP" in os.environ else None
 
 

@@ -11,7 +11,9 @@ def escaped(value: object) -> str:
     """Write every ASCII sign as a character reference, so that none of it can be markup."""
     text = inert(value)
     text = text if len(text) <= MAX_CELL else f"{text[:MAX_CELL]}… ({len(text):,} characters)"
-    return "".join(c if c.isalnum() or c == " " or not c.isascii() else f"&#{ord(c)};" for c in text)
+    return "".join(
+        c if c.isalnum() or c == " " or not c.isascii() else f"&#{ord(c)};" for c in text
+    )
 
 
 def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:

@@ -81,7 +81,9 @@ def _histograms(loop: Loop) -> None:
         for path, tensor in tensors.items():
             values = np.ravel(tensor.numpy())
             if len(values) > HISTOGRAM_VALUES:
-                values = values[np.random.default_rng(0).integers(len(values), size=HISTOGRAM_VALUES)]
+                values = values[
+                    np.random.default_rng(0).integers(len(values), size=HISTOGRAM_VALUES)
+                ]
             if len(values) and np.isfinite(values).all():
                 counts, edges = np.histogram(values.astype("float64"), bins=30)
                 buckets = np.stack([edges[:-1], edges[1:], counts], axis=1)
@@ -136,7 +138,9 @@ def _projector(loop: Loop, folder: Path) -> None:
     np.savetxt(folder / "vectors.tsv", vectors, "%.4f", "\t")
     # Two columns make the first line a header, and keep a word such as " " from being skipped.
     with (folder / "words.tsv").open("w", encoding="utf-8", newline="") as file:
-        rows = csv.writer(file, "excel-tab", quoting=csv.QUOTE_NONE, quotechar=None, lineterminator="\n")
+        rows = csv.writer(
+            file, "excel-tab", quoting=csv.QUOTE_NONE, quotechar=None, lineterminator="\n"
+        )
         rows.writerows([("word", "rank"), *((inert(w), n) for n, w in enumerate(words, 1))])
     config = projector.ProjectorConfig()
     config.embeddings.add(tensor_name="words", tensor_path="vectors.tsv", metadata_path="words.tsv")

@@ -48,7 +48,9 @@ def heat_map(
     for axis, side, name in zip((axes.yaxis, axes.xaxis), labels, axes_names, strict=True):
         drawn = [f"#{n}" if missing & set(label) else label for n, label in enumerate(side, 1)]
         turn = 90 if axis is axes.xaxis and max(map(len, drawn), default=0) > 1 else 0
-        axis.set_ticks(range(len(side)), drawn, fontproperties=font, rotation=turn, parse_math=False)
+        axis.set_ticks(
+            range(len(side)), drawn, fontproperties=font, rotation=turn, parse_math=False
+        )
         axis.set_label_text(name)
     return figure
 

@@ -37,6 +37,7 @@ class Grid:
 
 def worst_examples(pipeline: Pipeline, dev: Sequence[Any], answers: Sequence[Any]) -> list[Any]:
     """Rows of input, right answer and given answer, the worst first."""
+    rows: list[Any]
     if isinstance(pipeline, TaggingPipeline):
         rows = list(map(_tagging_row, dev, answers))
     elif isinstance(pipeline, ClassificationPipeline):
@@ -48,7 +49,12 @@ def worst_examples(pipeline: Pipeline, dev: Sequence[Any], answers: Sequence[Any
         ]
     else:
         rows = [
-            (1 - SequenceMatcher(None, e.target[:300], answer[:300]).ratio(), e.source, e.target, answer)
+            (
+                1 - SequenceMatcher(None, e.target[:300], answer[:300]).ratio(),
+                e.source,
+                e.target,
+                answer,
+            )
             for e, answer in zip(dev, answers, strict=True)
         ]
     rows.sort(key=lambda row: -row[0])
@@ -61,7 +67,9 @@ def _tagging_row(example: Any, answer: Sequence[str]) -> tuple[int, str, str, st
         for step, (tag, given) in enumerate(zip(example.tags, answer, strict=True))
         if given != tag and given not in (alternatives(tag) or [given])
     ]
-    right, given = (" ".join(f"{example.tokens[s]}/{tags[s]}" for s in wrong) for tags in (example.tags, answer))
+    right, given = (
+        " ".join(f"{example.tokens[s]}/{tags[s]}" for s in wrong) for tags in (example.tags, answer)
+    )
     return len(wrong), " ".join(example.tokens), right, given
 
 
@@ -85,7 +93,9 @@ def _confusion(counts: Counter[tuple[str, str]]) -> Grid:
         totals[right] += count
         errors.update({right: count * (right != given), given: count * (right != given)})
     labels = sorted(label for label, _ in errors.most_common(MAX_SIDE))
-    shares = [[counts[right, given] / max(totals[right], 1) for given in labels] for right in labels]
+    shares = [
+        [counts[right, given] / max(totals[right], 1) for given in labels] for right in labels
+    ]
     return Grid("confusion", np.array(shares), labels, labels, ("right", "predicted"))
 
 
