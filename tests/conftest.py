@@ -1,3 +1,4 @@
+import functools
 import os
 
 # Tests run side by side, so each process keeps to one core.
@@ -7,6 +8,8 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 import keras  # noqa: E402
 import pytest  # noqa: E402
+
+from tests import corpora  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -18,3 +21,15 @@ def seeded():
 def mixed_precision():
     yield keras.config.set_dtype_policy
     keras.config.set_dtype_policy("float32")
+
+
+@pytest.fixture(scope="session")
+def runs(tmp_path_factory):
+    """`runs(task)` gives a pipeline and its run folder. Mark users `xdist_group("runs")`."""
+
+    @functools.cache
+    def run(task):
+        folder = tmp_path_factory.mktemp(task)
+        return corpora.trained(task, folder), folder / "run"
+
+    return run

@@ -1,0 +1,25 @@
+"""Markdown tables, and the processes that the benchmarks measure."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+WORK = Path("runs/benchmarks")
+RNNZOO = [sys.executable, "-m", "rnnzoo_launcher"]
+
+
+def print_markdown(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    lines = [header, ["---"] * len(header), *rows]
+    print(f"\n## {title}\n")
+    print("\n".join(f"| {' | '.join(map(str, line))} |" for line in lines), flush=True)
+
+
+def with_threads(intra: int, inter: int) -> dict[str, str]:
+    """The environment for a TensorFlow process. 0 is TensorFlow's own choice."""
+    threads = {"TF_NUM_INTRAOP_THREADS": str(intra), "TF_NUM_INTEROP_THREADS": str(inter)}
+    return {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3", **threads}
+
+
+def flags(settings: dict[str, object]) -> list[str]:
+    return [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]

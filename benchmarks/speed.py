@@ -1,0 +1,126 @@
+"""rnnzoo against stock Keras, tensorflow-addons and PyTorch. Run it on a quiet machine."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.contenders.harness import EMBEDDING, TAGS, UNITS
+from benchmarks.reporting import WORK, print_markdown, with_threads
+from rnnzoo.data.batching import Rows, length_batches
+from rnnzoo.data.named import fetch
+from rnnzoo.data.options import ReadOptions
+from rnnzoo.data.reading import read
+
+BATCHES = WORK / "batches.npz"
+CORES = os.cpu_count() or 1
+FORWARD_FLOPS = 2 * (2 * 4 * UNITS * (EMBEDDING + 3 * UNITS) + 2 * UNITS * TAGS)  # For one token.
+
+# Each row: its title, the job and the contender's module, and the PyTorch job to compare with.
+ROWS = [
+    ("Training: rnnzoo", "zoo", "train", "train"),
+    ("Training: rnnzoo, `lazy_embeddings=False`", "zoo", "train_dense", "train"),
+    ("Training: rnnzoo, TensorFlow's default threads", "zoo_untuned", "train", "train"),
+    ("Training: stock Keras", "stock", "train", "train"),
+    ("Training: tensorflow-addons", "addons", "addons", "train"),
+    ("GRU classifier, training: rnnzoo", "zoo", "gru", "gru"),
+    ("GRU classifier, training: stock Keras", "stock", "gru", "gru"),
+    *(
+        (f"CRF alone, {count} tags: rnnzoo", "zoo", f"crf{count}", f"crf{count}")
+        for count in (17, 72, 400)
+    ),
+    ("Tagging: rnnzoo in TensorFlow", "zoo", "tag", "tag"),
+    ("Tagging: ONNX Runtime", "zoo", "onnx", "tag"),
+    ("Tagging: ONNX Runtime, int8", "zoo", "int8", "tag"),
+    ("Beam search: rnnzoo", "zoo", "beam", "beam"),
+]
+
+
+def write_batches(path: Path) -> None:
+    """Every eighth batch of `ud_en_ewt`'s training sentences, grouped by length."""
+    examples = read(fetch("ud_en_ewt").train, "tagging", ReadOptions()).examples
+    words, tags = Rows([e.tokens for e in examples]), Rows([e.tags for e in examples])
+    arrays = []
+    for rows in length_batches(words.lengths, 32, sys.maxsize)[4::8]:
+        width = words.lengths[rows].max()
+        arrays += [words.padded(rows, width), np.maximum(tags.padded(rows, width) - 1, 0)]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    np.savez(path, *arrays)
+
+
+def setups(contender: str, addons: str | None) -> Iterator[tuple[str, str, dict[str, str]]]:
+    """The Python, module and environment of each thread setting that a contender may use."""
+    if contender == "pytorch":
+        for threads in sorted({1, CORES}):
+            yield sys.executable, "pytorch", {**os.environ, "OMP_NUM_THREADS": str(threads)}
+    elif contender in ("zoo", "zoo_untuned"):
+        yield sys.executable, "zoo", with_threads(*((1, CORES) if contender == "zoo" else (0, 0)))
+    elif contender == "stock" or addons:
+        for threads in ((0, 0), (1, CORES)):
+            yield (
+                (contender == "addons" and addons or sys.executable),
+                "stock",
+                with_threads(*threads),
+            )
+
+
+def measure(contender: str, job: str, addons: str | None) -> dict[str, float] | None:
+    """The job's result under the contender's best thread setting."""
+    results = []
+    for python, module, environment in setups(contender, addons):
+        command = [python, "-m", f"benchmarks.contenders.{module}", str(BATCHES), job]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(done.stderr)
+        results.append(json.loads(done.stdout.splitlines()[-1]))
+    return max(results, key=lambda result: result["rate"], default=None)
+
+
+def matrix_rate() -> float:
+    """Floating-point operations a second in a large float32 product."""
+    import tensorflow as tf
+
+    matrix, seconds = tf.random.normal([2048, 2048]), []
+    for _ in range(8):
+        began = time.perf_counter()
+        (matrix @ matrix).numpy()
+        seconds.append(time.perf_counter() - began)
+    return 2 * 2048**3 / min(seconds)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--addons", help="the Python of an environment with tensorflow-addons")
+    parser.add_argument("--only", default="", help="run only the rows whose title holds this")
+    options = parser.parse_args()
+    write_batches(BATCHES)
+    peak, table, peers = matrix_rate(), [], {}
+
+    def add(title: str, result: dict[str, float], peer: str) -> None:
+        flops = {"train": 3, "tag": 1}.get(peer, 0) * FORWARD_FLOPS * result["rate"]
+        ratio, share = result["rate"] / peers[peer]["rate"], f"{flops / peak:.0%}" if flops else ""
+        table.append(
+            [title, f"{result['rate']:,.0f}", f"{ratio:.2f}", f"{result['megabytes']:,.0f}", share]
+        )
+        print(*table[-1], file=sys.stderr)
+
+    for title, contender, job, peer in ROWS:
+        if options.only not in title:
+            continue
+        if peer not in peers:
+            peers[peer] = measure("pytorch", peer, None)
+            add(f"{title.partition(':')[0]}: PyTorch", peers[peer], peer)
+        if result := measure(contender, job, options.addons):
+            add(title, result, peer)
+    header = ("Contender", "Tokens/s", "x PyTorch", "Peak MB", "Share of the matrix rate")
+    print_markdown(f"{CORES} cores, {peak / 1e9:.0f} GFLOP/s in a matrix product", header, table)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+"""A run that is really killed goes on to the very model that an unbroken run gives."""
+
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+
+import rnnzoo
+from rnnzoo.backend.steps import TrainStep
+from rnnzoo.training import loop
+from tests.corpora import examples, written
+from tests.support import COMMAND, environment
+from tests.training.events import events
+
+SETTINGS = {"epochs": 12, "units": 8, "embedding_dim": 8, "tensorboard": "scalars", "patience": 9}
+
+
+def assert_same_run(one, other):
+    for pair in zip(one.model.get_weights(), other.model.get_weights(), strict=True):
+        assert np.array_equal(*pair)
+    histories = [
+        [(e["loss"], e["learning_rate"]) for e in p.metrics["history"]] for p in (one, other)
+    ]
+    assert histories[0] == histories[1] and one.metrics["best_epoch"] == other.metrics["best_epoch"]
+
+
+def test_after_ctrl_c_and_kill_9(tmp_path):
+    data, out = written(tmp_path / "train.tsv", "tagging", 1500), tmp_path / "run"
+    command = [*COMMAND, "train", "bilstm_crf", "--train", data, "--out", out]
+    command += [word for key, value in SETTINGS.items() for word in ("--set", f"{key}={value}")]
+    for sent, status in ((signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)):
+        with subprocess.Popen(command, env=environment(), stderr=subprocess.PIPE, text=True) as run:
+            epochs = (line for line in run.stderr if line.startswith("epoch "))
+            first = next(epochs)
+            with pytest.raises(rnnzoo.UserError, match="in use"):
+                run.send_signal(signal.SIGSTOP)
+                rnnzoo.train("bilstm_crf", train=data, out=out, verbose=False, **SETTINGS)
+            run.send_signal(signal.SIGCONT)
+            run.send_signal(sent)
+            assert "Traceback" not in run.stderr.read() and run.wait() == status
+        assert first.startswith("epoch 1/") == (sent == signal.SIGINT)
+    assert not (out / "metrics.json").exists()
+    resumed = rnnzoo.train("bilstm_crf", train=data, out=out, verbose=False, **SETTINGS)
+    assert_same_run(resumed, rnnzoo.train("bilstm_crf", train=data, verbose=False, **SETTINGS))
+    steps = [step for step, _ in events(out / "logs")["train/loss"]]
+    assert steps == sorted(set(steps)) and len(steps) >= 8
+
+
+def test_within_an_epoch(tmp_path, monkeypatch):
+    settings = {"train": examples("classification"), "verbose": False, **SETTINGS, "epochs": 2}
+    whole = rnnzoo.train("mlp", **settings)
+    real, calls = TrainStep.__call__, []
+
+    def step(*arguments):
+        calls.append(1)
+        if len(calls) == 8:
+            raise KeyboardInterrupt
+        return real(*arguments)
+
+    monkeypatch.setattr(TrainStep, "__call__", step)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        rnnzoo.train("mlp", out=tmp_path, **settings)
+    assert_same_run(rnnzoo.train("mlp", out=tmp_path, **settings), whole)
+    assert len(calls) == 11  # Ten steps, and the one that was interrupted.

@@ -1,0 +1,138 @@
+import gc
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+import weakref
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rnnzoo
+from rnnzoo.tuning import trials
+from tests.corpora import examples, written
+from tests.support import COMMAND, environment
+from tests.training.events import hparams_records
+
+QUICK = {"epochs": 3, "characters": False, "verbose": False, "tensorboard": "scalars"}
+LABELLED = examples("classification", 80)
+
+
+def by_number(pipeline):
+    return sorted(pipeline.metrics["trials"], key=lambda record: int(record["trial"]))
+
+
+@pytest.mark.parametrize(("tuner", "count"), [("random", 3), ("hyperband", 5), ("bayesian", 5)])
+def test_the_defaults_come_first_and_the_best_config_repeats(tuner, count, tmp_path):
+    data, out = written(tmp_path / "train.tsv", "classification", 80), tmp_path / "run"
+    best = rnnzoo.tune(
+        "mlp",
+        train=data,
+        test=data,
+        out=out,
+        tuner=tuner,
+        trials=count,
+        batch_size=[32, 16],
+        **QUICK,
+    )
+    records = by_number(best)
+    assert len(records) == len(hparams_records(out / "logs")) == count
+    assert (
+        records[0]["score"] == rnnzoo.train("mlp", train=data, **QUICK).metrics["dev"]["accuracy"]
+    )
+    assert best.metrics["dev"]["accuracy"] == max(record["score"] for record in records)
+    again = rnnzoo.train(out / "config.yaml", verbose=False)
+    assert again.metrics["test"] == best.metrics["test"]
+    assert all(map(np.array_equal, again.model.get_weights(), best.model.get_weights()))
+
+
+def test_failed_and_oversized_trials_are_recorded_and_the_search_goes_on():
+    ranges = {"learning_rate": [0.004, 1e30], "embedding_dim": [8, 4000], "dropout": [0.0, 0.1]}
+    best = rnnzoo.tune("slp", train=LABELLED, trials=4, max_parameters=2000, **ranges, **QUICK)
+    for record in by_number(best):
+        values = record["values"]
+        wanted = (
+            "skipped"
+            if values["embedding_dim"] > 8
+            else "failed"
+            if values["learning_rate"] > 1
+            else "done"
+        )
+        assert record["status"] == wanted
+    assert {record["status"] for record in by_number(best)} == {"done", "failed", "skipped"}
+
+
+def test_a_time_budget_still_finishes_the_first_trial():
+    best = rnnzoo.tune(["slp", "mlp"], train=LABELLED, minutes=1e-6, **QUICK)
+    assert [record["status"] for record in by_number(best)] == ["done"]
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [{"objective": "bleu"}, {"dropout": [0.1, 2.0]}, {"batch_size": [0, 8]}, {"tuner": "grid"}],
+)
+def test_a_wrong_objective_or_range_fails_before_any_trial(mistake, tmp_path):
+    with pytest.raises(rnnzoo.UserError):
+        rnnzoo.tune("slp", train=LABELLED, out=tmp_path / "run", **mistake)
+    assert not (tmp_path / "run").exists()
+
+
+def test_no_trial_keeps_its_model_or_its_graph_alive(monkeypatch):
+    alive, real = [], trials.run
+
+    def run(prepared, pipeline, *rest):
+        alive.extend(map(weakref.ref, (pipeline.model, pipeline.model.weights[0].value)))
+        return real(prepared, pipeline, *rest)
+
+    monkeypatch.setattr(trials, "run", run)
+    rnnzoo.tune(
+        "bilstm_crf", train=examples("tagging", 40), trials=2, units=4, **QUICK | {"epochs": 1}
+    )
+    gc.collect()
+    assert [reference() for reference in alive] == [None] * 4
+
+
+def started(tmp_path, *more):
+    data = written(tmp_path / "train.tsv", "classification", 600)
+    command = [*COMMAND, "tune", "slp", "--train", data, "--out", tmp_path / "run", "--trials", "4"]
+    command += ["--set", "epochs=8", "--set", "tensorboard=off", *more]
+    return subprocess.Popen(command, env=environment(), stdout=subprocess.PIPE, text=True)
+
+
+def wait_for(process, find):
+    while not (found := find()):
+        assert process.poll() is None
+        time.sleep(0.02)
+    return found
+
+
+def test_a_killed_search_resumes(tmp_path):
+    folder = tmp_path / "run" / "search"
+    with started(tmp_path) as search:
+        wait_for(search, lambda: list(folder.glob("trial_*1/checkpoint.npz")))
+        search.kill()
+    (first,) = folder.glob("trial_*0/model.keras")
+    written_at = first.stat().st_mtime_ns
+    with started(tmp_path) as search:
+        assert "rank" in search.stdout.read() and search.wait() == 0
+    records = json.loads((tmp_path / "run" / "trials.json").read_text())
+    assert [record["status"] for record in records] == ["done"] * 4
+    assert first.stat().st_mtime_ns == written_at
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_workers_survive_a_killed_worker(tmp_path):
+    with started(tmp_path, "--workers", "2") as search:
+        wait_for(search, lambda: list((tmp_path / "run").glob("search/*/checkpoint.npz")))
+        children = Path(f"/proc/{search.pid}/task/{search.pid}/children").read_text().split()
+        roles = {pid: Path(f"/proc/{pid}/environ").read_bytes() for pid in children}
+        workers = [pid for pid, variables in roles.items() if b"TUNER_ID=worker" in variables]
+        assert len(workers) == 2
+        os.kill(int(workers[0]), signal.SIGKILL)
+        assert "rank" in search.stdout.read() and search.wait() == 0
+    records = json.loads((tmp_path / "run" / "trials.json").read_text())
+    assert [record["status"] for record in records] == ["done"] * 4
+    assert rnnzoo.load(tmp_path / "run").labels
