@@ -11,6 +11,7 @@ from rnnzoo.backend.control import Tensors, while_loop
 
 PAD, UNKNOWN, START, END = range(4)
 _IMPOSSIBLE = -1e30
+_BLOCK = 64
 
 Step = Callable[[Tensor, Tensors], tuple[Tensor, Tensors]]
 """Maps `(batch, beam)` tokens and `(batch, beam, ...)` states to logits and new states."""
@@ -21,6 +22,26 @@ class Found(NamedTuple):
 
     ids: Tensor  # (batch, width), 0-padded, without the start and end tokens
     scores: Tensor  # (batch,): its log probability, end token included
+
+
+def _top_k(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """The `k` best of `(batch, beam, words)`, or all of them, and their places.
+
+    They lie in the `k` blocks with the highest maxima, and maxima are much quicker than sorting.
+    """
+    batch, beam, size = ops.shape(scores)
+    blocks = -(-size // _BLOCK)
+    if blocks <= 2 * k:
+        values, places = ops.top_k(scores, min(k, size))
+        return values, ops.cast(places, "int32")
+    filler = ops.full((batch, beam, blocks * _BLOCK - size), _IMPOSSIBLE, "float32")
+    rows = ops.reshape(ops.concatenate([scores, filler], axis=2), (batch * beam * blocks, _BLOCK))
+    best = ops.cast(ops.top_k(ops.reshape(ops.max(rows, axis=1), (-1, blocks)), k)[1], "int32")
+    kept = ops.take(rows, best + ops.arange(batch * beam, dtype="int32")[:, None] * blocks, axis=0)
+    values, places = ops.top_k(ops.reshape(kept, (-1, k * _BLOCK)), k)
+    places = ops.cast(places, "int32")
+    places = ops.take_along_axis(best, places // _BLOCK, axis=1) * _BLOCK + places % _BLOCK
+    return ops.reshape(values, (batch, beam, k)), ops.reshape(places, (batch, beam, k))
 
 
 def beam_search(
@@ -55,18 +76,20 @@ def beam_search(
     def advance(time: Tensor, *loop: Tensor) -> Tensors:
         tokens, scores, ended, ids, *states = loop
         logits, states = step(tokens, states)  # type: ignore[assignment]
-        size = logits.shape[-1]
-        words = np.arange(size)
-        gains = ops.log_softmax(ops.cast(logits, "float32"))
-        gains = ops.where((words == PAD) | (words == START), _IMPOSSIBLE, gains)
-        must_end = ops.logical_and((time >= limits)[:, None, None], words != END)
-        gains = ops.where(must_end, _IMPOSSIBLE, gains)
-        waiting = np.where(words == END, 0, _IMPOSSIBLE).astype("float32")
-        gains = ops.where(ended[..., None], waiting, gains)
+        logits = ops.cast(logits, "float32")
+        log_z = ops.logsumexp(logits, axis=2)[..., None]
+        # Each sequence offers the end token, and its best few words if it may go on.
+        reserved = np.isin(np.arange(logits.shape[2]), (PAD, START, END))
+        gains, words = _top_k(logits + np.float32(_IMPOSSIBLE) * reserved, beam_size)
+        stops = ops.logical_or(ended, (time >= limits)[:, None])[..., None]
+        ending = ops.where(ended[..., None], 0.0, logits[..., END : END + 1] - log_z)
+        gains = ops.concatenate([ending, ops.where(stops, _IMPOSSIBLE, gains - log_z)], axis=2)
+        words = ops.concatenate([ops.full_like(words[..., :1], END), words], axis=2)
+        size = gains.shape[2]
         candidates = ops.reshape(scores[..., None] + gains, (batch, beam_size * size))
         scores, best = ops.top_k(candidates, beam_size)
-        best = ops.cast(best, "int32")
-        beams, tokens = best // size, best % size
+        beams = ops.cast(best, "int32") // size
+        tokens = ops.take_along_axis(ops.reshape(words, (batch, beam_size * size)), best, axis=1)
         broken = ops.isnan(ops.sum(candidates, axis=1, keepdims=True))
         scores = ops.where(broken, np.float32("nan"), scores)
         ended = ops.logical_or(ops.equal(tokens, END), ops.logical_not(scores > _IMPOSSIBLE / 2))

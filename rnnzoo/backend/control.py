@@ -18,13 +18,15 @@ def scan(
     carry: Tensors,
     inputs: Tensors,
     reverse: bool = False,
+    differentiable: bool = True,
 ) -> tuple[Tensors, Tensors]:
     """Run `carry, outputs = step(carry, slices)` along axis 0 of `inputs`, and stack the outputs.
 
     Unlike `keras.ops.scan` on TensorFlow, the outputs may differ from the carry in shape and dtype.
+    Without `differentiable`, TensorFlow copies less, and a gradient would be slow.
     """
     if backend.NAME == "tensorflow":
-        return _tensorflow_scan(step, carry, inputs, reverse)
+        return _tensorflow_scan(step, carry, inputs, reverse, differentiable)
 
     def listed(carry: Tensors, slices: Tensors) -> tuple[Tensors, Tensors]:
         carry, outputs = step(carry, slices)
@@ -43,16 +45,19 @@ def scan(
 
 
 def _tensorflow_scan(
-    step: Callable[..., Any], carry: Tensors, inputs: Tensors, reverse: bool
+    step: Callable[..., Any], carry: Tensors, inputs: Tensors, reverse: bool, differentiable: bool
 ) -> tuple[Tensors, Tensors]:
     import tensorflow as tf
 
     length = tf.shape(inputs[0])[0]
-    queues = [tf.TensorArray(x.dtype, length).unstack(x) for x in inputs]
+    readers = [
+        tf.TensorArray(x.dtype, length).unstack(x).read if differentiable else x.__getitem__
+        for x in inputs
+    ]
 
     def advance(count: Tensor, carry: Tensors) -> tuple[Tensor, Tensors, Tensors]:
         time = length - 1 - count if reverse else count
-        return time, *step(carry, [queue.read(time) for queue in queues])
+        return time, *step(carry, [read(time) for read in readers])
 
     def body(count: Tensor, before: Tensors, stacks: Tensors) -> tuple[Tensor, Tensors, Tensors]:
         time, carry, outputs = advance(count, before)
@@ -84,6 +89,15 @@ def while_loop(
         return [tf.ensure_shape(new, x.shape) for new, x in zip(body(*old), old, strict=True)]
 
     return ops.while_loop(goes_on, shaped, loop)
+
+
+def take_rows(variable: Any, ids: Tensor) -> Tensor:
+    """Look rows of a weight up. On TensorFlow, `keras.ops.take` would first copy all of it."""
+    if backend.NAME != "tensorflow":
+        return ops.take(variable, ids, axis=0)
+    import tensorflow as tf
+
+    return tf.gather(variable.value, ids)
 
 
 def permute_rows(rows: Tensor, order: Tensor, inverse: Tensor) -> Tensor:

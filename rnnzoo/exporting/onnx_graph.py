@@ -68,7 +68,8 @@ class Graph:
         """
         body = Graph(self._numbers)
         given = [body.name("step") for _ in range(1 + len(inputs))]
-        results = [body("Identity", value) for value in step(body, *given)]
+        state, output = step(body, *given)
+        results = [state, body("Identity", output) if output == state else output]
         kinds = [kind, *[TensorProto.FLOAT] * len(inputs)]
         proto = helper.make_graph(
             body.nodes,

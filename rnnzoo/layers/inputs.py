@@ -7,6 +7,7 @@ import keras
 from keras import ops
 
 from rnnzoo.backend import Tensor
+from rnnzoo.backend.control import take_rows
 from rnnzoo.labels import clipped, require_range
 from rnnzoo.layers.base import Layer, Shape, serializable
 
@@ -35,7 +36,7 @@ class TokenEmbedding(Layer):
         self.built = True
 
     def call(self, ids: Tensor) -> Tensor:
-        vectors = ops.take(self.embeddings, clipped(ids, self.vocab_size), axis=0)
+        vectors = take_rows(self.embeddings, clipped(ids, self.vocab_size))
         vectors = ops.cast(vectors, self.compute_dtype)
         return require_range(ids, self.vocab_size, vectors, "Token ids")
 
