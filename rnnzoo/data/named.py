@@ -2,10 +2,9 @@
 
 import csv
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
-from typing import Any
 
 from rnnzoo.data.examples import Task
 from rnnzoo.errors import UserError, shown, suggest
@@ -13,13 +12,12 @@ from rnnzoo.errors import UserError, shown, suggest
 
 @dataclass(frozen=True)
 class NamedData:
-    """A data set's splits, the tasks that it serves, and the `ReadOptions` that it needs."""
+    """A data set's splits, and the tasks that it serves."""
 
     train: Path
     dev: Path | None
     test: Path | None
     tasks: tuple[Task, ...]
-    options: dict[str, Any] = field(default_factory=dict)
 
 
 _TAGGING: tuple[Task, ...] = ("tagging",)

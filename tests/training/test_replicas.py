@@ -77,7 +77,7 @@ for strategy in (tf.distribute.get_strategy(), tf.distribute.MirroredStrategy(["
     with strategy.scope():
         model = rnnzoo.build("lstm", vocab_size=9, num_tags=3, units=4, dropout=0.0)
         model.compile(keras.optimizers.SGD(0.1))
-    for size in (4, 5):  # The last batch has three rows, and then one.
+    for size in (4, 10):  # The last batch has three rows, and then one.
         history = model.fit(ids, ids % 3, batch_size=size, shuffle=False, verbose=0).history
     found.append(np.concatenate([*map(np.ravel, model.get_weights()), *history.values()]))
 print(np.abs(found[0] - found[1]).max())

@@ -119,7 +119,7 @@ def test_a_softmax_tagger_answers_legally_in_the_files_own_scheme(scheme):
         (tokens, encode(spans(tags, "IOB2"), len(tags), scheme))
         for tokens, tags in examples("tagging")
     ]
-    tagger = rnnzoo.train("gru", train=train, epochs=2, **SMALL | QUICK)
+    tagger = rnnzoo.train("gru", train=train, epochs=8, **SMALL | QUICK)
     rng = np.random.default_rng(0)
     results = tagger.predict([list(rng.choice(tagger.features.words.tokens, 6)) for _ in range(50)])
     assert tagger.scheme == scheme and any(result.entities for result in results)
