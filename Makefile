@@ -19,7 +19,7 @@ lint: $(VENV)/has-dev
 	$(BIN)/mypy
 
 docs: $(VENV)/has-dev
-	$(BIN)/python docs/write_settings.py
+	$(BIN)/python docs/write_tables.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

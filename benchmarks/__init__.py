@@ -1,1 +1,1 @@
-"""Speed, memory and scores. Run each module from the checkout's root: `python -m benchmarks.NAME`."""
+"""Speed, memory and scores. Run a module from the root, as `python -m benchmarks.speed`."""

@@ -1,4 +1,4 @@
-"""Peak memory of `train`, `predict` and `tune` as their input grows. It reads /proc, so needs Linux."""
+"""Peak memory of `train`, `predict` and `tune` as their input grows. It needs Linux."""
 
 import argparse
 import os

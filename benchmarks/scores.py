@@ -1,4 +1,4 @@
-"""The tables of scores. Finished runs are kept and used again; delete their folders to repeat them."""
+"""The tables of scores. Finished runs are used again; delete their folders to repeat them."""
 
 import argparse
 import json

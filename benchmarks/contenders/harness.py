@@ -12,7 +12,7 @@ import numpy as np
 
 VOCAB, EMBEDDING, UNITS, TAGS = 24_000, 100, 128, 17
 TARGET_VOCAB, BEAM, BEAM_STEPS = 4_000, 5, 20
-PASSES = 3
+PASSES, SECONDS = 3, 5  # The least of each that a job is timed for.
 
 Batch = tuple[np.ndarray, np.ndarray]
 Job = Callable[[Sequence[Batch]], Callable[[], Any]]
@@ -36,7 +36,7 @@ def main(jobs: dict[str, Job]) -> None:
     for name in sys.argv[2:]:
         batches = every[::6] if name in ("crf400", "beam") else every
         one_pass, seconds = jobs[name](batches), []
-        for _ in range(1 + PASSES):
+        while len(seconds) <= PASSES or sum(seconds[1:]) < SECONDS:
             began = time.perf_counter()
             one_pass()
             seconds.append(time.perf_counter() - began)

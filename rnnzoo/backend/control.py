@@ -91,13 +91,22 @@ def while_loop(
     return ops.while_loop(goes_on, shaped, loop)
 
 
-def take_rows(variable: Any, ids: Tensor) -> Tensor:
-    """Look rows of a weight up. On TensorFlow, `keras.ops.take` would first copy all of it."""
+def take_rows(table: Any, ids: Tensor) -> Tensor:
+    """`table[ids]`. On TensorFlow, `keras.ops.take` would first copy all of a weight."""
     if backend.NAME != "tensorflow":
-        return ops.take(variable, ids, axis=0)
+        return ops.take(table, ids, axis=0)
     import tensorflow as tf
 
-    return tf.gather(variable.value, ids)
+    return tf.gather(table.value if isinstance(table, keras.Variable) else table, ids)
+
+
+def row_argmax(rows: Tensor) -> Tensor:
+    """`keras.ops.argmax` of each row. On TensorFlow that is many operations, too dear in a loop."""
+    if backend.NAME != "tensorflow":
+        return ops.argmax(rows, axis=1)
+    import tensorflow as tf
+
+    return tf.argmax(rows, axis=1, output_type=tf.int32)
 
 
 def permute_rows(rows: Tensor, order: Tensor, inverse: Tensor) -> Tensor:
@@ -170,8 +179,9 @@ def compiled(function: Callable[..., Any], variables: Tensors = ()) -> Callable[
         def run(*arguments: Any) -> Any:
             if not traces:
                 specs = tree.map_structure(loose_spec, arguments)
-                traces.append(tf.function(function, input_signature=specs, autograph=False))
-            return traces[0](*arguments)
+                traced = tf.function(function, input_signature=specs, autograph=False)
+                traces.append(traced.get_concrete_function())
+            return traces[0](*tree.map_structure(tf.constant, arguments))
 
     elif backend.NAME == "jax":
         import jax

@@ -24,9 +24,7 @@ def demo(*, out: Path = Path("runs/demo")) -> None:
         say("Training on rnnzoo's demo corpus, which a language model wrote and labelled.")
         corpus = Path(str(resources.files("rnnzoo") / "demo"))
         files = {split: corpus / f"{split}.conll" for split in ("train", "dev")}
-        tagger = rnnzoo.train(
-            "stacked_bilstm_crf", **files, out=out, epochs=12, patience=12, verbose=True
-        )
+        tagger = rnnzoo.train("stacked_bilstm_crf", **files, out=out, epochs=20, verbose=True)
     entities = tagger.predict([SENTENCE])[0].get("entities", [])
     rows = [(entity.text, entity.label, entity.probability) for entity in entities]
     print_table(SENTENCE, ("entity", "type", "probability"), rows)

@@ -5,7 +5,7 @@ from typing import Any
 from keras import ops
 
 from rnnzoo.backend import Tensor
-from rnnzoo.backend.control import Tensors, scan
+from rnnzoo.backend.control import Tensors, row_argmax, scan, take_rows
 from rnnzoo.crf.chain import FORBIDDEN, chain_of, time_major, total
 from rnnzoo.crf.posterior import posterior
 from rnnzoo.packing import masked
@@ -37,23 +37,26 @@ def viterbi(
     """
     chain = chain_of(emissions, transitions, mask, start, end, constraints, allowed)
     into = ops.transpose(chain.transitions)  # (to, from)
+    # With the batch as the last axis, a step's sum and maximum run over long rows of memory.
+    steps = ops.transpose(chain.emissions, (1, 2, 0))
+    moves = into[..., None] + ops.zeros_like(steps[0])
 
     def forward(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
         best = carry[0] + now[0]
-        top = ops.max(best, axis=1)
-        best = best - top[:, None]
-        return [ops.max(best[:, None, :] + into, axis=2)], [best, top]
+        top = ops.max(best, axis=0)
+        best = best - top
+        return [ops.max(moves + best, axis=1)], [best, top]
 
     # Only the chosen tag's predecessor is needed, so it is found here and no pointers are kept.
     def backward(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
         best, goes_on = now
-        tag = ops.argmax(best + goes_on * ops.take(into, carry[0], axis=0), axis=1)
+        tag = row_argmax(best + goes_on * take_rows(into, carry[0]))
         return [tag], [tag]
 
-    steps = time_major(chain.emissions)
     _, (bests, tops) = scan(forward, [ops.zeros_like(steps[0])], [steps])
     goes_on = ops.cast(time_major(chain.has_next), steps.dtype)[..., None]
-    _, (tags,) = scan(backward, [ops.zeros_like(chain.packing.lengths)], [bests, goes_on], True)
+    inputs = [ops.transpose(bests, (0, 2, 1)), goes_on]
+    _, (tags,) = scan(backward, [ops.zeros_like(chain.packing.lengths)], inputs, reverse=True)
     # A maximum may skip NaN, so a row that holds one is marked by a sum.
     scores = total(time_major(tops) + ops.sum(chain.emissions * 0, axis=2), chain.packing.mask)
     tags = masked(time_major(tags), ops.isfinite(scores), -1)

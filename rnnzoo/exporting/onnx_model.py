@@ -26,7 +26,9 @@ def to_onnx(model: keras.Model) -> Any:
     if "mask" in layers:
         mask = _mask(g, layers)
         packing = Packing(g, mask)
-        x = g("Where", packing.mask, packing.pack(x), 0.0)
+        x = packing.pack(x)
+        if "embedding" not in layers:  # A reading that marks padding may be NaN.
+            x = g("Where", packing.mask, x, 0.0)
     if "encoder" in layers:
         x = onnx_recurrent.stack(g, x, packing, layers["encoder"])
     if isinstance(model, Tagger):
@@ -147,15 +149,15 @@ def _viterbi(
     def forward(body: Graph, predicted: Value, emitted: Value) -> tuple[Value, Value]:
         best = body("Add", predicted, emitted)
         best = body("Sub", best, body("ReduceMax", best, axes=[0]))
-        moved = body("Add", body("Unsqueeze", best, [1]), transitions[:, :, None])
-        return body("ReduceMax", moved, axes=[0], keepdims=0), best
+        return body("ReduceMax", body("Add", moves, best), axes=[1], keepdims=0), best
 
     def backward(body: Graph, after: Value, best: Value, goes_on: Value) -> tuple[Value, Value]:
         into = body("Mul", body("Gather", transitions.T, after), goes_on)
         tag = body("ArgMax", body("Add", best, into), axis=1, keepdims=0)
         return tag, tag
 
-    # With the batch as the last axis, the forward step's maximum runs over whole rows of memory.
+    # As `(to, from, batch)`, the forward step's sum and maximum run over long rows of memory.
+    moves = g("Expand", transitions.T[:, :, None], packing.batch)
     zeros = g.zeros(packing.batch, len(transitions))
     bests = g.scan(forward, g("Transpose", zeros), [g("Transpose", scores, perm=[0, 2, 1])])
     inputs = [g("Transpose", bests, perm=[0, 2, 1]), g("Where", packing.has_next, 1.0, 0.0)]

@@ -14,6 +14,7 @@ from rnnzoo.models.base import check_format
 from rnnzoo.pipelines.tasks import pipeline_from_json
 
 METADATA_KEY = "rnnzoo"
+_CONSTANT = ("transitions", "start", "end")
 
 
 def require_onnx() -> None:
@@ -54,10 +55,13 @@ class OnnxModel:
         return next(iter(self.outputs(x).values()))
 
     def run(self, key: Any, finish: Callable[..., Any], x: Any, *more: Any) -> Any:
-        if key not in self._functions:
-            self._functions[key] = control.compiled(finish)
         outputs = self.outputs(x)
-        return self._functions[key](outputs.get("probabilities", outputs), *more)
+        if "probabilities" in outputs:
+            return finish(outputs["probabilities"], *more)
+        moves = {name: outputs.pop(name) for name in _CONSTANT if name in outputs}
+        if key not in self._functions:
+            self._functions[key] = control.compiled(lambda own, *more: finish(own | moves, *more))
+        return self._functions[key](outputs, *more)
 
 
 def load_onnx(path: Path) -> Any:

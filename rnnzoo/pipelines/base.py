@@ -21,7 +21,7 @@ from rnnzoo.data.vectors import read_vectors
 from rnnzoo.declarations import checked
 from rnnzoo.errors import UserError, shown, suggest
 from rnnzoo.pipelines import archive
-from rnnzoo.pipelines.inputs import Dataset
+from rnnzoo.pipelines.inputs import Dataset, Inputs
 from rnnzoo.pipelines.options import TextOptions
 from rnnzoo.pipelines.results import Result
 from rnnzoo.text.features import Features, word_of
@@ -157,6 +157,11 @@ class Pipeline(ABC):
         else:
             raise UserError(f"{place}: expected a text or a list of tokens, got {shown(text)}.")
         return within_limit(tokens, place, self.max_tokens)
+
+    def encode(self, texts: Sequence[Text]) -> Any:
+        """The padded ids that `model`, or an export of it, takes for these texts."""
+        tokens = [self.split(text, f"input {number}") for number, text in enumerate(texts, 1)]
+        return Inputs(self.features, tokens).batch(np.arange(len(tokens)))
 
     @property
     def max_tokens(self) -> int:

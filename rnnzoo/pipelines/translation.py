@@ -119,6 +119,13 @@ class TranslationPipeline(Pipeline):
         split = self.target_tokenizer.split
         return sequence_scores(list(references.values()), list(outputs.values()), split)
 
+    def attention(self, text: Text, output: str) -> tuple[list[str], list[str], np.ndarray]:
+        """The tokens of `text` and of `output`, and the `(output, text)` attention weights."""
+        source, target = self.split(text, "text"), self.target_tokenizer.split(output)
+        given = [[START, *self.targets.encode(target)]]
+        weights = self.model.attention_weights(self.encode([source]), given)
+        return source, target, weights[0, : len(target), : len(source)]
+
     def _predict(
         self,
         texts: list[Text],

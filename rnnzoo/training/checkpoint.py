@@ -14,6 +14,8 @@ import numpy as np
 from rnnzoo.atomic import replacing
 from rnnzoo.errors import UserError
 
+Arrays = list[np.ndarray]
+
 
 @dataclass
 class Progress:
@@ -22,6 +24,7 @@ class Progress:
     epoch: int = 0  # Epochs that are done.
     batch: int = 0  # Batches that are done in the current epoch.
     step: int = 0
+    averaged_step: int = 0
     loss_sum: float = 0.0  # Over the current epoch, as is the next.
     step_seconds: float = 0.0
     seconds: float = 0.0
@@ -45,19 +48,26 @@ def _state(model: keras.Model) -> list[Any]:
     return [*model.variables, *model.optimizer.variables]
 
 
-def save(path: Path, model: keras.Model, progress: Progress, best: Sequence[np.ndarray]) -> None:
+def save(path: Path, model: keras.Model, progress: Progress, best: Arrays, average: Arrays) -> None:
+    groups = {"state": values_of(_state(model)), "best": best, "average": average}
+    named: dict[str, Any] = {
+        f"{group}_{number}": array
+        for group, arrays in groups.items()
+        for number, array in enumerate(arrays)
+    }
     with replacing(path) as partial:
-        arrays = [*values_of(_state(model)), *best]
-        np.savez(partial, *arrays, progress=json.dumps(asdict(progress)))
+        np.savez(partial, **named, progress=json.dumps(asdict(progress)))
 
 
-def restore(data: bytes, model: keras.Model) -> tuple[Progress, list[np.ndarray]]:
-    """Set the model's state, and return the progress and the best weights so far."""
-    variables = _state(model)
+def restore(data: bytes, model: keras.Model) -> tuple[Progress, Arrays, Arrays]:
+    """Set the model's state. Return the progress, the best weights so far and their average."""
     try:
         with np.load(io.BytesIO(data), allow_pickle=False) as file:
-            arrays = [file[f"arr_{number}"] for number in range(len(file.files) - 1)]
-            assign(variables, arrays[: len(variables)])
-            return Progress(**json.loads(str(file["progress"]))), arrays[len(variables) :]
+            state, best, average = (
+                [file[name] for name in file.files if name.startswith(group)]
+                for group in ("state", "best", "average")
+            )
+            assign(_state(model), state)
+            return Progress(**json.loads(str(file["progress"]))), best, average
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
         raise UserError("The run's checkpoint is damaged. Start again with --overwrite.") from None

@@ -17,6 +17,7 @@ from rnnzoo.errors import UserError
 from rnnzoo.pipelines.base import DivergedError, Pipeline
 from rnnzoo.pipelines.inputs import WordDropout, filled
 from rnnzoo.training import checkpoint
+from rnnzoo.training.averaging import STEPS_APART, Average
 from rnnzoo.training.checkpoint import Progress
 from rnnzoo.training.folder import CHECKPOINT, MODEL
 from rnnzoo.training.preparing import Prepared
@@ -76,9 +77,10 @@ class Loop:
         self.step = TrainStep(self.model, replicas)
         self._peak = float(ops.convert_to_numpy(self.model.optimizer.learning_rate))
         self.progress, self._best = Progress(), list[np.ndarray]()
+        self._average = Average(self.model)
         saved = folder and (folder / CHECKPOINT).exists() and (folder / CHECKPOINT).read_bytes()
         if data := replicas.from_chief(saved or b""):
-            self.progress, self._best = checkpoint.restore(data, self.model)
+            self.progress, self._best, self._average.values = checkpoint.restore(data, self.model)
         self._saved_at = time.monotonic()
 
     def run(self) -> None:
@@ -87,7 +89,13 @@ class Loop:
             observer.on_start(self)
         try:
             while not progress.stopped:
-                self._score_epoch(self._train_epoch())
+                rate = self._train_epoch()
+                with self._average.in_model():
+                    epoch = self._score_epoch(rate)
+                self._save()
+                with self._average.in_model():
+                    for observer in self._observers:
+                        observer.on_epoch(self, epoch)
         except DivergedError:
             progress.stopped = "nan"
             if not self._best:
@@ -117,18 +125,21 @@ class Loop:
             weights[: len(rows)] = len(full) / len(rows)
             noise = np.random.default_rng([settings.seed, progress.epoch, progress.batch + 1])
             loss = self.step(
-                *dataset.batch(full, WordDropout(noise, settings.word_dropout)), weights, rate
+                *dataset.batch(full, WordDropout(noise, settings.word_dropout or 0)), weights, rate
             )
             if not math.isfinite(loss):
                 raise DivergedError
             progress.batch, progress.step = progress.batch + 1, progress.step + 1
             progress.loss_sum += loss * len(rows)
+            if settings.average_weights and (len(batches) - progress.batch) % STEPS_APART == 0:
+                self._average.add(progress.step, progress.averaged_step)
+                progress.averaged_step = progress.step
             progress.step_seconds += time.monotonic() - began
             for observer in self._observers:
                 observer.on_batch(self, len(batches))
         return rate
 
-    def _score_epoch(self, rate: float) -> None:
+    def _score_epoch(self, rate: float) -> Epoch:
         progress, prepared = self.progress, self.prepared
         answers = self.pipeline.answers(prepared.dev, quick=True)
         scores = self.pipeline.score(prepared.dev, answers)
@@ -159,9 +170,7 @@ class Loop:
             progress.stopped = "epochs"
         elif progress.epoch - first_best >= prepared.patience:
             progress.stopped = "patience"
-        self._save()
-        for observer in self._observers:
-            observer.on_epoch(self, Epoch(record, scores, answers, is_best))
+        return Epoch(record, scores, answers, is_best)
 
     def _tick(self) -> None:
         now = time.monotonic()
@@ -171,4 +180,5 @@ class Loop:
     def _save(self) -> None:
         self._tick()
         if self._folder:
-            checkpoint.save(self._folder / CHECKPOINT, self.model, self.progress, self._best)
+            kept = self._best, self._average.values
+            checkpoint.save(self._folder / CHECKPOINT, self.model, self.progress, *kept)

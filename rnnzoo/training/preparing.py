@@ -20,7 +20,7 @@ from rnnzoo.pipelines.inputs import Dataset
 from rnnzoo.pipelines.tasks import PIPELINES
 from rnnzoo.registry import Entry
 from rnnzoo.training.config_file import anchored, is_on_disk
-from rnnzoo.training.settings import SPLITS, RunSettings, default_epochs
+from rnnzoo.training.settings import SPLITS, WORD_DROPOUT, RunSettings, default_epochs
 
 MAX_HELD_OUT = 500
 
@@ -175,6 +175,8 @@ def _resolved(settings: RunSettings, task: Task, entries: list[Entry]) -> RunSet
             raise UserError(f"{key} needs a model that takes {hparam}, and {lacking[0]} does not.")
         if key in ("characters", "casing") and values[key] is None:
             changes[key] = not lacking
+    if settings.word_dropout is None:
+        changes["word_dropout"] = WORD_DROPOUT[task]
     if settings.lowercase is None:
         changes["lowercase"] = bool(changes.get("casing", settings.casing))
     return settings.model_copy(update=changes)

@@ -55,8 +55,14 @@ class RunSettings(TextOptions):
     max_batch_tokens: int = Field(
         8192, ge=1, description="Most tokens in a padded batch. A longer example goes alone."
     )
-    word_dropout: float = Field(
-        0.05, ge=0, lt=1, description="Share of words read as unknown, on top of rare ones."
+    word_dropout: float | None = Field(
+        None,
+        ge=0,
+        lt=1,
+        description="Share of words read as unknown, on top of rare ones. Unset: follows the task.",
+    )
+    average_weights: bool = Field(
+        True, description="Score and keep a running average of the weights, not the latest ones."
     )
     tensorboard: Literal["off", "scalars", "default", "full"] = Field(
         "default", description="What to log. `full` draws the final views after every epoch."
@@ -101,7 +107,8 @@ def run_settings(
     return settings, hparams
 
 
-EPOCHS: dict[Task, int] = {"tagging": 20, "classification": 20, "seq2seq": 30}
+WORD_DROPOUT: dict[Task, float] = {"tagging": 0.15, "classification": 0.05, "seq2seq": 0.0}
+EPOCHS: dict[Task, int] = {"tagging": 16, "classification": 20, "seq2seq": 30}
 MIN_STEPS = 1000
 TOKEN_BUDGET = 4_000_000
 MIN_EPOCHS = 4

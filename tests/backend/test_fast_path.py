@@ -92,10 +92,10 @@ def test_adam_on_both_paths_and_against_keras(lazy):
         keras.utils.set_random_seed(0)
         model = rnnzoo.build("slp", vocab_size=9, num_classes=2, pooling="mean", dropout=0.0)
         model.compile(optimizer, run_eagerly=True)
-        model.train_on_batch(np.array([[7, 7, 2]]), np.array([1]))
+        model.train_on_batch(np.array([[7, 1, 2]]), np.array([1]))
         after_one = model.get_weights()[0][7]
-        for label in (0, 1, 0):
-            model.train_on_batch(np.array([[2, 3, 0, 3]]), np.array([label]))
+        for label in (0, 1, 0):  # No id repeats, since Keras would then misjudge the norm.
+            model.train_on_batch(np.array([[2, 3, 0, 4]]), np.array([label]))
         assert np.array_equal(model.get_weights()[0][7], after_one) == getattr(
             optimizer, "lazy_embeddings", False
         )

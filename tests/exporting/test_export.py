@@ -7,7 +7,6 @@ import tensorflow as tf
 
 import rnnzoo
 from rnnzoo.exporting import onnx_recurrent
-from rnnzoo.pipelines.inputs import Inputs
 from tests.corpora import NAMES, examples
 from tests.models.toys import TOYS, Toy
 from tests.support import array, scattered
@@ -111,7 +110,7 @@ def test_a_saved_model_serves_any_batch_and_length(runs, task, tmp_path):
     pipeline = runs(task)[0]
     rnnzoo.export(pipeline, tmp_path / "served")
     sentences = [pipeline.split(text, "") for text, _ in examples(task, 5, seed=6)]
-    x = Inputs(pipeline.features, sentences).batch(np.arange(5))
+    x = pipeline.encode(sentences)
     served = tf.saved_model.load(str(tmp_path / "served"))
     found = served.signatures["serving_default"](**x if isinstance(x, dict) else {"source": x})
     if task == "seq2seq":

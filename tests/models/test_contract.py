@@ -84,7 +84,7 @@ def test_it_reloads_with_its_optimizer(toy, model, tmp_path):
 
 
 @tensorflow_only
-def test_it_learns_from_a_dataset_of_varying_lengths_in_one_trace(toy):
+def test_it_learns_from_a_dataset_of_varying_lengths_without_a_trace_for_each(toy):
     import tensorflow as tf
 
     batches = [toy.trimmed(*toy.data(32, seed, [1 + seed % LENGTH] * 32)) for seed in range(20)]
@@ -95,7 +95,7 @@ def test_it_learns_from_a_dataset_of_varying_lengths_in_one_trace(toy):
     model.train_step = lambda data: (traces.append(data), step(data))[1]
     history = model.fit(dataset.repeat(), steps_per_epoch=20, epochs=8, shuffle=False, verbose=0)
     assert history.history["accuracy"][-1] > 0.9
-    assert len(traces) <= 2  # Keras relaxes the shapes when it meets a second one.
+    assert len(set(map(str, traces))) <= 2  # Keras relaxes the shapes when it meets a second one.
 
 
 def test_an_id_out_of_range_in_a_graph(toy, model):

@@ -1,15 +1,11 @@
 """What must hold in a new process."""
 
-import importlib.util
 import pickle
-import subprocess
-import sys
 
-import pytest
 from keras import tree
 
 from tests.models.toys import TOYS
-from tests.support import ROOT, array, environment, run_python, tensors
+from tests.support import array, run_python, tensors
 
 RELOAD = """
 import pathlib, pickle, sys

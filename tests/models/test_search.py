@@ -2,10 +2,11 @@ import itertools
 
 import numpy as np
 import pytest
+from keras import ops
 from scipy.special import log_softmax
 
 import rnnzoo
-from rnnzoo.search import END, START
+from rnnzoo.search import END, START, beam_search
 from tests.support import array, scattered, tensors
 
 SOURCE = np.array([[4, 5, 6], [7, 0, 0], [0, 0, 0], [3, 3, 0]], "int32")
@@ -85,3 +86,23 @@ def test_attention_covers_only_real_tokens():
     weights = model.attention_weights(SOURCE, [[2, 4]] * 4)
     np.testing.assert_allclose(weights.sum(2)[:, 0], [1, 1, 0, 1], atol=1e-6)
     assert not (weights * (SOURCE == 0)[:, None]).any()
+
+
+@pytest.mark.all_backends
+def test_a_large_vocabulary_gives_the_beam_of_a_plain_search():
+    size, beam, steps = 1000, 3, 4
+    table = log_softmax(np.random.default_rng(0).normal(size=(size, size)) * 3, axis=1)
+    table[:, END] -= 99  # No sequence ends before the limit.
+    table = log_softmax(table, axis=1).astype("float32")
+    kept = [(0.0, [START])]
+    for _ in range(steps):
+        words = [word for word in range(size) if word not in (0, START, END)]
+        longer = [(score + table[s[-1], word], [*s, word]) for score, s in kept for word in words]
+        kept = sorted(longer, reverse=True)[:beam]
+    score, wanted = max((score + table[s[-1], END], s[1:]) for score, s in kept)
+
+    def step(tokens, states):
+        return ops.take(table, tokens, axis=0), states
+
+    found = array(beam_search(step, [], tensors(np.array([steps], "int32")), steps, beam))
+    assert found.ids[0].tolist() == wanted and found.scores[0] == pytest.approx(score)

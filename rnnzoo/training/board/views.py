@@ -13,10 +13,8 @@ from rnnzoo.crf.chain import FORBIDDEN
 from rnnzoo.layers import CRF
 from rnnzoo.pipelines.base import Pipeline
 from rnnzoo.pipelines.classification import ClassificationPipeline
-from rnnzoo.pipelines.inputs import Inputs
 from rnnzoo.pipelines.tagging import TaggingPipeline
 from rnnzoo.pipelines.translation import TranslationPipeline
-from rnnzoo.search import START
 from rnnzoo.text.schemes import alternatives
 
 WORST_EXAMPLES = 20
@@ -115,15 +113,11 @@ def _attention(
 ) -> Iterator[Grid]:
     if not pipeline.model.get_layer("decoder").scoring:
         return
-    pairs = [
-        (pipeline.split(e.source, e.place), pipeline.target_tokenizer.split(answer))
-        for e, answer in zip(dev, answers, strict=True)
-    ]
-    pairs = [pair for pair in pairs if all(0 < len(side) <= MAX_SIDE for side in pair)]
+    split = pipeline.target_tokenizer.split
+    pairs = [(pipeline.split(e.source, e.place), a) for e, a in zip(dev, answers, strict=True)]
+    pairs = [(s, a) for s, a in pairs if 0 < len(s) <= MAX_SIDE and 0 < len(split(a)) <= MAX_SIDE]
     pairs.sort(key=lambda pair: len(pair[0]))
     for number in range(1, min(ATTENTION_MAPS, len(pairs)) + 1):
-        source, output = pairs[number * len(pairs) // (ATTENTION_MAPS + 1)]
-        ids = Inputs(pipeline.features, [source]).batch(np.zeros(1, int))
-        given = [[START, *pipeline.targets.encode(output[:-1])]]
-        weights = pipeline.model.attention_weights(ids, given)[0, :, : len(source)]
+        chosen = pairs[number * len(pairs) // (ATTENTION_MAPS + 1)]
+        source, output, weights = pipeline.attention(*chosen)
         yield Grid(f"attention/{number}", weights, output, source, ("output", "source"))
