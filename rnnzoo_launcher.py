@@ -1,5 +1,6 @@
 """The `rnnzoo` command's start. It stands outside the package to act before TensorFlow loads."""
 
+import io
 import os
 import sys
 import tempfile
@@ -52,6 +53,8 @@ def main() -> None:
     for name, level in (("TF_CPP_MIN_LOG_LEVEL", "3"), ("GRPC_VERBOSITY", "NONE")):
         os.environ.setdefault(name, level)
     choose_threads()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A label may not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with _native_logs_hidden():
             from rnnzoo.cli.main import run

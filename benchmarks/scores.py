@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import time
@@ -22,6 +23,7 @@ from rnnzoo.data.reading import read
 from rnnzoo.data.splitting import hold_out
 from rnnzoo.registry import entry_of
 from rnnzoo.text.schemes import spans
+from rnnzoo.training.config_file import read_config
 
 CRF = "stacked_bilstm_crf"
 SEEDS = (0, 1, 2)
@@ -124,7 +126,12 @@ def small() -> None:
 
 
 def recipes() -> None:
-    runs = {data: Run(f"zoo_configs/recipes/{data}.yaml") for data in DEFAULTS}
+    """`RNNZOO_VECTORS` names the GloVe file, if it does not stand beside the recipes."""
+    runs = {}
+    for data in DEFAULTS:
+        path = Path(f"zoo_configs/recipes/{data}.yaml")
+        vectors = "vectors" in read_config(path) and os.environ.get("RNNZOO_VECTORS")
+        runs[data] = Run(str(path), **({"vectors": vectors} if vectors else {}))
     rows = [
         (data, spread([run], "dev"), spread([run]), minutes([run])) for data, run in runs.items()
     ]
@@ -137,7 +144,7 @@ def stacking() -> None:
         "2 separate layers, CRF": (CRF, {}),
         "2 interleaved layers, CRF": (CRF, {"stacking": "interleaved", "units": 116}),
         "1 layer, CRF": ("bilstm_crf", {"units": 190}),
-        "2 separate layers, softmax": ("stacked_bilstm", {"stacking": "separate"}),
+        "2 separate layers, softmax": ("stacked_bilstm", dict(entry_of(CRF).overrides)),
     }
     runs = {
         title: [Run(name, data="ncbi_disease", seed=seed, **more) for seed in SEEDS]

@@ -131,21 +131,30 @@ def _builtin_entries() -> list[Entry]:
                 summary = summary[0].upper() + summary[1:]
                 entries.append(Entry(name, summary, RecurrentHparams, build_recurrent, fixed))
     crf: dict[str, Any] = {"declared": TaggerHparams, "builder": build_crf_tagger}
-    bilstm = {"cell": "lstm", "bidirectional": True}
+    bilstm, tagging = (
+        {"cell": "lstm", "bidirectional": True},
+        {"learning_rate": 0.006, "char_width": 5},
+    )
+    steady = {"dropout": 0.3, "variational_dropout": True}
+    seq2seq: dict[str, Any] = {"builder": build_seq2seq, "overrides": steady}
     return [
         *entries,
-        Entry("bilstm_crf", "BiLSTM with a CRF", **crf, fixed=bilstm | {"num_layers": 1}),
+        Entry(
+            "bilstm_crf",
+            "BiLSTM with a CRF",
+            **crf,
+            fixed=bilstm | {"num_layers": 1},
+            overrides=tagging,
+        ),
         Entry(
             "stacked_bilstm_crf",
             "Separate forward and backward LSTM towers with a CRF",
             **crf,
             fixed=bilstm,
-            overrides={"stacking": "separate"},
+            overrides=tagging | {"stacking": "separate"},
         ),
-        Entry("seq2seq", "Encoder-decoder", Seq2SeqHparams, build_seq2seq),
-        Entry(
-            "attention_seq2seq", "Encoder-decoder with attention", AttentionHparams, build_seq2seq
-        ),
+        Entry("seq2seq", "Encoder-decoder", Seq2SeqHparams, **seq2seq),
+        Entry("attention_seq2seq", "Encoder-decoder with attention", AttentionHparams, **seq2seq),
     ]
 
 

@@ -25,7 +25,7 @@ class Seq2SeqHparams(Stack, Common):
         description="Number of target ids, with 0 padding, 1 unknown, 2 start and 3 end.",
     )
     num_layers: Annotated[int, Search(choices=(1, 2))] = Field(
-        1, ge=1, le=MAX_LAYERS, description="Number of layers in the encoder, and in the decoder."
+        2, ge=1, le=MAX_LAYERS, description="Number of layers in the encoder, and in the decoder."
     )
     label_smoothing: float = Field(
         0.1, ge=0, lt=1, description="Share of a label spread over all target ids."

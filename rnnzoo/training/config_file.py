@@ -31,7 +31,8 @@ def parse_yaml(text: str, place: str) -> Any:
         mark = getattr(error, "problem_mark", None)
         where = f"{place}:{mark.line + 1}" if mark else place
         problem = getattr(error, "problem", None) or str(error)
-        raise UserError(f"{where}: this is not valid YAML: {shown(problem, 200)}.") from None
+        hint = " It has no-break spaces: retype them as plain ones." * ("\xa0" in text)
+        raise UserError(f"{where}: this is not valid YAML: {shown(problem, 200)}.{hint}") from None
 
 
 def read_config(path: Path) -> dict[str, Any]:

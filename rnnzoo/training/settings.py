@@ -32,7 +32,9 @@ class RunSettings(TextOptions):
     train: Any = Field(None, description="The training data.")
     dev: Any = Field(None, description="The data that picks the best epoch. Unset: held out.")
     test: Any = Field(None, description="Data to score once, at the end.")
-    out: str | None = Field(None, description="The run folder.")
+    out: str | None = Field(
+        None, description="The run folder. Unset: runs/NAME, or in Python none."
+    )
     overwrite: bool = Field(False, description="Replace the run that the folder holds.")
     task: Task | None = Field(None, description="Unset: as the model and the data show.")
     seed: int = Field(0, ge=0, lt=2**31, description="The same seed gives the same model.")
@@ -108,7 +110,7 @@ def run_settings(
 
 
 WORD_DROPOUT: dict[Task, float] = {"tagging": 0.15, "classification": 0.05, "seq2seq": 0.0}
-EPOCHS: dict[Task, int] = {"tagging": 16, "classification": 20, "seq2seq": 30}
+EPOCHS: dict[Task, int] = {"tagging": 16, "classification": 20, "seq2seq": 40}
 MIN_STEPS = 1000
 TOKEN_BUDGET = 4_000_000
 MIN_EPOCHS = 4

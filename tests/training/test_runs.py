@@ -170,11 +170,12 @@ def test_mistakes_stop_before_training_and_write_nothing(name, settings, message
         ("#" * 200_000, "at most 100,000 bytes"),
         ("units: 3", "name the model"),
         ("", "key: value"),
+        ("model:\xa0gru\nunits: 3", "no-break spaces"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_faulty_config(text, message, tmp_path):
-    (tmp_path / "c.yaml").write_text(text)
+    (tmp_path / "c.yaml").write_text(text, encoding="utf-8")
     with pytest.raises(rnnzoo.UserError, match=message):
         rnnzoo.train(tmp_path / "c.yaml")
 

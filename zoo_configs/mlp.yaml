@@ -1,0 +1,14 @@
+# Dense layers over the tokens' vectors, for classification. `rnnzoo show mlp` lists every hyperparameter.
+# Run it with: rnnzoo train zoo_configs/mlp.yaml
+model: mlp
+
+# A public data set, downloaded once. For your own files, use `train:`, `dev:` and `test:`.
+data: banking77
+
+embedding_dim: 100    # Width of a token's vector.
+units: 256            # Width of a hidden layer.
+num_layers: 1         # Hidden layers.
+activation: relu      # Or sigmoid, tanh, leaky_relu, prelu, elu.
+pooling: mean         # Or max, or concat with sequence_length.
+dropout: 0.4          # Raise it if the dev score falls while the loss does too.
+learning_rate: 0.004  # The peak of the cycle.

@@ -1,0 +1,7 @@
+# Intents of a bank's customers. docs/results.md has this recipe's score.
+model: bilstm
+data: banking77
+
+# GloVe (Pennington, Socher and Manning 2014) is not downloaded for you. Put the file beside this
+# one, or pass `--set vectors=FILE`.
+vectors: glove.6B.50d.txt

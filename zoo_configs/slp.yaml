@@ -1,0 +1,11 @@
+# No hidden layer, for classification. `rnnzoo show slp` lists every hyperparameter.
+# Run it with: rnnzoo train zoo_configs/slp.yaml
+model: slp
+
+# A public data set, downloaded once. For your own files, use `train:`, `dev:` and `test:`.
+data: banking77
+
+embedding_dim: 100    # Width of a token's vector.
+pooling: mean         # Or max, or concat with sequence_length.
+dropout: 0.0          # Raise it if the dev score falls while the loss does too.
+learning_rate: 0.004  # The peak of the cycle.
