@@ -2,6 +2,7 @@
 
 import io
 import os
+import platform
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -30,6 +31,9 @@ def choose_threads() -> None:
     )
     os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(min(cores, 4)))
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(1, min(cores // 4, 4))))
+    # TensorFlow turns oneDNN on only for the newest processors. Its memory pool helps all.
+    if platform.machine().lower() in ("x86_64", "amd64"):
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 
 @contextmanager

@@ -16,8 +16,9 @@ def print_markdown(title: str, header: Sequence[str], rows: Iterable[Sequence[ob
 
 
 def with_threads(intra: int, inter: int) -> dict[str, str]:
-    """The environment for a TensorFlow process. 0 is TensorFlow's own choice."""
+    """The environment for a TensorFlow process. With 0, all is TensorFlow's own choice."""
     threads = {"TF_NUM_INTRAOP_THREADS": str(intra), "TF_NUM_INTEROP_THREADS": str(inter)}
+    threads |= {"TF_ENABLE_ONEDNN_OPTS": "1"} if intra else {}
     return {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3", **threads}
 
 

@@ -174,8 +174,9 @@ def lazy() -> None:
 
 
 def classifiers() -> None:
+    """Eight epochs each."""
     names = [name for name in rnnzoo.list_models() if "classification" in entry_of(name).tasks]
-    runs = {name: Run(name, data="banking77", seed=0) for name in names}
+    runs = {name: Run(name, data="banking77", epochs=8) for name in names}
     scores = {
         name: (spread([run]), f"{run.metrics['parameters']:,}", minutes([run]))
         for name, run in runs.items()

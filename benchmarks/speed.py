@@ -1,13 +1,17 @@
 """rnnzoo against stock Keras, tensorflow-addons and PyTorch. Run it on a quiet machine."""
 
 import argparse
+import itertools
 import json
 import os
+import re
+import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +23,7 @@ from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.reading import read
 
 BATCHES = WORK / "batches.npz"
+ROUNDS, SECONDS = 7, 10  # The least of each that a group of rows is timed for.
 CORES = os.cpu_count() or 1
 FORWARD_FLOPS = 2 * (2 * 4 * UNITS * (EMBEDDING + 3 * UNITS) + 2 * UNITS * TAGS)  # For one token.
 
@@ -26,7 +31,7 @@ FORWARD_FLOPS = 2 * (2 * 4 * UNITS * (EMBEDDING + 3 * UNITS) + 2 * UNITS * TAGS)
 ROWS = [
     ("Training: rnnzoo", "zoo", "train", "train"),
     ("Training: rnnzoo, `lazy_embeddings=False`", "zoo", "train_dense", "train"),
-    ("Training: rnnzoo, TensorFlow's default threads", "zoo_untuned", "train", "train"),
+    ("Training: rnnzoo, without the two lines of settings", "zoo_untuned", "train", "train"),
     ("Training: stock Keras", "stock", "train", "train"),
     ("Training: tensorflow-addons", "addons", "addons", "train"),
     ("GRU classifier, training: rnnzoo", "zoo", "gru", "gru"),
@@ -70,16 +75,48 @@ def setups(contender: str, addons: str | None) -> Iterator[tuple[str, str, dict[
             )
 
 
-def measure(contender: str, job: str, addons: str | None) -> dict[str, float] | None:
-    """The job's result under the contender's best thread setting."""
-    results = []
-    for python, module, environment in setups(contender, addons):
+class Process:
+    """A contender under one thread setting. It waits between passes."""
+
+    def __init__(self, job: str, python: str, module: str, environment: dict[str, str]) -> None:
         command = [python, "-m", f"benchmarks.contenders.{module}", str(BATCHES), job]
-        done = subprocess.run(command, env=environment, capture_output=True, text=True)
-        if done.returncode:
-            sys.exit(done.stderr)
-        results.append(json.loads(done.stdout.splitlines()[-1]))
-    return max(results, key=lambda result: result["rate"], default=None)
+        pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.running = subprocess.Popen(command, env=environment, text=True, bufsize=1, **pipes)
+        self.rates: list[float] = []
+
+    def read(self) -> dict[str, float]:
+        return json.loads(self.running.stdout.readline() or sys.exit("A contender failed."))
+
+    def time_a_pass(self) -> None:
+        time.sleep(0.1)  # The one before spins its threads for a while.
+        print(file=self.running.stdin)
+        result = self.read()
+        self.rates.append(result["rate"])
+        self.megabytes = result["megabytes"]
+
+    @property
+    def rate(self) -> float:
+        return statistics.median(self.rates)
+
+
+def measure(rows: list[tuple[str, ...]], addons: str | None) -> dict[str, Process]:
+    """Each row under its best thread setting. Passes alternate, so that drift hits all alike."""
+    started = [
+        (title, Process(job, *setup))
+        for title, contender, job, _ in rows
+        for setup in setups(contender, addons)
+    ]
+    for _, process in started:
+        process.read()
+    began, rounds = time.monotonic(), 0
+    while rounds < ROUNDS or time.monotonic() - began < SECONDS:
+        rounds += 1
+        for _, process in started:
+            process.time_a_pass()
+    for _, process in started:
+        process.running.communicate()
+    ranked = sorted(started, key=lambda pair: -pair[1].rate)
+    return {title: next(p for t, p in ranked if t == title) for title, _ in started}
 
 
 def matrix_rate() -> float:
@@ -97,27 +134,23 @@ def matrix_rate() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--addons", help="the Python of an environment with tensorflow-addons")
-    parser.add_argument("--only", default="", help="run only the rows whose title holds this")
+    parser.add_argument(
+        "--only", default="", help="run only the rows whose title this pattern finds"
+    )
     options = parser.parse_args()
     write_batches(BATCHES)
-    peak, table, peers = matrix_rate(), [], {}
-
-    def add(title: str, result: dict[str, float], peer: str) -> None:
-        flops = {"train": 3, "tag": 1}.get(peer, 0) * FORWARD_FLOPS * result["rate"]
-        ratio, share = result["rate"] / peers[peer]["rate"], f"{flops / peak:.0%}" if flops else ""
-        table.append(
-            [title, f"{result['rate']:,.0f}", f"{ratio:.2f}", f"{result['megabytes']:,.0f}", share]
-        )
-        print(*table[-1], file=sys.stderr)
-
-    for title, contender, job, peer in ROWS:
-        if options.only not in title:
-            continue
-        if peer not in peers:
-            peers[peer] = measure("pytorch", peer, None)
-            add(f"{title.partition(':')[0]}: PyTorch", peers[peer], peer)
-        if result := measure(contender, job, options.addons):
-            add(title, result, peer)
+    peak, table = matrix_rate(), []
+    chosen = [row for row in ROWS if re.search(options.only, row[0])]
+    for peer, group in itertools.groupby(chosen, key=lambda row: row[3]):
+        rows = list(group)
+        rows.insert(0, (f"{rows[0][0].partition(':')[0]}: PyTorch", "pytorch", peer, peer))
+        results = measure(rows, options.addons)
+        for title, result in results.items():
+            flops = {"train": 3, "tag": 1}.get(peer, 0) * FORWARD_FLOPS * result.rate
+            ratio = result.rate / results[rows[0][0]].rate
+            numbers = f"{result.rate:,.0f}", f"{ratio:.2f}", f"{result.megabytes:,.0f}"
+            table.append([title, *numbers, f"{flops / peak:.0%}" if flops else ""])
+            print(*table[-1], file=sys.stderr)
     header = ("Contender", "Tokens/s", "x PyTorch", "Peak MB", "Share of the matrix rate")
     print_markdown(f"{CORES} cores, {peak / 1e9:.0f} GFLOP/s in a matrix product", header, table)
 

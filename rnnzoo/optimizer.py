@@ -8,6 +8,7 @@ from keras import ops
 
 from rnnzoo import backend
 from rnnzoo.backend import Tensor
+from rnnzoo.backend.arrays import squared_norm
 from rnnzoo.backend.control import summed_over_replicas
 
 
@@ -93,7 +94,7 @@ class Adam(keras.optimizers.Optimizer):
     def _clipped(self, gradients: Sequence[Tensor]) -> Sequence[Tensor]:
         if self.global_clipnorm is None:
             return gradients
-        norm = ops.sqrt(sum(ops.sum(ops.square(ops.cast(g, "float32"))) for g in gradients))
+        norm = ops.sqrt(sum(squared_norm(ops.cast(g, "float32")) for g in gradients))
         scale = self.global_clipnorm / ops.maximum(norm, self.global_clipnorm)
         return [gradient * ops.cast(scale, gradient.dtype) for gradient in gradients]
 

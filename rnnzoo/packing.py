@@ -3,7 +3,7 @@
 from keras import ops
 
 from rnnzoo.backend import Tensor
-from rnnzoo.backend.control import permute_rows
+from rnnzoo.backend.arrays import permute_rows, resized, take_rows
 
 
 def masked(x: Tensor, mask: Tensor, fill: float = 0) -> Tensor:
@@ -11,6 +11,11 @@ def masked(x: Tensor, mask: Tensor, fill: float = 0) -> Tensor:
     for _ in range(len(x.shape) - len(mask.shape)):
         mask = mask[..., None]
     return ops.where(mask, x, ops.cast(fill, x.dtype))
+
+
+def time_major(x: Tensor) -> Tensor:
+    """Swap the batch and time axes, either way."""
+    return ops.transpose(x, (1, 0, *range(2, len(x.shape))))
 
 
 def full_mask(x: Tensor) -> Tensor:
@@ -43,37 +48,45 @@ class Packing:
         self.is_last = ops.equal(steps, lengths - 1)
         self._places = ops.where(real, seen - 1, lengths + steps - seen)
         self._order = ops.cast(ops.argsort(self._places, axis=1), "int32")
-        self._mirror = ops.where(self.mask, lengths - 1 - steps, steps)
+        self._steps = steps
 
-    def pack(self, x: Tensor) -> Tensor:
-        """Move real steps to the left, and fill the rest with zeros."""
-        return self._permuted(self._widened(masked(x, self._original)), self._order, self._places)
+    def pack(self, x: Tensor, *, reverse: bool = False, time_major: bool = False) -> Tensor:
+        """Move real steps to the left, and fill the rest with zeros.
 
-    def unpack(self, x: Tensor, fill: float = 0) -> Tensor:
-        """Put packed steps back where they stood, and `fill` under the padding."""
-        restored = self._permuted(x, self._places, self._order)[:, : self._time]
-        return masked(restored, self._original, fill)
+        At no further cost, it can reverse the real steps, and give `(time, batch, ...)`.
+        """
+        order, places = self._moves(reverse, time_major)
+        return _permuted(self._widened(masked(x, self._original)), order, places)
 
-    def reverse(self, x: Tensor) -> Tensor:
-        """Reverse the real steps of a packed tensor. The padding stays on the right."""
-        return self._permuted(x, self._mirror, self._mirror)
+    def unpack(
+        self, x: Tensor, fill: float = 0, *, reverse: bool = False, time_major: bool = False
+    ) -> Tensor:
+        """Undo `pack`, and put `fill` under the padding."""
+        order, places = self._moves(reverse, time_major)
+        return masked(resized(_permuted(x, places, order), self._time), self._original, fill)
 
     def last(self, x: Tensor) -> Tensor:
         """The last real step of a packed tensor, or zeros for an empty row."""
         return ops.sum(masked(x, self.is_last), axis=1)
 
     def _widened(self, x: Tensor) -> Tensor:
-        if isinstance(self._time, int) and self._time > 0:
-            return x
-        extra = ops.zeros((self._batch, self._width - self._time, *ops.shape(x)[2:]), x.dtype)
-        return ops.concatenate([x, extra], axis=1)
+        return resized(x, self._width)
 
-    def _permuted(self, x: Tensor, order: Tensor, inverse: Tensor) -> Tensor:
-        rest = ops.shape(x)[2:]
-        starts = ops.arange(self._batch, dtype="int32")[:, None] * self._width
-        rows = permute_rows(
-            ops.reshape(x, (self._batch * self._width, *rest)),
-            ops.reshape(order + starts, (-1,)),
-            ops.reshape(inverse + starts, (-1,)),
-        )
-        return ops.reshape(rows, (self._batch, self._width, *rest))
+    def _moves(self, reverse: bool, time_major: bool) -> tuple[Tensor, Tensor]:
+        """Where each packed step comes from and where each step goes, as flat positions."""
+        order, places, lengths = self._order, self._places, self.lengths[:, None]
+        rows = ops.arange(self._batch, dtype="int32")[:, None]
+        if reverse:
+            mirror = ops.where(self.mask, lengths - 1 - self._steps, self._steps)
+            order = take_rows(ops.reshape(order, (-1,)), rows * self._width + mirror)
+            places = ops.where(places < lengths, lengths - 1 - places, places)
+        if time_major:
+            return ops.transpose(rows * self._width + order), places * self._batch + rows
+        return rows * self._width + order, rows * self._width + places
+
+
+def _permuted(x: Tensor, order: Tensor, inverse: Tensor) -> Tensor:
+    first, second, *rest = ops.shape(x)
+    flat = [ops.reshape(each, (-1,)) for each in (order, inverse)]
+    rows = permute_rows(ops.reshape(x, (first * second, *rest)), *flat)
+    return ops.reshape(rows, (*ops.shape(order), *rest))

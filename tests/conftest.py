@@ -1,10 +1,13 @@
 import functools
 import os
 
+import rnnzoo_launcher
+
 # Tests run side by side, so each process keeps to one core.
 for name in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS"):
     os.environ.setdefault(name, "1")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+rnnzoo_launcher.choose_threads()  # The rest as on the command line, so that both round alike.
 
 import keras  # noqa: E402
 import pytest  # noqa: E402

@@ -12,6 +12,7 @@ from keras import ops, tree
 
 ROOT = Path(__file__).parent.parent
 DEMO = ROOT / "rnnzoo" / "demo"
+DATA = Path(os.environ.get("RNNZOO_DATA", ROOT.parent / "shared" / "data"))
 BACKEND = keras.backend.backend()
 COMMAND = [sys.executable, "-m", "rnnzoo_launcher"]
 

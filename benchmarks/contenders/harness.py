@@ -1,18 +1,17 @@
 """The batches, sizes and clock that all contenders share. It needs only NumPy."""
 
+import itertools
 import json
-import resource
-import statistics
 import sys
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 VOCAB, EMBEDDING, UNITS, TAGS = 24_000, 100, 128, 17
 TARGET_VOCAB, BEAM, BEAM_STEPS = 4_000, 5, 20
-PASSES, SECONDS = 3, 5  # The least of each that a job is timed for.
 
 Batch = tuple[np.ndarray, np.ndarray]
 Job = Callable[[Sequence[Batch]], Callable[[], Any]]
@@ -29,17 +28,17 @@ def emissions_for(batches: Sequence[Batch], count: int) -> list[tuple[np.ndarray
 
 
 def main(jobs: dict[str, Job]) -> None:
-    """`BATCHES.npz JOB...`: print each job's median rate over real tokens, after a warm-up pass."""
+    """`BATCHES.npz JOB`: warm up, and then time one pass for each line of standard input."""
     with np.load(sys.argv[1]) as file:
         arrays = [file[name] for name in file.files]
-    every = list(zip(arrays[::2], arrays[1::2], strict=True))
-    for name in sys.argv[2:]:
-        batches = every[::6] if name in ("crf400", "beam") else every
-        one_pass, seconds = jobs[name](batches), []
-        while len(seconds) <= PASSES or sum(seconds[1:]) < SECONDS:
-            began = time.perf_counter()
-            one_pass()
-            seconds.append(time.perf_counter() - began)
-        rate = sum(np.count_nonzero(x) for x, _ in batches) / statistics.median(seconds[1:])
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        print(json.dumps({"job": name, "rate": rate, "megabytes": peak}), flush=True)
+    batches = list(zip(arrays[::2], arrays[1::2], strict=True))
+    batches = batches[::6] if sys.argv[2] in ("crf400", "beam") else batches
+    tokens = sum(np.count_nonzero(x) for x, _ in batches)
+    one_pass = jobs[sys.argv[2]](batches)
+    for _ in itertools.chain(["warm-up"], sys.stdin):
+        began = time.perf_counter()
+        one_pass()
+        rate = tokens / (time.perf_counter() - began)
+        # Unlike `getrusage`, this does not count what the parent held before it started us.
+        peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+        print(json.dumps({"rate": rate, "megabytes": peak}), flush=True)

@@ -1,7 +1,7 @@
 """Everything that differs between Keras's backends. No other package asks which one runs.
 
-`control` has what `keras.ops` lacks, for all three backends. The `tf_*` modules are the fast
-path: TensorFlow CPU kernels, each tested equal to the portable code that it replaces.
+`control` and `arrays` have what `keras.ops` lacks, on every backend. The `tf_*` modules are the
+fast path: TensorFlow CPU kernels, each tested equal to the portable code that it replaces.
 """
 
 from collections.abc import Iterator

@@ -91,33 +91,6 @@ def while_loop(
     return ops.while_loop(goes_on, shaped, loop)
 
 
-def take_rows(table: Any, ids: Tensor) -> Tensor:
-    """`table[ids]`. On TensorFlow, `keras.ops.take` would first copy all of a weight."""
-    if backend.NAME != "tensorflow":
-        return ops.take(table, ids, axis=0)
-    import tensorflow as tf
-
-    return tf.gather(table.value if isinstance(table, keras.Variable) else table, ids)
-
-
-def row_argmax(rows: Tensor) -> Tensor:
-    """`keras.ops.argmax` of each row. On TensorFlow that is many operations, too dear in a loop."""
-    if backend.NAME != "tensorflow":
-        return ops.argmax(rows, axis=1)
-    import tensorflow as tf
-
-    return tf.argmax(rows, axis=1, output_type=tf.int32)
-
-
-def permute_rows(rows: Tensor, order: Tensor, inverse: Tensor) -> Tensor:
-    """Return `rows[order]`, where `order` is a permutation and `inverse` undoes it."""
-    if backend.NAME != "tensorflow":
-        return ops.take(rows, order, axis=0)
-    from rnnzoo.backend import tf_sparse
-
-    return tf_sparse.permute_rows(rows, order, inverse)
-
-
 def require(condition: Tensor, value: Tensor, message: str) -> Tensor:
     """Return the float tensor `value` if `condition` holds everywhere, or raise `message`.
 
@@ -240,6 +213,15 @@ def summed_over_replicas(gradients: Tensors, dense: Sequence[bool]) -> Tensors:
     if replicas is None or replicas.num_replicas_in_sync == 1:
         return gradients
     return replicas.all_reduce("SUM", gradients)
+
+
+def train_function(model: keras.Model, stock: Callable[..., Any]) -> Callable[..., Any]:
+    """What `fit` calls for each step, given the function that Keras made for that."""
+    if backend.NAME != "tensorflow":
+        return stock
+    from rnnzoo.backend.tf_fit import direct_steps
+
+    return direct_steps(model, stock)
 
 
 def retraces_under_xla() -> bool:

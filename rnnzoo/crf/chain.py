@@ -26,11 +26,6 @@ def total(scores: Tensor, mask: Tensor) -> Tensor:
     return ops.where(summed < FORBIDDEN / 2, ops.cast(-np.inf, summed.dtype), summed)
 
 
-def time_major(x: Tensor) -> Tensor:
-    """Swap the batch and time axes, either way."""
-    return ops.transpose(x, (1, 0, *range(2, len(x.shape))))
-
-
 @dataclass(frozen=True)
 class Chain:
     """Packed emissions, with start scores, end scores and restrictions folded in."""

@@ -5,10 +5,11 @@ from typing import Any
 from keras import ops
 
 from rnnzoo.backend import Tensor
-from rnnzoo.backend.control import Tensors, row_argmax, scan, take_rows
-from rnnzoo.crf.chain import FORBIDDEN, chain_of, time_major, total
+from rnnzoo.backend.arrays import row_argmax, take_rows
+from rnnzoo.backend.control import Tensors, scan
+from rnnzoo.crf.chain import FORBIDDEN, chain_of, total
 from rnnzoo.crf.posterior import posterior
-from rnnzoo.packing import masked
+from rnnzoo.packing import masked, time_major
 
 MAX_PATHS = 1000
 

@@ -8,11 +8,11 @@ from keras import ops
 
 from rnnzoo.backend import Tensor
 from rnnzoo.backend.control import Tensors, scan
-from rnnzoo.crf.chain import chain_of, time_major
+from rnnzoo.crf.chain import chain_of
 from rnnzoo.crf.constraints import scheme_of_names
 from rnnzoo.crf.posterior import posterior
 from rnnzoo.labels import clipped
-from rnnzoo.packing import masked
+from rnnzoo.packing import masked, time_major
 from rnnzoo.text.schemes import Scheme, continuations, entity_type
 
 

@@ -1,5 +1,6 @@
 """The forward-backward algorithm."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from keras import ops
@@ -7,8 +8,8 @@ from keras import ops
 from rnnzoo import backend
 from rnnzoo.backend import Tensor
 from rnnzoo.backend.control import Tensors, scan
-from rnnzoo.crf.chain import FORBIDDEN, Chain, time_major
-from rnnzoo.packing import masked
+from rnnzoo.crf.chain import FORBIDDEN, Chain
+from rnnzoo.packing import masked, time_major
 
 
 class Posterior(NamedTuple):
@@ -17,7 +18,8 @@ class Posterior(NamedTuple):
     log_alphas: Tensor  # (batch, time, tags): log P(tag at t | steps up to t)
     normalisers: Tensor  # (batch, time): each step's part of the log partition function
     marginals: Tensor  # (batch, time, tags): P(tag at t), zero under padding
-    pairs: Tensor  # (batch, tags, tags): how often each transition is expected
+    by_transitions: Callable[[Tensor], Tensor]
+    """Maps the transitions to `(batch,)` zeros, whose gradient is how often each is expected."""
 
 
 def posterior(chain: Chain) -> Posterior:
@@ -30,11 +32,18 @@ def posterior(chain: Chain) -> Posterior:
     if backend.fast_path(emissions.dtype):
         from rnnzoo.backend.tf_crf import forward_backward
 
-        found = forward_backward(emissions, chain.transitions, has_next, FORBIDDEN, log_space)
+        found, attach = forward_backward(
+            emissions, chain.transitions, has_next, FORBIDDEN, log_space
+        )
     else:
-        found = log_space()
-    log_alphas, normalisers, marginals = map(time_major, found[:3])
-    return Posterior(log_alphas, normalisers, masked(marginals, chain.packing.mask), found[3])
+        *found, pairs = log_space()
+
+        def attach(transitions: Tensor) -> Tensor:
+            zeros = transitions - ops.stop_gradient(transitions)
+            return ops.sum(ops.stop_gradient(pairs) * zeros, axis=(1, 2))
+
+    log_alphas, normalisers, marginals = map(time_major, found)
+    return Posterior(log_alphas, normalisers, masked(marginals, chain.packing.mask), attach)
 
 
 def _log_space(emissions: Tensor, transitions: Tensor, has_next: Tensor) -> Tensors:
@@ -70,7 +79,8 @@ def step_normalisers(chain: Chain) -> Tensor:
     """
     emissions, transitions = map(ops.stop_gradient, (chain.emissions, chain.transitions))
     found = posterior(Chain(emissions, transitions, chain.packing))
-    found = Posterior(*map(ops.stop_gradient, found))
-    by_emissions = ops.sum(found.marginals * (chain.emissions - emissions), axis=2)
-    by_transitions = ops.sum(found.pairs * (chain.transitions - transitions), axis=(1, 2))
-    return found.normalisers + by_emissions + masked(by_transitions[:, None], chain.packing.is_last)
+    by_emissions = ops.sum(
+        ops.stop_gradient(found.marginals) * (chain.emissions - emissions), axis=2
+    )
+    by_transitions = masked(found.by_transitions(chain.transitions)[:, None], chain.packing.is_last)
+    return ops.stop_gradient(found.normalisers) + by_emissions + by_transitions

@@ -42,6 +42,9 @@ def one_of(name: str, value: str, choices: Sequence[str]) -> str:
     return value
 
 
-def sequence_dropout(rate: float, variational: bool, **kwargs: Any) -> keras.layers.Dropout:
+def sequence_dropout(
+    rate: float, variational: bool, time_major: bool = False, **kwargs: Any
+) -> keras.layers.Dropout:
     """Dropout for `(batch, time, width)`. Variational dropout drops the same units at each step."""
-    return keras.layers.Dropout(rate, (None, 1, None) if variational else None, **kwargs)
+    shared = (1, None, None) if time_major else (None, 1, None)
+    return keras.layers.Dropout(rate, shared if variational else None, **kwargs)

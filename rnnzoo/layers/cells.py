@@ -11,7 +11,7 @@ from rnnzoo.backend.control import Tensors
 from rnnzoo.errors import UserError
 from rnnzoo.layers.activations import activation_layer
 from rnnzoo.layers.base import Layer, Shape, one_of, serializable
-from rnnzoo.packing import Packing
+from rnnzoo.packing import Packing, masked, time_major
 
 Cell = Literal["rnn", "lstm", "gru"]
 
@@ -113,24 +113,29 @@ class Recurrence(Layer):
     def run(
         self, x: Tensor, packing: Packing, first: Tensors | None = None, keep_last: bool = False
     ) -> tuple[Tensor, Tensors]:
-        """Return the outputs, which mean nothing under padding, and the last states if asked."""
-        first = first or self.first_states(ops.shape(x)[0])
+        """Map packed `(time, batch, width)` steps to outputs, and to the last states if asked.
+
+        The outputs mean nothing under padding.
+        """
+        first = first or self.first_states(ops.shape(x)[1])
         if self.cell != "rnn" and not self.reset_after and backend.fast_path(x.dtype):
             from rnnzoo.backend import tf_recurrent
 
             cell = self.rnn.cell
             weights = map(ops.convert_to_tensor, (cell.kernel, cell.recurrent_kernel, cell.bias))
             kernel = tf_recurrent.lstm if self.cell == "lstm" else tf_recurrent.gru
-            states = kernel(ops.transpose(x, (1, 0, 2)), *weights, *first)
+            states = kernel(x, *weights, *first)
             shape = (*ops.shape(x)[:2], self.units)
-            states = [ops.reshape(ops.transpose(state, (1, 0, 2)), shape) for state in states]
-            outputs, last = states[0], map(packing.last, states)
+            states = [ops.reshape(state, shape) for state in states]
+            is_last = time_major(packing.is_last)
+            outputs, last = states[0], [ops.sum(masked(s, is_last), 0) for s in states if keep_last]
         else:
             # A vanilla state could overflow in a long padding, which would spoil the gradient.
             mask = None
             if keep_last or self.cell == "rnn":
-                mask = ops.logical_or(packing.mask, ops.arange(ops.shape(x)[1]) < 1)
-            outputs, *last = self.rnn(x, initial_state=list(first), mask=mask)
+                mask = ops.logical_or(packing.mask, ops.arange(ops.shape(x)[0]) < 1)
+            outputs, *last = self.rnn(time_major(x), initial_state=list(first), mask=mask)
+            outputs = time_major(outputs)
         if not keep_last:
             return outputs, []
         empty = ops.equal(packing.lengths, 0)[:, None]

@@ -11,7 +11,7 @@ from rnnzoo.layers.attention import Attention
 from rnnzoo.layers.base import Layer, sequence_dropout, serializable
 from rnnzoo.layers.cells import Recurrence
 from rnnzoo.layers.inputs import TokenEmbedding
-from rnnzoo.packing import Packing, masked
+from rnnzoo.packing import Packing, masked, time_major
 
 
 class Source(NamedTuple):
@@ -107,7 +107,7 @@ class Decoder(Layer):
         else:
             for depth, cell in enumerate(self.cells):
                 x = self.drop(x, training=training) if depth else x
-                x, _ = cell.run(x, packing, self._states_of(depth, states))
+                x = time_major(cell.run(time_major(x), packing, self._states_of(depth, states))[0])
             x, weights = self._attend(x, source)
         x = packing.unpack(self.drop(x, training=training))
         logits = masked(self.projection(x), ops.not_equal(target, 0))
@@ -164,8 +164,8 @@ class Decoder(Layer):
             after = [ops.where(now[1][:, None, None], new, old) for new, old in pairs]
             return after, [output[:, 0], weights[:, 0]]
 
-        _, outputs = scan(step, states, [ops.transpose(x, (1, 0, 2)), ops.transpose(packing.mask)])
-        return [ops.transpose(each, (1, 0, 2)) for each in outputs]
+        _, outputs = scan(step, states, [time_major(x), time_major(packing.mask)])
+        return [time_major(each) for each in outputs]
 
     def compute_output_spec(self, inputs: Tensors, **kwargs: Any) -> Tensor:
         return keras.KerasTensor((*inputs[0].shape, self.vocab_size), "float32")

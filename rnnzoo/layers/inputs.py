@@ -7,7 +7,7 @@ import keras
 from keras import ops
 
 from rnnzoo.backend import Tensor
-from rnnzoo.backend.control import take_rows
+from rnnzoo.backend.arrays import take_rows
 from rnnzoo.labels import clipped, require_range
 from rnnzoo.layers.base import Layer, Shape, serializable
 

@@ -84,7 +84,9 @@ class RecurrentStack(Layer):
 
         self.forward_layers = tower(num_layers)
         self.backward_layers = tower(num_layers if bidirectional else 0)
-        self.between = sequence_dropout(dropout, variational_dropout, dtype=self.dtype_policy)
+        self.between = sequence_dropout(
+            dropout, variational_dropout, stacking == "separate", dtype=self.dtype_policy
+        )
 
     @property
     def output_width(self) -> int:
@@ -99,14 +101,18 @@ class RecurrentStack(Layer):
     def call(self, x: Tensor, mask: Tensor | None = None, training: bool = False) -> Any:
         packing = Packing(full_mask(x) if mask is None else mask)
 
-        def split(packed: Tensor) -> list[Tensor]:
+        reversals = [False, True] if self.bidirectional else [False]
+
+        def split(x: Tensor) -> list[Tensor]:
             """One input for each direction. The backward one stays reversed until it is joined."""
-            return [packed, packing.reverse(packed)] if self.bidirectional else [packed]
+            return [packing.pack(x, reverse=reverse, time_major=True) for reverse in reversals]
 
         def joined(ways: list[Tensor]) -> Tensor:
-            return ops.concatenate([ways[0], *map(packing.reverse, ways[1:])], axis=2)
+            pairs = zip(ways, reversals, strict=True)
+            parts = [packing.unpack(way, reverse=back, time_major=True) for way, back in pairs]
+            return ops.concatenate(parts, axis=2)
 
-        ways = split(packing.pack(x))
+        ways = split(x)
         last: list[Any] = []
         for depth, forward in enumerate(self.forward_layers):
             if depth and self.stacking == "interleaved":
@@ -120,7 +126,7 @@ class RecurrentStack(Layer):
             ]
             ways = [outputs for outputs, _ in results]
             last += zip(*(states for _, states in results), strict=True)
-        outputs = packing.unpack(joined(ways))
+        outputs = joined(ways)
         if not self.return_state:
             return outputs
         return outputs, ops.stack([ops.concatenate(list(both), axis=1) for both in last], axis=1)

@@ -47,6 +47,7 @@ class ZooModel(keras.Model):
 
     saved_options: tuple[str, ...] = ()
     """Attributes that the loss reads, which are saved with the model."""
+    train_function: Any
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -81,6 +82,11 @@ class ZooModel(keras.Model):
         )
         asked = {"loss": loss, "metrics": metrics, "weighted_metrics": weighted_metrics}
         self._asked = Recipe(hparams=asked)
+
+    def make_train_function(self, force: bool = False) -> None:
+        if force or self.train_function is None:
+            super().make_train_function(force)
+            self.train_function = control.train_function(self, self.train_function)
 
     def get_compile_config(self) -> dict[str, Any]:
         if not self.compiled:

@@ -1,7 +1,6 @@
 import hashlib
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 
 import pytest
 
@@ -10,8 +9,8 @@ from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.reading import read
 from rnnzoo.data.vectors import read_vectors
 from rnnzoo.errors import UserError
+from tests.support import DATA
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
 BODY = "Hi.\t嗨。\n".encode()
 SIZES = {
     "banking77": [10_003, 3_080],

@@ -95,7 +95,7 @@ def test_it_learns_from_a_dataset_of_varying_lengths_without_a_trace_for_each(to
     model.train_step = lambda data: (traces.append(data), step(data))[1]
     history = model.fit(dataset.repeat(), steps_per_epoch=20, epochs=8, shuffle=False, verbose=0)
     assert history.history["accuracy"][-1] > 0.9
-    assert len(set(map(str, traces))) <= 2  # Keras relaxes the shapes when it meets a second one.
+    assert len(set(map(str, traces))) == 1
 
 
 def test_an_id_out_of_range_in_a_graph(toy, model):

@@ -1,6 +1,5 @@
 import json
 from itertools import accumulate, pairwise
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -10,8 +9,8 @@ from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.reading import read
 from rnnzoo.errors import UserError
 from rnnzoo.text.tokenizers import Tokenizer, tokenizer_for_texts, tokenizer_for_tokens
+from tests.support import DATA
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
 KINDS = ["word", "whitespace", "char"]
 FRAGMENTS = ["n't", "'s", "Mr.", "http://a.b", "@a", "3.5%", "北京", "ɑ̃", "น้ำ", *" \t\u00a0\x1c.-"]
 texts = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=4)).map("".join)
