@@ -243,6 +243,17 @@ def calibration() -> None:
     )
 
 
+def int8() -> None:
+    rows = []
+    for data in ("ncbi_disease", "snips", "ud_en_ewt", "uner_zh_gsdsimp", "banking77"):
+        run = default_runs(data)[0]
+        objective, path = run.metrics["objective"], run.folder / "int8.onnx"
+        rnnzoo.export(run.folder, path, int8=True, overwrite=True)
+        score = rnnzoo.load(path).evaluate(fetch(data).test)[objective]
+        rows.append((data, f"{run.score():.2f}", f"{score:.2f}"))
+    print_markdown("int8", ("Data", "float32", "int8"), rows)
+
+
 def main() -> None:
     global pool
     every: Sequence[Callable[[], None]] = (
@@ -254,6 +265,7 @@ def main() -> None:
         classifiers,
         translation,
         calibration,
+        int8,
     )
     tables = {table.__name__: table for table in every}
     parser = argparse.ArgumentParser(description=__doc__)

@@ -60,7 +60,7 @@ def _quantized(proto: Any) -> Any:
             path = Path(folder) / "int8.onnx"
             # Weights of 7 bits cannot overflow the 16-bit sums of processors without VNNI.
             quantization.quantize_dynamic(
-                proto, path, ["LSTM", "Gather"], True, True, nodes_to_quantize=nodes
+                proto, path, ["LSTM", "Gather"], reduce_range=True, nodes_to_quantize=nodes
             )
             return onnx.load(path)
     finally:

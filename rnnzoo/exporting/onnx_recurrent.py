@@ -39,15 +39,15 @@ def stack(g: Graph, x: Value, packing: Packing, layer: RecurrentStack) -> Value:
 
 def _pass(g: Graph, x: Value, packing: Packing, layer: Recurrence, reverse: bool) -> Value:
     cell = layer.rnn.cell
-    first = [g.zeros(packing.batch, layer.units)] * layer.num_states
-    if layer.learn_initial_state:
-        first = [g("Add", first[0], state) for state in layer.initial_state.numpy()]
+    learned = layer.initial_state.numpy() if layer.learn_initial_state else []
+    first = [g("Add", g.zeros(packing.batch, layer.units), state) for state in learned]
     options: dict[str, Any] = {}
     if layer.cell == "gru":
         options["linear_before_reset"] = int(layer.reset_after)
     elif layer.cell == "rnn":
         if cell.transitions or cell.activation not in ("tanh", "sigmoid", "relu"):
-            return _vanilla_loop(g, x, packing, cell, first[0], reverse)
+            start = first[0] if first else g.zeros(packing.batch, layer.units)
+            return _vanilla_loop(g, x, packing, cell, start, reverse)
         options["activations"] = [_ACTIVATIONS[cell.activation]]
 
     def reordered(weights: np.ndarray) -> np.ndarray:
