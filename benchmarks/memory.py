@@ -4,6 +4,7 @@ import argparse
 import os
 import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -14,23 +15,33 @@ FOLDER = WORK / "memory"
 DEMO = Path("rnnzoo/demo/train.conll")
 
 
+# A child's peak starts from its parent's, so a small process stands between.
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
 def peak_megabytes(*arguments: object) -> float:
-    process = subprocess.Popen([*RNNZOO, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"rnnzoo {arguments[0]} failed.")
-    return usage.ru_maxrss / 1024
+    return float(
+        subprocess.check_output([sys.executable, "-c", MEASURE, *RNNZOO, *map(str, arguments)])
+    )
 
 
-def train_and_predict() -> list[tuple[str, float]]:
+def train() -> list[tuple[str, float]]:
     files = fetch("ud_en_ewt")
-    conllu = files.train.read_text(encoding="utf-8")
-    (FOLDER / "ten.conllu").write_text(conllu * 10, encoding="utf-8")
+    (FOLDER / "ten.conllu").write_bytes(files.train.read_bytes() * 10)
     data = ("--train", FOLDER / "ten.conllu", "--dev", files.dev, "--out", FOLDER / "ten")
-    peak = peak_megabytes("train", "stacked_bilstm_crf", *data, *flags({"epochs": 1}))
-    rows = [("`train`, ten copies of `ud_en_ewt`, one epoch", peak)]
-    texts = [line[9:] for line in conllu.split("\n") if line.startswith("# text = ")]
-    for copies in (1, 8):
+    peak = peak_megabytes("train", "stacked_bilstm_crf", *data, "--overwrite", "--set", "epochs=1")
+    return [("`train`, ten copies of `ud_en_ewt`, one epoch", peak)]
+
+
+def predict() -> list[tuple[str, float]]:
+    """It uses the model that `train` left."""
+    lines = fetch("ud_en_ewt").train.read_text(encoding="utf-8").split("\n")
+    texts, rows = [line[9:] for line in lines if line.startswith("# text = ")], []
+    for copies in (1, 5):
         (FOLDER / "texts.txt").write_text("\n".join(texts * copies), encoding="utf-8")
         peak = peak_megabytes("predict", FOLDER / "ten", FOLDER / "texts.txt")
         rows.append((f"`predict`, {len(texts) * copies:,} lines", peak))
@@ -40,6 +51,7 @@ def train_and_predict() -> list[tuple[str, float]]:
 def tune() -> list[tuple[str, float]]:
     """The resident size as the 5th, 15th and 29th of 30 trials end."""
     out, rows = FOLDER / "search", []
+    shutil.rmtree(out, ignore_errors=True)
     settings = flags({"epochs": 1, "units": 32, "num_layers": 2, "tensorboard": "scalars"})
     command = [
         *RNNZOO,
@@ -64,12 +76,11 @@ def tune() -> list[tuple[str, float]]:
 
 
 def main() -> None:
-    parts = {"train": train_and_predict, "tune": tune}
+    parts = {"train": train, "predict": predict, "tune": tune}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     only = parser.parse_args().only
-    shutil.rmtree(FOLDER, ignore_errors=True)
-    FOLDER.mkdir(parents=True)
+    FOLDER.mkdir(parents=True, exist_ok=True)
     rows = [row for name, part in parts.items() if only in (None, name) for row in part()]
     print_markdown("Memory", ("Job", "MB"), [(job, f"{size:,.0f}") for job, size in rows])
 

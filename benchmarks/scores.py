@@ -121,8 +121,8 @@ def small() -> None:
         files = {"train": written(f"{data}_{task}_200", few, keys[task]), "test": fetch(data).test}
         name = {"tagging": CRF, "classification": "bilstm", "seq2seq": "attention_seq2seq"}[task]
         runs[data, name] = Run(name, **files, task=task)
-    rows = [(*names, spread([run]), minutes([run])) for names, run in runs.items()]
-    print_markdown("200 examples", ("Data", "Name", "Test", "Minutes"), rows)
+    rows = [(*names, spread([run])) for names, run in runs.items()]
+    print_markdown("200 examples", ("Data", "Name", "Test"), rows)
 
 
 def recipes() -> None:
@@ -158,19 +158,10 @@ def stacking() -> None:
 
 
 def lazy() -> None:
-    rows = []
-    for data in ("ncbi_disease", "banking77"):
-        model, seeds = DEFAULTS[data]
-        both = (
-            default_runs(data),
-            [Run(model, data=data, seed=s, lazy_embeddings=False) for s in seeds[:1]],
-        )
-        rows.append((data, *(spread(runs, split) for runs in both for split in ("dev", "test"))))
-    print_markdown(
-        "Lazy embedding rows",
-        ("Data", "Lazy, dev", "Lazy, test", "Dense, dev", "Dense, test"),
-        rows,
-    )
+    dense = Run(CRF, data="ncbi_disease", seed=0, lazy_embeddings=False)
+    both = {"lazy": default_runs("ncbi_disease"), "dense": [dense]}
+    rows = [(name, spread(runs, "dev"), spread(runs)) for name, runs in both.items()]
+    print_markdown("Embedding updates on ncbi_disease", ("Rule", "Dev F1", "Test F1"), rows)
 
 
 def classifiers() -> None:
@@ -202,7 +193,7 @@ def translation() -> None:
         split: written(f"tatoeba_{split}", pairs, ("source", "target"))
         for split, pairs in parts.items()
     }
-    runs = {name: Run(name, **files) for name in ("seq2seq", "attention_seq2seq")}
+    runs = {name: Run(name, **files, epochs=7) for name in ("seq2seq", "attention_seq2seq")}
     rows = [
         (name, *(f"{run.metrics['test'][key]:.1f}" for key in ("bleu", "chrf")), minutes([run]))
         for name, run in runs.items()

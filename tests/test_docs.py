@@ -46,7 +46,7 @@ def users_folder(tmp_path, monkeypatch):
     monkeypatch.setattr("rnnzoo.registry._ENTRIES", dict(rnnzoo.registry._ENTRIES))
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(blocks, PAGES)], ids=lambda page: page.name)
 def test_the_examples_run(page, users_folder):
     names = {"__name__": "example"}
     for language, code in blocks(page):

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,15 @@ from rnnzoo.models.base import FORMAT_VERSION, ZooModel, check_format
 
 MEMBER = "rnnzoo.json"
 MAX_JSON_BYTES = 512 * 2**20
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    ValueError,
+    LookupError,
+    TypeError,
+    EOFError,
+    RuntimeError,
+)
 
 
 def write(path: Path, model: keras.Model, text_side: dict[str, Any]) -> None:
@@ -60,7 +70,7 @@ def _text_side(path: Path) -> dict[str, Any] | None:
             return text_side
     except UserError:
         raise
-    except (zipfile.BadZipFile, ValueError, LookupError, TypeError, EOFError, RuntimeError):
+    except _DAMAGE:
         raise UserError("This file is damaged, or is no .keras model. Copy it again.") from None
 
 

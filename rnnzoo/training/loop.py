@@ -168,7 +168,8 @@ class Loop:
         )
         if progress.epoch == self.epochs:
             progress.stopped = "epochs"
-        elif progress.epoch - first_best >= prepared.patience:
+        # A score that is still 0 has yet to start rising, as when all tags are O at first.
+        elif progress.best_score and progress.epoch - first_best >= prepared.patience:
             progress.stopped = "patience"
         return Epoch(record, scores, answers, is_best)
 

@@ -87,6 +87,12 @@ def test_it_stops_early_and_keeps_the_best_epoch():
     assert pipeline.metrics["dev"]["accuracy"] == max(scores) > scores[-1]
 
 
+def test_patience_does_not_run_out_while_the_score_is_zero():
+    dev = [("a spy", "never seen")]
+    pipeline = rnnzoo.train("slp", train=LABELLED, dev=dev, epochs=4, patience=1, **QUICK)
+    assert pipeline.metrics["stopped"] == "epochs"
+
+
 def test_vocabularies_come_from_training_data_and_the_unknown_word_is_trained():
     settings = {
         "train": LABELLED,
@@ -121,7 +127,8 @@ def test_a_softmax_tagger_answers_legally_in_the_files_own_scheme(scheme):
     ]
     tagger = rnnzoo.train("gru", train=train, epochs=8, **SMALL | QUICK)
     rng = np.random.default_rng(0)
-    results = tagger.predict([list(rng.choice(tagger.features.words.tokens, 6)) for _ in range(50)])
+    words = [token for tokens, _ in train for token in tokens]
+    results = tagger.predict([list(rng.choice(words, 6)) for _ in range(50)])
     assert tagger.scheme == scheme and any(result.entities for result in results)
     assert all(repair(result.tags, scheme)[1] == 0 for result in results)
 
