@@ -1,6 +1,7 @@
 """What the text pipeline and TensorBoard cost beside the bare model. Run it on a quiet machine."""
 
 import contextlib
+import json
 import statistics
 import time
 from collections.abc import Callable
@@ -12,7 +13,7 @@ rnnzoo_launcher.choose_threads()
 
 import rnnzoo  # noqa: E402
 from benchmarks.contenders.keras_fit import fitting  # noqa: E402
-from benchmarks.reporting import WORK, flags, print_markdown  # noqa: E402
+from benchmarks.reporting import WORK, print_markdown  # noqa: E402
 from rnnzoo.cli.main import run  # noqa: E402
 from rnnzoo.data.batching import length_batches  # noqa: E402
 from rnnzoo.data.named import fetch  # noqa: E402
@@ -22,7 +23,7 @@ from rnnzoo.training.board.observer import Board  # noqa: E402
 from rnnzoo.training.loop import Loop  # noqa: E402
 
 FOLDER = WORK / "overhead"
-DATA, EPOCHS = "ncbi_disease", 4
+DATA = "ncbi_disease"
 
 
 def seconds(function: Callable[[], Any], passes: int = 1) -> float:
@@ -37,19 +38,27 @@ def seconds(function: Callable[[], Any], passes: int = 1) -> float:
 def spy(owner: type, name: str) -> list[float]:
     """Record how long each call of a method takes."""
     method, times = getattr(owner, name), list[float]()
-    setattr(owner, name, lambda *arguments: times.append(seconds(lambda: method(*arguments))))
+
+    def timed(*arguments: Any) -> Any:
+        began = time.perf_counter()
+        result = method(*arguments)
+        times.append(time.perf_counter() - began)
+        return result
+
+    setattr(owner, name, timed)
     return times
 
 
 def main() -> None:
-    steps, scoring = spy(Loop, "_train_epoch"), spy(Loop, "_score_epoch")
+    parts = [spy(Loop, name) for name in ("_train_epoch", "_score_epoch", "_save")]
     each_epoch, at_end = spy(Board, "on_epoch"), spy(Board, "on_end")
-    settings = flags({"data": DATA, "epochs": EPOCHS})
+    settings = [f"--{split}={getattr(fetch(DATA), split)}" for split in ("train", "dev", "test")]
     assert run(["train", "stacked_bilstm_crf", "--out", str(FOLDER), "--overwrite", *settings]) == 0
-    # The first epoch traces the graphs, which is start-up.
-    epoch = statistics.median(map(sum, zip(steps[1:], scoring[1:], strict=True)))
+    # The first epoch traces the graphs, which is start-up, so medians are taken.
+    epoch = sum(statistics.median(times) for times in (*parts, each_epoch))
 
     pipeline = rnnzoo.load(FOLDER)
+    pipeline_seconds = json.loads((FOLDER / "metrics.json").read_text())["seconds"]
     examples = read(fetch(DATA).train, "tagging", ReadOptions()).examples
     dataset = pipeline.dataset(examples)
     batches = [dataset.batch(rows, None) for rows in length_batches(dataset.lengths, 32, 8192)]
@@ -62,12 +71,11 @@ def main() -> None:
             return seconds(lambda: run(["predict", str(FOLDER), str(FOLDER / "texts.txt")]))
 
     # The difference between two sizes of file leaves start-up out.
-    predict_file(1)
-    predicting = (predict_file(5) - predict_file(1)) / 4
+    predicting = (predict_file(4) - predict_file(1)) / 3
     bare_predicting = seconds(lambda: [pipeline.model.decode(x) for x, _ in batches], 3)
-    bare_training = seconds(
-        fitting(rnnzoo.build("stacked_bilstm_crf", **pipeline.sizes()), batches), 3
-    )
+    fit = fitting(rnnzoo.build("stacked_bilstm_crf", **pipeline.sizes()), batches)
+    fit()
+    bare_training = seconds(fit)
     rows = [
         (job, f"{tokens / whole:,.0f}", f"{tokens / bare:,.0f}", f"{bare / whole:.0%}")
         for job, whole, bare in (
@@ -76,9 +84,9 @@ def main() -> None:
         )
     ]
     print_markdown(f"File to file, {DATA}", ("Command", "Tokens/s", "Bare model", "Share"), rows)
-    once = at_end[0] + each_epoch[0] - statistics.median(each_epoch[1:])
-    row = (f"{statistics.median(each_epoch[1:]):.2f}", f"{once:.1f}", f"{epoch:.1f}")
-    print_markdown("TensorBoard, seconds", ("Each epoch", "Once", "A whole epoch"), [row])
+    board, whole = sum(each_epoch + at_end), pipeline_seconds + sum(at_end)
+    row = (f"{whole:.0f}", f"{board:.1f}", f"{board / (whole - board):.1%}")
+    print_markdown("TensorBoard, seconds", ("The run", "TensorBoard's part", "Added"), [row])
 
 
 if __name__ == "__main__":

@@ -80,7 +80,7 @@ def beam_search(
         log_z = ops.logsumexp(logits, axis=2)[..., None]
         # Each sequence offers the end token, and its best few words if it may go on.
         reserved = np.isin(np.arange(logits.shape[2]), (PAD, START, END))
-        gains, words = _top_k(logits + np.float32(_IMPOSSIBLE) * reserved, beam_size)
+        gains, words = _top_k(ops.add(logits, np.float32(_IMPOSSIBLE) * reserved), beam_size)
         stops = ops.logical_or(ended, (time >= limits)[:, None])[..., None]
         ending = ops.where(ended[..., None], 0.0, logits[..., END : END + 1] - log_z)
         gains = ops.concatenate([ending, ops.where(stops, _IMPOSSIBLE, gains - log_z)], axis=2)

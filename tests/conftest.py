@@ -1,5 +1,6 @@
 import functools
 import os
+from pathlib import Path
 
 import rnnzoo_launcher
 
@@ -7,6 +8,10 @@ import rnnzoo_launcher
 for name in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS"):
     os.environ.setdefault(name, "1")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# JAX would spend most of its time on compiling tiny programs, many of them more than once.
+os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parent.parent / ".jax_cache"))
+os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 rnnzoo_launcher.choose_threads()  # The rest as on the command line, so that both round alike.
 
 import keras  # noqa: E402

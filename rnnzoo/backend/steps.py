@@ -131,11 +131,15 @@ class TrainStep:
             batch = tree.map_structure(lambda rows: rows[own::count], batch)
         x, y, weights = batch
         with tf.GradientTape() as tape:
-            loss = model.compute_loss(x, y, model(x, training=True), weights)
+            outputs = model(x, training=True)
+            with tf.name_scope("loss"):  # The scopes fold TensorBoard's graph into a few boxes.
+                loss = model.compute_loss(x, y, outputs, weights)
             scaled = model.optimizer.scale_loss(loss)
         variables = model.trainable_weights
-        gradients = tape.gradient(scaled, variables)
-        model.optimizer.apply(gradients, variables)
+        with tf.name_scope("gradients"):
+            gradients = tape.gradient(scaled, variables)
+        with tf.name_scope("optimizer"):
+            model.optimizer.apply(gradients, variables)
         pairs = zip(variables, gradients, strict=True)
         found = {v.path: getattr(g, "values", g) for v, g in pairs if g is not None}
         return ops.cast(loss, "float32"), found

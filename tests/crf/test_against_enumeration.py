@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 from rnnzoo import crf
 from rnnzoo.text.schemes import spans
 from tests.crf.enumeration import BATCH, NAMES, TAGS, problem
-from tests.support import array, gradient_of, in_graph, tensors
+from tests.support import BACKEND, array, gradient_of, in_graph, tensors
 
 pytestmark = pytest.mark.all_backends
 
@@ -17,6 +17,8 @@ CASES = [
     for seed, scheme in enumerate([None, "IOB2", "IOB1", "BIOES", "matrix"])
     for scale in (1.0, 30.0, 400.0)
 ]
+if BACKEND == "jax":  # It compiles each call, so it takes each scheme at one of the scales.
+    CASES = [CASES[3 * scheme + scheme % 3] for scheme in range(5)]
 cases = pytest.mark.parametrize(("seed", "scale", "scheme"), CASES)
 
 

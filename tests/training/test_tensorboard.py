@@ -4,6 +4,7 @@ import re
 import numpy as np
 import pytest
 from tensorboard.plugin_util import markdown_to_safe_html
+from tensorboard.plugins.hparams import api as hparams_api
 
 import rnnzoo
 from rnnzoo.training.board import markup, pictures
@@ -78,6 +79,15 @@ def test_labels_are_drawn_as_text_in_a_font_that_has_them_or_numbered():
     pictures.png(figure)
     drawn = [label.get_text() for label in figure.axes[0].get_yticklabels()]
     assert drawn == ["$\\broken{$", "#2" if pictures.fonts_for("中文")[1] else "中文", "#3"]
+
+
+def test_two_runs_get_two_rows_of_hyperparameters(tmp_path, monkeypatch):
+    ids = []
+    monkeypatch.setattr(hparams_api, "hparams", lambda values, trial_id: ids.append(trial_id))
+    for name in "ab":
+        settings = {"epochs": 1, "tensorboard": "scalars", "verbose": False}
+        rnnzoo.train("slp", train=examples("classification"), out=tmp_path / name, **settings)
+    assert len(set(ids)) == 2
 
 
 def test_the_callback_logs_scalars_and_hyperparameters(tmp_path):

@@ -37,7 +37,8 @@ class Board(Observer):
     def on_start(self, loop: Loop) -> None:
         if not loop.progress.step:
             with self._writer.as_default():
-                hparams_api.hparams(dict(self._hparams), trial_id=self._folder.name)
+                # Runs that share an id would be merged into one row.
+                hparams_api.hparams(dict(self._hparams), trial_id=str(self._folder))
 
     def on_epoch(self, loop: Loop, epoch: Epoch) -> None:
         with self._writer.as_default(step=loop.progress.step):

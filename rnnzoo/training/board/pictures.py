@@ -39,7 +39,7 @@ def heat_map(
     """NaN cells are grey. A label that no font can draw is replaced by its number, from 1."""
     labels = [[_short(label) for label in side] for side in (rows, columns)]
     families, missing = fonts_for("".join(labels[0] + labels[1]))
-    font = FontProperties(family=families, size=9)
+    font = FontProperties(family=families, size=12)
     size = (2.6 + 0.24 * len(columns), 2 + 0.24 * len(rows))
     figure = Figure(size, dpi=100, layout="constrained")
     axes = figure.subplots()
