@@ -90,18 +90,22 @@ def written(name: str, examples: Iterable[Any], keys: Sequence[str]) -> Path:
     return path
 
 
+def classical() -> None:
+    rows = [
+        (data, f"{(baselines.svm if model == 'bilstm' else baselines.crfsuite)(data):.2f}")
+        for data, (model, _) in DEFAULTS.items()
+        if "seq2seq" not in model
+    ]
+    print_markdown("CRFsuite and SVM", ("Data", "Test"), rows)
+
+
 def defaults() -> None:
     runs = {data: default_runs(data) for data in DEFAULTS}
-    rows = []
-    for data, each in runs.items():
-        baseline = {"tagging": baselines.crfsuite, "classification": baselines.svm}.get(
-            each[0].metrics["task"]
-        )
-        classical = f"{baseline(data):.2f}" if baseline else ""
-        rows.append(
-            (data, DEFAULTS[data][0], spread(each, "dev"), spread(each), classical, minutes(each))
-        )
-    print_markdown("Defaults", ("Data", "Name", "Dev", "Test", "Classical", "Minutes"), rows)
+    rows = [
+        (data, DEFAULTS[data][0], spread(each, "dev"), spread(each), minutes(each))
+        for data, each in runs.items()
+    ]
+    print_markdown("Defaults", ("Data", "Name", "Dev", "Test", "Minutes"), rows)
 
 
 def small() -> None:
@@ -165,9 +169,9 @@ def lazy() -> None:
 
 
 def classifiers() -> None:
-    """Eight epochs each."""
+    """Six epochs each."""
     names = [name for name in rnnzoo.list_models() if "classification" in entry_of(name).tasks]
-    runs = {name: Run(name, data="banking77", epochs=8) for name in names}
+    runs = {name: Run(name, data="banking77", epochs=6) for name in names}
     scores = {
         name: (spread([run]), f"{run.metrics['parameters']:,}", minutes([run]))
         for name, run in runs.items()
@@ -249,6 +253,7 @@ def main() -> None:
     global pool
     every: Sequence[Callable[[], None]] = (
         defaults,
+        classical,
         small,
         recipes,
         stacking,

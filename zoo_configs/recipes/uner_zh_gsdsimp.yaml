@@ -1,7 +1,6 @@
 # Chinese entities. docs/results.md has this recipe's score.
 model: stacked_bilstm_crf
 data: uner_zh_gsdsimp
-epochs: 20
 word_dropout: 0.25  # Most words are rare.
 
 # A Chinese character says more than a letter does, and words are short.
