@@ -10,9 +10,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
+from benchmarks.corpora import read
 from rnnzoo.data.named import fetch
-from rnnzoo.data.options import ReadOptions
-from rnnzoo.data.reading import read
 from rnnzoo.scoring.entities import entity_scores
 from rnnzoo.scoring.labels import label_scores
 
@@ -43,18 +42,18 @@ def _features(tokens: Sequence[str]) -> list[list[str]]:
 def crfsuite(data: str) -> float:
     """Test entity F1, or accuracy for plain tags."""
     files = fetch(data)
-    train, test = (read(path, "tagging", ReadOptions()) for path in (files.train, files.test))
+    train, test = (read(path, "tagging") for path in (files.train, files.test))
     trainer = pycrfsuite.Trainer(
         params={"c1": 0.05, "c2": 0.05, "max_iterations": 100}, verbose=False
     )
     for example in train.examples:
-        trainer.append(_features(example.tokens), example.tags)
+        trainer.append(_features(example.text), example.answer)
     with tempfile.TemporaryDirectory() as folder:
         trainer.train(path := str(Path(folder) / "model"))
         tagger = pycrfsuite.Tagger()
         tagger.open(path)
-        answers = [tagger.tag(_features(example.tokens)) for example in test.examples]
-    gold = [example.tags for example in test.examples]
+        answers = [tagger.tag(_features(example.text)) for example in test.examples]
+    gold = [example.answer for example in test.examples]
     if train.scheme != "plain":
         return entity_scores(gold, answers, train.scheme)["f1"]
     return label_scores(*([tag for row in rows for tag in row] for rows in (gold, answers)))[
@@ -65,13 +64,11 @@ def crfsuite(data: str) -> float:
 def svm(data: str) -> float:
     """Test accuracy of a linear SVM on TF-IDF of word 1-2-grams and character 2-5-grams."""
     files = fetch(data)
-    train, test = (
-        read(p, "classification", ReadOptions()).examples for p in (files.train, files.test)
-    )
+    train, test = (read(p, "classification").examples for p in (files.train, files.test))
     words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
     characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
     model = make_pipeline(make_union(words, characters), LinearSVC(random_state=0))
-    model.fit([e.text for e in train], [e.label for e in train])
-    return label_scores([e.label for e in test], model.predict([e.text for e in test]).tolist())[
+    model.fit([e.text for e in train], [e.answer for e in train])
+    return label_scores([e.answer for e in test], model.predict([e.text for e in test]).tolist())[
         "accuracy"
     ]

@@ -7,19 +7,20 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import rnnzoo_launcher
+from rnnzoo.cli.launcher import choose_threads
 
-rnnzoo_launcher.choose_threads()
+choose_threads()
 
 import rnnzoo  # noqa: E402
 from benchmarks.contenders.keras_fit import fitting  # noqa: E402
+from benchmarks.corpora import read  # noqa: E402
 from benchmarks.reporting import WORK, print_markdown  # noqa: E402
 from rnnzoo.cli.main import run  # noqa: E402
-from rnnzoo.data.batching import length_batches  # noqa: E402
 from rnnzoo.data.named import fetch  # noqa: E402
-from rnnzoo.data.options import ReadOptions  # noqa: E402
-from rnnzoo.data.reading import read  # noqa: E402
+from rnnzoo.features.batching import length_batches  # noqa: E402
+from rnnzoo.tasks.options import TaskOptions  # noqa: E402
 from rnnzoo.training.board.observer import Board  # noqa: E402
+from rnnzoo.training.dataset import Dataset  # noqa: E402
 from rnnzoo.training.loop import Loop  # noqa: E402
 
 FOLDER = WORK / "overhead"
@@ -59,13 +60,13 @@ def main() -> None:
 
     pipeline = rnnzoo.load(FOLDER)
     pipeline_seconds = json.loads((FOLDER / "metrics.json").read_text())["seconds"]
-    examples = read(fetch(DATA).train, "tagging", ReadOptions()).examples
-    dataset = pipeline.dataset(examples)
+    examples = read(fetch(DATA).train, "tagging").examples
+    dataset = Dataset(pipeline, examples, pipeline.sentences(examples))
     batches = [dataset.batch(rows, None) for rows in length_batches(dataset.lengths, 32, 8192)]
     tokens = int(dataset.lengths.sum())
 
     def predict_file(copies: int) -> float:
-        text = "".join(f"{' '.join(example.tokens)}\n" for example in examples)
+        text = "".join(f"{' '.join(example.text)}\n" for example in examples)
         (FOLDER / "texts.txt").write_text(text * copies, encoding="utf-8")
         with (FOLDER / "answers.jsonl").open("w") as out, contextlib.redirect_stdout(out):
             return seconds(lambda: run(["predict", str(FOLDER), str(FOLDER / "texts.txt")]))
@@ -73,7 +74,9 @@ def main() -> None:
     # The difference between two sizes of file leaves start-up out.
     predicting = (predict_file(4) - predict_file(1)) / 3
     bare_predicting = seconds(lambda: [pipeline.model.decode(x) for x, _ in batches], 3)
-    fit = fitting(rnnzoo.build("stacked_bilstm_crf", **pipeline.sizes()), batches)
+    sizes = {key: value for each in pipeline.features for key, value in each.hparams().items()}
+    sizes |= pipeline.task.hparams(TaskOptions())
+    fit = fitting(rnnzoo.build("stacked_bilstm_crf", **sizes), batches)
     fit()
     bare_training = seconds(fit)
     rows = [

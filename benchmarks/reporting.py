@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 WORK = Path("runs/benchmarks")
-RNNZOO = [sys.executable, "-m", "rnnzoo_launcher"]
+RNNZOO = [sys.executable, "-m", "rnnzoo"]
 
 
 def print_markdown(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

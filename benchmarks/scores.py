@@ -1,13 +1,8 @@
 """The tables of scores. Finished runs are used again; delete their folders to repeat them."""
 
-import argparse
 import json
 import os
-import statistics
-import subprocess
 import time
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +10,12 @@ import numpy as np
 
 import rnnzoo
 from benchmarks import baselines
-from benchmarks.reporting import RNNZOO, WORK, flags, print_markdown, with_threads
-from rnnzoo.data.examples import content
+from benchmarks.corpora import examples_of, pairs, set_aside, work_file, written
+from benchmarks.reporting import print_markdown
+from benchmarks.runs import Run, main, minutes, spread
 from rnnzoo.data.named import fetch
-from rnnzoo.data.options import ReadOptions
-from rnnzoo.data.reading import read
-from rnnzoo.data.splitting import hold_out
 from rnnzoo.registry import entry_of
+from rnnzoo.tasks import tasks_for
 from rnnzoo.text.schemes import spans
 from rnnzoo.training.config_file import read_config
 
@@ -35,59 +29,11 @@ DEFAULTS = {
     "banking77": ("bilstm", SEEDS),
     "sigmorphon2021_g2p": ("attention_seq2seq", SEEDS[:1]),
 }
-pool = ThreadPoolExecutor(1)
-
-
-class Run:
-    """`rnnzoo train` on one core. It starts at once, and `metrics` waits for it."""
-
-    def __init__(self, model: str, **settings: Any) -> None:
-        words = [Path(model).stem, *(f"{k}={Path(str(v)).stem}" for k, v in settings.items())]
-        self.folder = WORK / "scores" / ",".join(words)
-        command = [*RNNZOO, "train", model, "--out", str(self.folder), *flags(settings)]
-        self._done = pool.submit(self._train, command)
-
-    def _train(self, command: list[str]) -> None:
-        if not (self.folder / "metrics.json").exists():
-            subprocess.run(command, env=with_threads(1, 1), check=True, stdout=subprocess.DEVNULL)
-
-    @property
-    def metrics(self) -> dict[str, Any]:
-        self._done.result()
-        return json.loads((self.folder / "metrics.json").read_text(encoding="utf-8"))
-
-    def score(self, split: str = "test") -> float:
-        scores = self.metrics[split]
-        if "exact_match" in scores:
-            return 100 - scores["exact_match"]  # The word error of spelling to sounds.
-        return scores[self.metrics["objective"]]
-
-
-def spread(runs: Sequence[Run], split: str = "test") -> str:
-    scores = [run.score(split) for run in runs]
-    more = f" ± {statistics.stdev(scores):.2f}" if len(scores) > 1 else ""
-    return f"{statistics.mean(scores):.2f}{more}"
-
-
-def minutes(runs: Sequence[Run]) -> str:
-    return f"{max(run.metrics['seconds'] for run in runs) / 60:.1f}"
 
 
 def default_runs(data: str) -> list[Run]:
     model, seeds = DEFAULTS[data]
     return [Run(model, data=data, seed=seed) for seed in seeds]
-
-
-def examples_of(data: str, split: str, task: Any) -> list[Any]:
-    return read(getattr(fetch(data), split), task, ReadOptions()).examples
-
-
-def written(name: str, examples: Iterable[Any], keys: Sequence[str]) -> Path:
-    path = WORK / "data" / f"{name}.jsonl"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    rows = (json.dumps(dict(zip(keys, content(e), strict=True))) + "\n" for e in examples)
-    path.write_text("".join(rows), encoding="utf-8")
-    return path
 
 
 def classical() -> None:
@@ -108,6 +54,35 @@ def defaults() -> None:
     print_markdown("Defaults", ("Data", "Name", "Dev", "Test", "Minutes"), rows)
 
 
+def formats() -> None:
+    """`ncbi_disease` as character spans, and as Parquet with numbered tags."""
+    import pyarrow.parquet
+
+    names, files = ["O", "B-Disease", "I-Disease"], {"spans": {}, "Parquet": {}}
+    stored = {"info": {"features": {"ner_tags": {"feature": {"names": names}}}}}
+    for split in ("train", "dev", "test"):
+        examples = examples_of("ncbi_disease", split, "tagging")
+        rows = []
+        for example in examples:
+            starts = np.cumsum([0, *(len(token) + 1 for token in example.text)]).tolist()
+            marks = [
+                (starts[a], starts[b] - 1, kind) for a, b, kind in spans(example.answer, "IOB2")
+            ]
+            rows.append((" ".join(example.text), marks))
+        files["spans"][split] = written(f"ncbi_spans_{split}", rows, ("text", "label"))
+        numbers = [list(map(names.index, example.answer)) for example in examples]
+        table = pyarrow.table({"tokens": [e.text for e in examples], "ner_tags": numbers})
+        files["Parquet"][split] = path = work_file(f"ncbi_{split}.parquet")
+        pyarrow.parquet.write_table(
+            table.replace_schema_metadata({"huggingface": json.dumps(stored)}), path
+        )
+    runs = {"CoNLL": [Run(CRF, data="ncbi_disease", seed=0)]} | {
+        k: [Run(CRF, **v)] for k, v in files.items()
+    }
+    rows = [(name, spread(each, "dev"), spread(each)) for name, each in runs.items()]
+    print_markdown("ncbi_disease in three formats", ("Format", "Dev F1", "Test F1"), rows)
+
+
 def small() -> None:
     """200 training examples, from which the dev data is held out."""
     keys = {
@@ -121,7 +96,7 @@ def small() -> None:
         ("snips", "classification"),
         ("sigmorphon2021_g2p", "seq2seq"),
     ):
-        few = hold_out(examples_of(data, "train", task), 200, seed=0)[1]
+        few = pairs(set_aside(examples_of(data, "train", task), task, 200)[1])
         files = {"train": written(f"{data}_{task}_200", few, keys[task]), "test": fetch(data).test}
         name = {"tagging": CRF, "classification": "bilstm", "seq2seq": "attention_seq2seq"}[task]
         runs[data, name] = Run(name, **files, task=task)
@@ -170,7 +145,9 @@ def lazy() -> None:
 
 def classifiers() -> None:
     """Six epochs each."""
-    names = [name for name in rnnzoo.list_models() if "classification" in entry_of(name).tasks]
+    names = [
+        name for name in rnnzoo.list_models() if "classification" in tasks_for(entry_of(name).free)
+    ]
     runs = {name: Run(name, data="banking77", epochs=6) for name in names}
     scores = {
         name: (spread([run]), f"{run.metrics['parameters']:,}", minutes([run]))
@@ -191,11 +168,11 @@ def classifiers() -> None:
 
 def translation() -> None:
     """1,000 pairs are set aside for the test, with all the translations of a source on one side."""
-    rest, test = hold_out(examples_of("tatoeba_cmn", "train", "seq2seq"), 1000, seed=0)
+    rest, test = set_aside(examples_of("tatoeba_cmn", "train", "seq2seq"), "seq2seq", 1000)
     parts = {"train": rest, "test": test}
     files = {
-        split: written(f"tatoeba_{split}", pairs, ("source", "target"))
-        for split, pairs in parts.items()
+        split: written(f"tatoeba_{split}", pairs(part), ("source", "target"))
+        for split, part in parts.items()
     }
     runs = {name: Run(name, **files, epochs=7) for name in ("seq2seq", "attention_seq2seq")}
     rows = [
@@ -205,10 +182,10 @@ def translation() -> None:
     print_markdown("English to Chinese", ("Name", "BLEU", "chrF", "Minutes"), rows)
     samples = test[100::200]
     outputs = [
-        rnnzoo.load(run.folder).predict([pair.source for pair in samples]) for run in runs.values()
+        rnnzoo.load(run.folder).predict([pair.text for pair in samples]) for run in runs.values()
     ]
     rows = [
-        (pair.source, pair.target, *(o.text for o in found))
+        (pair.text, pair.answer, *(o.text for o in found))
         for pair, *found in zip(samples, *outputs, strict=True)
     ]
     print_markdown("Samples", ("Source", "Reference", *runs), rows)
@@ -221,9 +198,9 @@ def calibration() -> None:
         run, test = default_runs(data)[0], examples_of(data, "test", "tagging")
         assert run.metrics
         found = [
-            (entity.probability, span in spans(example.tags, "IOB2"))
+            (entity.probability, span in spans(example.answer, "IOB2"))
             for example, result in zip(
-                test, rnnzoo.load(run.folder).predict([e.tokens for e in test]), strict=True
+                test, rnnzoo.load(run.folder).predict([e.text for e in test]), strict=True
             )
             for entity, span in zip(result.entities, spans(result.tags, "IOB2"), strict=True)
         ]
@@ -249,29 +226,20 @@ def int8() -> None:
     print_markdown("int8", ("Data", "float32", "int8"), rows)
 
 
-def main() -> None:
-    global pool
-    every: Sequence[Callable[[], None]] = (
-        defaults,
-        classical,
-        small,
-        recipes,
-        stacking,
-        lazy,
-        classifiers,
-        translation,
-        calibration,
-        int8,
-    )
-    tables = {table.__name__: table for table in every}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="+", choices=tables)
-    parser.add_argument("--jobs", type=int, default=1, help="how many runs go side by side")
-    options = parser.parse_args()
-    pool = ThreadPoolExecutor(options.jobs)
-    for name in options.tables:
-        tables[name]()
-
-
 if __name__ == "__main__":
-    main()
+    main(
+        __doc__,
+        [
+            defaults,
+            classical,
+            formats,
+            small,
+            recipes,
+            stacking,
+            lazy,
+            classifiers,
+            translation,
+            calibration,
+            int8,
+        ],
+    )

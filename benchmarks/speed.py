@@ -16,11 +16,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks.contenders.harness import EMBEDDING, TAGS, UNITS
+from benchmarks.corpora import read
 from benchmarks.reporting import WORK, print_markdown, with_threads
-from rnnzoo.data.batching import Rows, length_batches
 from rnnzoo.data.named import fetch
-from rnnzoo.data.options import ReadOptions
-from rnnzoo.data.reading import read
+from rnnzoo.features.batching import Rows, length_batches
 
 BATCHES = WORK / "batches.npz"
 ROUNDS, SECONDS = 7, 10  # The least of each that a group of rows is timed for.
@@ -49,12 +48,11 @@ ROWS = [
 
 def write_batches(path: Path) -> None:
     """Every eighth batch of `ud_en_ewt`'s training sentences, grouped by length."""
-    examples = read(fetch("ud_en_ewt").train, "tagging", ReadOptions()).examples
-    words, tags = Rows([e.tokens for e in examples]), Rows([e.tags for e in examples])
+    examples = read(fetch("ud_en_ewt").train, "tagging").examples
+    words, tags = Rows([e.text for e in examples]), Rows([e.answer for e in examples])
     arrays = []
     for rows in length_batches(words.lengths, 32, sys.maxsize)[4::8]:
-        width = words.lengths[rows].max()
-        arrays += [words.padded(rows, width), np.maximum(tags.padded(rows, width) - 1, 0)]
+        arrays += [words.padded(rows), np.maximum(tags.padded(rows) - 1, 0)]
     path.parent.mkdir(parents=True, exist_ok=True)
     np.savez(path, *arrays)
 

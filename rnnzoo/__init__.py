@@ -3,27 +3,39 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rnnzoo import crf, layers
-from rnnzoo.declarations import Search
-from rnnzoo.errors import UserError
-from rnnzoo.models.tagger import Tagger
-from rnnzoo.registry import build, list_models, register
+import wrapt
+
+from rnnzoo.errors import UserError, needs_full_install
 
 if TYPE_CHECKING:
+    from rnnzoo import crf, layers, search
+    from rnnzoo.declarations import Search
     from rnnzoo.exporting.run import export
     from rnnzoo.loading import load
+    from rnnzoo.models.tagger import Tagger
+    from rnnzoo.registry import build, list_models, register
     from rnnzoo.training.board.callback import tensorboard
     from rnnzoo.training.gradient_flow import gradient_flow
     from rnnzoo.training.run import train
     from rnnzoo.tuning.hypermodel import HyperModel
     from rnnzoo.tuning.run import tune
 
-# These load on first use, so that a program that only builds models imports no more than it needs.
-_LAZY = {
+__version__ = "0.2.0"
+
+# Each name loads on first use, so that a program that serves from ONNX never loads Keras.
+_MODULE_OF = {
     "HyperModel": "tuning.hypermodel",
+    "Search": "declarations",
+    "Tagger": "models.tagger",
+    "build": "registry",
+    "crf": "crf",
     "export": "exporting.run",
     "gradient_flow": "training.gradient_flow",
+    "layers": "layers",
+    "list_models": "registry",
     "load": "loading",
+    "register": "registry",
+    "search": "search",
     "tensorboard": "training.board.callback",
     "train": "training.run",
     "tune": "tuning.run",
@@ -42,6 +54,7 @@ __all__ = [
     "list_models",
     "load",
     "register",
+    "search",
     "tensorboard",
     "train",
     "tune",
@@ -49,10 +62,23 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'rnnzoo' has no attribute {name!r}")
-    return getattr(import_module(f"rnnzoo.{_LAZY[name]}"), name)
+    with needs_full_install(f"rnnzoo.{name}"):
+        module = import_module(f"rnnzoo.{_MODULE_OF[name]}")
+    return module if _MODULE_OF[name] == name else getattr(module, name)
 
 
 def __dir__() -> list[str]:
     return __all__
+
+
+@wrapt.when_imported("keras")
+def _register_with_keras(keras: Any) -> None:
+    """Let `keras.saving.load_model` find our classes, whichever of the two is imported first.
+
+    This may run while one of our own packages is what imports Keras. So each of those imports Keras
+    before any of its modules, and the modules import each other by their full names.
+    """
+    for module in ("mlp", "recurrent", "seq2seq", "runner"):
+        import_module(f"rnnzoo.models.{module}")

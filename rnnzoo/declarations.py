@@ -35,18 +35,24 @@ class Search:
 
 @dataclass(frozen=True)
 class When:
-    """A hyperparameter applies only if `other` is among `values` or, without values, is given."""
+    """A hyperparameter applies only if `other` is among `values` or, without values, is given.
+
+    With `negated`, it applies only if that is not so.
+    """
 
     other: str
     values: tuple[Any, ...] | None = None
+    negated: bool = False
 
     def holds(self, settings: Mapping[str, Any]) -> bool:
         value = settings.get(self.other)
-        return value is not None if self.values is None else value in self.values
+        return self.negated != (value is not None if self.values is None else value in self.values)
 
     def __str__(self) -> str:
         if self.values is None:
             return self.other
+        if self.negated:
+            return f"a {self.other} other than {' or '.join(map(str, self.values))}"
         if len(self.values) > 4:
             return f"{self.other} of {self.values[0]} or more"
         return f"{self.other}={' or '.join(map(repr, self.values))}"

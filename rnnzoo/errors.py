@@ -1,7 +1,8 @@
 """The error for a user's mistake, and the wording that names the nearest right choice."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class UserError(ValueError):
@@ -22,3 +23,26 @@ def suggest(wrong: object, choices: Iterable[str]) -> str:
         return f"Did you mean {shown(nearest[0])}?"
     more = ", ..." if len(options) > 40 else ""
     return f"Choose from {', '.join(map(shown, options[:40]))}{more}."
+
+
+@contextmanager
+def prefixed(place: object) -> Iterator[None]:
+    """Put a file's name, if there is one, before the message of a mistake."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{place}: {error}" if place else str(error)) from error.__cause__
+
+
+@contextmanager
+def needs_full_install(what: str) -> Iterator[None]:
+    """Say in one line why an import fails in `rnnzoo-runtime`."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if not error.name or error.name.startswith("rnnzoo"):
+            raise
+        raise UserError(
+            f"{what} needs the full install of rnnzoo, since {error.name.partition('.')[0]} is "
+            "missing. In a clone, run: pip install ."
+        ) from None

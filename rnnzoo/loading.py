@@ -3,28 +3,37 @@
 from pathlib import Path
 from typing import Any
 
-from rnnzoo.errors import UserError
-from rnnzoo.pipelines import archive
-from rnnzoo.pipelines.tasks import pipeline_from_json
+from rnnzoo.data.files import expanded
+from rnnzoo.errors import UserError, needs_full_install, prefixed
+from rnnzoo.serving.saved import pipeline_from_json
 
 
 def load(path: str | Path) -> Any:
     """Open a `model.keras`, a run folder or an exported `.onnx` file. No code in it is run.
 
     Returns:
-        A pipeline, or the `keras.Model` if the file holds a plain model from `rnnzoo.build`.
+        A pipeline. If the file holds a plain model from `rnnzoo.build`, that model.
     """
-    path = Path(path).expanduser()
+    path = Path(expanded(path))
     if path.is_dir():
         path /= "model.keras"
     if not path.is_file():
         raise UserError(f"{path}: there is no such file. Give the model.keras of a run.")
-    try:
-        if path.suffix.lower() == ".onnx":
-            from rnnzoo.exporting.onnx_runtime import load_onnx
+    with prefixed(path):
+        return _from_onnx(path) if path.suffix.lower() == ".onnx" else _from_keras(path)
 
-            return load_onnx(path)
-        model, text_side = archive.read(path)
-        return model if text_side is None else pipeline_from_json(text_side).with_model(model)
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from error.__cause__
+
+def _from_onnx(path: Path) -> Any:
+    from rnnzoo.serving.onnx_runner import OnnxRunner
+
+    runner = OnnxRunner(path.read_bytes())
+    return pipeline_from_json(runner.metadata, runner) if "task" in runner.metadata else runner
+
+
+def _from_keras(path: Path) -> Any:
+    with needs_full_install("A model that is not exported to .onnx"):
+        from rnnzoo.models import archive, runner
+
+    runner.refuse_forked_process()
+    model, text_side = archive.read(path)
+    return model if text_side is None else pipeline_from_json(text_side, runner.KerasRunner(model))

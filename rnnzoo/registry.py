@@ -4,34 +4,28 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, get_type_hints
+from functools import cache
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
 
-import keras
 import numpy as np
 import pydantic
 from pydantic.fields import FieldInfo
 
-from rnnzoo.data.examples import Task
 from rnnzoo.declarations import Declared, When, check_each, checked, marks
-from rnnzoo.errors import UserError, shown, suggest
-from rnnzoo.models.base import Recipe
-from rnnzoo.models.mlp import MLPHparams, build_mlp
-from rnnzoo.models.recurrent import (
+from rnnzoo.errors import UserError, needs_full_install, shown, suggest
+from rnnzoo.hparams.families import (
+    AttentionHparams,
+    MLPHparams,
     RecurrentHparams,
+    Seq2SeqHparams,
     TaggerHparams,
-    build_crf_tagger,
-    build_recurrent,
 )
-from rnnzoo.models.seq2seq import AttentionHparams, Seq2SeqHparams, build_seq2seq
 
-Builder = TypeVar("Builder", bound=Callable[..., keras.Model])
+if TYPE_CHECKING:
+    import keras
 
-TASK_SIZES: dict[Task, str] = {
-    "classification": "num_classes",
-    "tagging": "num_tags",
-    "seq2seq": "target_vocab_size",
-}
-"""The hyperparameter by which a builder shows that it can do a task."""
+Builder = TypeVar("Builder", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -41,14 +35,13 @@ class Entry:
     name: str
     summary: str
     declared: type[Declared]
-    builder: Callable[[Any], keras.Model]
+    builder: Callable[[Any], Any]
     fixed: Mapping[str, Any] = field(default_factory=dict)
     overrides: Mapping[str, Any] = field(default_factory=dict)
     module: str | None = None  # What to import to register a user's builder.
 
-    @property
-    def tasks(self) -> list[Task]:
-        return [task for task, size in TASK_SIZES.items() if size in self.declared.model_fields]
+    def takes(self, key: str) -> bool:
+        return key in self.declared.model_fields
 
     @property
     def defaults(self) -> dict[str, Any]:
@@ -116,7 +109,14 @@ class Entry:
         }
 
 
+@cache
+def _builder(path: str) -> Callable[[Any], Any]:
+    """A builder that is imported when it is called, so that this table needs no Keras."""
+    return lambda hparams: resolve_name(f"rnnzoo.models.{path}")(hparams)
+
+
 def _builtin_entries() -> list[Entry]:
+    build_mlp, build_recurrent = _builder("mlp:build_mlp"), _builder("recurrent:build_recurrent")
     entries = [
         Entry("slp", "No hidden layer", MLPHparams, build_mlp, {"num_layers": 0}, {"dropout": 0.0}),
         Entry("mlp", "Dense layers over the tokens' vectors", MLPHparams, build_mlp),
@@ -130,13 +130,16 @@ def _builtin_entries() -> list[Entry]:
                 fixed |= {} if stacked else {"num_layers": 1}
                 summary = summary[0].upper() + summary[1:]
                 entries.append(Entry(name, summary, RecurrentHparams, build_recurrent, fixed))
-    crf: dict[str, Any] = {"declared": TaggerHparams, "builder": build_crf_tagger}
+    crf: dict[str, Any] = {
+        "declared": TaggerHparams,
+        "builder": _builder("recurrent:build_crf_tagger"),
+    }
     bilstm, tagging = (
         {"cell": "lstm", "bidirectional": True},
         {"learning_rate": 0.006, "char_width": 5},
     )
     steady = {"dropout": 0.3, "variational_dropout": True}
-    seq2seq: dict[str, Any] = {"builder": build_seq2seq, "overrides": steady}
+    seq2seq: dict[str, Any] = {"builder": _builder("seq2seq:build_seq2seq"), "overrides": steady}
     return [
         *entries,
         Entry(
@@ -173,7 +176,7 @@ def entry_of(name: str) -> Entry:
     return _ENTRIES[name]
 
 
-def build(name: str, /, **hparams: Any) -> keras.Model:
+def build(name: str, /, **hparams: Any) -> "keras.Model":
     """Return a built and compiled model. `rnnzoo show NAME` lists a name's hyperparameters.
 
     Example:
@@ -183,6 +186,11 @@ def build(name: str, /, **hparams: Any) -> keras.Model:
     """
     entry = entry_of(name)
     values = entry.validate(hparams)
+    with needs_full_install("Building a model"):
+        import keras
+
+        from rnnzoo.models.base import Recipe
+
     model = entry.builder(values)
     if not isinstance(model, keras.Model) or not model.compiled:
         raise UserError(f"The builder of {shown(name)} must return a compiled keras.Model.")
@@ -218,7 +226,7 @@ def register(name: str) -> Callable[[Builder], Builder]:
         declared = pydantic.create_model(name, __base__=Declared, __doc__=origin, **fields)
         summary = (inspect.getdoc(function) or origin).splitlines()[0]
 
-        def builder(values: Declared) -> keras.Model:
+        def builder(values: Declared) -> Any:
             return function(**dict(values))
 
         _ENTRIES[name] = Entry(name, summary, declared, builder, module=function.__module__)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from keras import ops
 
-from rnnzoo.backend import Tensor
-from rnnzoo.backend.control import Tensors, while_loop
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.control import Tensors, while_loop
 
 PAD, UNKNOWN, START, END = range(4)
 _IMPOSSIBLE = -1e30

@@ -1,8 +1,9 @@
 import functools
 import os
+import sys
 from pathlib import Path
 
-import rnnzoo_launcher
+from rnnzoo.cli.launcher import choose_threads
 
 # Tests run side by side, so each process keeps to one core.
 for name in ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS"):
@@ -12,23 +13,48 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parent.parent / ".jax_cache"))
 os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
-rnnzoo_launcher.choose_threads()  # The rest as on the command line, so that both round alike.
+choose_threads()  # The rest as on the command line, so that both round alike.
 
-import keras  # noqa: E402
 import pytest  # noqa: E402
 
 from tests import corpora  # noqa: E402
 
 
+def pytest_addoption(parser):
+    parser.addoption("--without-keras", action="store_true", help="make importing Keras an error")
+
+
+def pytest_configure(config):
+    if config.getoption("--without-keras"):
+        assert "keras" not in sys.modules
+        sys.modules.update(keras=None, tensorflow=None)
+
+
 @pytest.fixture(autouse=True)
 def seeded():
-    keras.utils.set_random_seed(0)
+    if keras := sys.modules.get("keras"):
+        keras.utils.set_random_seed(0)
 
 
 @pytest.fixture
 def mixed_precision():
+    import keras
+
     yield keras.config.set_dtype_policy
     keras.config.set_dtype_policy("float32")
+
+
+@pytest.fixture
+def save(tmp_path, monkeypatch):
+    """Work in an empty folder. `save(name, text)` writes a file there, and gives its name."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(name, text):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return name
+
+    return write
 
 
 @pytest.fixture(scope="session")

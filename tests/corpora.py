@@ -8,7 +8,13 @@ PEOPLE = ["Ada", "Marie Curie", "Linus", "Grace", "Alan Turing"]
 PLACES = ["Lisbon", "New York", "Oslo", "Kyoto"]
 DIGITS = dict(zip(["one", "two", "three", "four"], "一二三四", strict=True))
 SMALL = {"units": 16, "embedding_dim": 12, "dropout": 0.1, "learning_rate": 0.03, "verbose": False}
-NAMES = {"tagging": "bilstm_crf", "classification": "bigru", "seq2seq": "attention_seq2seq"}
+NAMES = {
+    "tagging": "bilstm_crf",
+    "classification": "bigru",
+    "multi_label": "bilstm",
+    "regression": "mlp",
+    "seq2seq": "attention_seq2seq",
+}
 
 
 def examples(task, count=160, seed=0):
@@ -32,12 +38,28 @@ def _labelled(rng):
     return " ".join(rng.sample(words, 4)), label
 
 
+def _multi_labelled(rng):
+    words = rng.sample(["spy", "missing", "good", "a", "the", "film"], 3)
+    return " ".join(words), ",".join(sorted({"spy", "missing", "good"} & set(words)))
+
+
+def _scored(rng):
+    word, value = rng.choice([("cheap", 1000), ("fair", 5000), ("dear", 9000)])
+    return f"{rng.choice(['a', 'the', 'one'])} {word} {rng.choice(['car', 'van'])}", str(value)
+
+
 def _pair(rng):
     words = rng.choices(list(DIGITS), k=rng.randint(2, 4))
     return " ".join(words), "".join(DIGITS[word] for word in words)
 
 
-_EXAMPLE = {"tagging": _tagged, "classification": _labelled, "seq2seq": _pair}
+_EXAMPLE = {
+    "tagging": _tagged,
+    "classification": _labelled,
+    "multi_label": _multi_labelled,
+    "regression": _scored,
+    "seq2seq": _pair,
+}
 
 
 def written(path, task, count=160, seed=0):
@@ -58,4 +80,6 @@ def trained(task, folder, **more):
     settings = SMALL | {"epochs": 25 if task == "seq2seq" else 6, "out": folder / "run"}
     if task != "seq2seq":
         settings |= {"char_dim": 4, "char_filters": 6}
+    if task in ("multi_label", "regression"):
+        settings |= {"task": task, "header": False}
     return rnnzoo.train(NAMES[task], **files, **settings | more)

@@ -1,81 +1,48 @@
-"""What tests in several folders need: arrays, graphs, gradients and other processes."""
+"""What tests in several folders need: paths, other processes and comparisons. No Keras."""
 
+import json
+import multiprocessing
 import os
 import subprocess
 import sys
 from pathlib import Path
 
-import keras
-import numpy as np
 import pytest
-from keras import ops, tree
+
+from rnnzoo.data import reading
+from rnnzoo.data.options import ReadOptions
+from rnnzoo.errors import UserError
+from rnnzoo.tasks import TASKS
 
 ROOT = Path(__file__).parent.parent
 DEMO = ROOT / "rnnzoo" / "demo"
 DATA = Path(os.environ.get("RNNZOO_DATA", ROOT.parent / "shared" / "data"))
-BACKEND = keras.backend.backend()
-COMMAND = [sys.executable, "-m", "rnnzoo_launcher"]
-
-tensorflow_only = pytest.mark.skipif(BACKEND != "tensorflow", reason="needs the TensorFlow backend")
+FORMAT_1, FORMAT_2 = ROOT / "tests" / "format_1", ROOT / "tests" / "format_2"
+COMMAND = [sys.executable, "-m", "rnnzoo"]
 
 
-def array(value):
-    return tree.map_structure(lambda x: np.asarray(ops.convert_to_numpy(x)), value)
+def read(source, tasks="tagging classification", saved=None, **options):
+    """Read for one task, or for whichever of several the data shows."""
+    schemas = [TASKS[task].data_schema for task in tasks.split()]
+    return reading.read(source, schemas, ReadOptions(**options), saved)
 
 
-def tensors(value):
-    return tree.map_structure(ops.convert_to_tensor, value)
+def contents(corpus):
+    return [(example.text, example.answer) for example in corpus.examples]
 
 
-def in_graph(function):
-    """Compile a function of tensors. PyTorch stays eager, as it is under Keras."""
-    if BACKEND == "tensorflow":
-        import tensorflow as tf
-
-        return tf.function(function, autograph=False)
-    if BACKEND == "jax":
-        import jax
-
-        return jax.jit(function)
-    return function
-
-
-def gradient_of(function):
-    """The gradients of a scalar function for all its arguments."""
-    if BACKEND == "jax":
-        import jax
-
-        return lambda *xs: jax.grad(lambda xs: function(*xs))(xs)
-
-    def with_tensorflow(*xs):
-        import tensorflow as tf
-
-        with tf.GradientTape() as tape:
-            tape.watch(xs)
-            value = function(*xs)
-        return [tf.convert_to_tensor(gradient) for gradient in tape.gradient(value, xs)]
-
-    def with_torch(*xs):
-        import torch
-
-        xs = [x.detach().requires_grad_() for x in xs]
-        return torch.autograd.grad(function(*xs), xs)
-
-    return with_tensorflow if BACKEND == "tensorflow" else with_torch
-
-
-def scattered(rng, width, *arrays, fills=None):
-    """The same rows with padding put in at random places: left, right and between."""
-    spread = [
-        np.full((len(x), width, *x.shape[2:]), fill, x.dtype)
-        for x, fill in zip(arrays, fills or [0] * len(arrays), strict=True)
-    ]
-    real = np.zeros((len(arrays[0]), width), bool)
-    for row in real:
-        row[rng.choice(width, arrays[0].shape[1], replace=False)] = True
-    for wide, x in zip(spread, arrays, strict=True):
-        wide[real] = x.reshape(-1, *x.shape[2:])
-    return real, *spread
+def assert_holds(found, wanted, tolerance=1e-4):
+    """`found` has all that `wanted` has, with numbers close. Its dicts may have further fields."""
+    if isinstance(wanted, dict):
+        for key, value in wanted.items():
+            assert_holds(found[key], value, tolerance)
+    elif isinstance(wanted, list):
+        for pair in zip(found, wanted, strict=True):
+            assert_holds(*pair, tolerance)
+    else:
+        assert found == (
+            pytest.approx(wanted, 1e-5, tolerance) if type(wanted) is float else wanted
+        )
 
 
 def environment(**more):
@@ -91,3 +58,29 @@ def run_python(code, *arguments, cwd=None, **variables):
     )
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-5000:]
     return done.stdout
+
+
+def in_forked_child(job):
+    """What `job` returns in a forked process, or the message of its `UserError`."""
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(False)
+
+    def run():
+        try:
+            sender.send(job())
+        except UserError as error:
+            sender.send(str(error))
+
+    child = context.Process(target=run)
+    child.start()
+    try:
+        assert receiver.poll(60), "The child hangs."
+        return receiver.recv()
+    finally:
+        child.kill()
+        child.join()
+
+
+def saved_answers(path):
+    """What a committed model answered when it was saved."""
+    return json.loads((path.parent / "answers.json").read_text(encoding="utf-8"))[path.stem]

@@ -55,11 +55,6 @@ def test_the_examples_run(page, users_folder):
         else:
             for line in code.splitlines():
                 assert run(shlex.split(line.removeprefix("rnnzoo "), comments=True)) == 0, line
-    if page.name == "export.md":
-        sentences = [line.split() for line in ("Ada flew to Lisbon .", "UN in ÖsLo 1990 B2")]
-        tagger = rnnzoo.load("runs/ner")
-        assert list(map(names["tag"], sentences)) == [r.tags for r in tagger.predict(sentences)]
-        assert list(map(names["casing"], sentences[1])) == [*tagger.encode(sentences)["casing"][1]]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

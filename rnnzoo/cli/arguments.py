@@ -8,8 +8,7 @@ from cyclopts import Parameter
 
 from rnnzoo.errors import UserError, shown
 from rnnzoo.loading import load
-from rnnzoo.pipelines.base import Pipeline
-from rnnzoo.training.config_file import parse_yaml
+from rnnzoo.serving.pipeline import Pipeline
 
 Assignments = Annotated[tuple[str, ...], Parameter("--set", json_list=False, json_dict=False)]
 
@@ -21,6 +20,8 @@ def assigned(assignments: Sequence[str]) -> dict[str, Any]:
         key, equals, value = assignment.partition("=")
         if not equals:
             raise UserError(f"--set takes key=value, got {shown(assignment)}.")
+        from rnnzoo.training.config_file import parse_yaml  # Most calls of `predict` need no YAML.
+
         values[key.strip()] = parse_yaml(value, f"--set {shown(key)}")
     return values
 

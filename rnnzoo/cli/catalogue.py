@@ -7,8 +7,9 @@ from pydantic.fields import FieldInfo
 
 from rnnzoo import registry
 from rnnzoo.declarations import Search, When, legal_values, marks
+from rnnzoo.tasks import tasks_for
+from rnnzoo.terminal import print_table
 from rnnzoo.training.settings import RunSettings
-from rnnzoo.training.terminal import print_table
 from rnnzoo.tuning.settings import SearchSettings
 
 HEADER = ("name", "default", "values", "searched", "meaning")
@@ -17,7 +18,10 @@ HEADER = ("name", "default", "values", "searched", "meaning")
 def list_models() -> None:
     """List the models."""
     entries = map(registry.entry_of, registry.list_models())
-    rows = [(entry.name, ", ".join(entry.tasks), entry.summary) for entry in entries]
+    rows = [
+        (entry.name, ", ".join(tasks_for(entry.declared.model_fields)), entry.summary)
+        for entry in entries
+    ]
     print_table("", ("name", "tasks", "model"), rows)
 
 

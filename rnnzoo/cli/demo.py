@@ -5,8 +5,8 @@ from importlib import resources
 from pathlib import Path
 
 import rnnzoo
+from rnnzoo.terminal import print_table, say
 from rnnzoo.training.folder import LOGS, METRICS, MODEL
-from rnnzoo.training.terminal import print_table, say
 
 SENTENCE = "Ada flew to Lisbon to visit the Red Cross."
 

@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from rnnzoo.cli.arguments import Assignments, assigned, text_model
-from rnnzoo.training.terminal import print_scores, say
+from rnnzoo.terminal import print_scores, say
 
 
 def evaluate(
@@ -18,7 +18,7 @@ def evaluate(
     as_json: Annotated[bool, Parameter("--json")] = False,
     assignments: Assignments = (),
 ) -> None:
-    """Score a model on a labelled file. Scores run from 0 to 100.
+    """Score a model on a labelled file.
 
     Args:
         model: A `model.keras` or an exported `.onnx` file.
@@ -33,4 +33,4 @@ def evaluate(
     if as_json:
         print(json.dumps(scores, indent=2))
     else:
-        print_scores("", scores)
+        print_scores("", scores, each_label=True)

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import rnnzoo
-from rnnzoo.training.terminal import say
+from rnnzoo.terminal import say
 
 
-def export(model: Path, out: Path, /, *, int8: bool = False, overwrite: bool = False) -> None:
+def export(model: Path, out: str, /, *, int8: bool = False, overwrite: bool = False) -> None:
     """Write a model for serving, after checking that it gives the same answers.
 
     Args:
@@ -15,5 +15,5 @@ def export(model: Path, out: Path, /, *, int8: bool = False, overwrite: bool = F
         int8: Store an ONNX model's weights in 8 bits, which is smaller and quicker.
         overwrite: Replace an earlier export.
     """
-    rnnzoo.export(rnnzoo.load(model), out, int8=int8, overwrite=overwrite)
+    rnnzoo.export(model, out, int8=int8, overwrite=overwrite)
     say(f"Wrote {out}, and checked it against {model}.")

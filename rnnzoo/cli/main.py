@@ -5,36 +5,41 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
-from importlib import metadata
 from pathlib import Path
 from typing import Annotated
 
 import cyclopts
 from cyclopts import Parameter
 
-from rnnzoo.cli import catalogue, demo, evaluate, export, predict, train
+import rnnzoo
 from rnnzoo.errors import UserError, shown
-from rnnzoo.training.terminal import say
+from rnnzoo.terminal import say
 
 app = cyclopts.App(
     name="rnnzoo",
-    version=lambda: metadata.version("rnnzoo"),
+    version=rnnzoo.__version__,
     default_parameter=Parameter(negative=()),
     result_action="return_value",
     exit_on_error=False,
     print_error=False,
+    suppress_keyboard_interrupt=False,
 )
-app.command(catalogue.list_models, name="list")
-for command in (
-    catalogue.show,
-    demo.demo,
-    train.train,
-    train.tune,
-    evaluate.evaluate,
-    predict.predict,
-    export.export,
-):
-    app.command(command)
+# Each is imported only when it is called.
+_COMMANDS = {
+    "demo": "demo:demo",
+    "list": "catalogue:list_models",
+    "show": "catalogue:show",
+    "inspect": "inspect:inspect",
+    "train": "train:train",
+    "tune": "train:tune",
+    "evaluate": "evaluate:evaluate",
+    "predict": "predict:predict",
+    "export": "export:export",
+    "serve": "serve:serve",
+}
+for _name, _path in _COMMANDS.items():
+    app.command(f"rnnzoo.cli.{_path}", name=_name)
+app.meta.suppress_keyboard_interrupt = False
 
 
 @app.meta.default
@@ -60,6 +65,11 @@ def _import(module: str) -> None:
         raise UserError(f"--import {shown(module)}: {error}.") from None
 
 
+def _drop_output() -> None:
+    """Python would try to write the rest at exit, and print a traceback."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def run(arguments: Sequence[str]) -> int:
     """Run a command, and return its exit status: 2 for a user's mistake."""
     for name in ("tensorflow", "absl", "matplotlib"):
@@ -68,11 +78,14 @@ def run(arguments: Sequence[str]) -> int:
         app.meta(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # The reader has had enough, as `head` does.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
     except (UserError, cyclopts.CycloptsError) as error:
         say(f"Error: {' '.join(str(error).splitlines())}")
         return 2
     except OSError as error:
-        say(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
+        # Our own writes name their files, so a failure without a name is the output's.
+        say(f"Error: {error.filename or 'standard output'}: {error.strerror or error}.")
+        if not error.filename:
+            _drop_output()
         return 2
     return 0

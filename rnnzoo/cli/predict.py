@@ -12,8 +12,9 @@ import regex
 from cyclopts import Parameter
 
 from rnnzoo.cli.arguments import given, text_model
-from rnnzoo.data.files import lines
-from rnnzoo.pipelines.base import CHUNK_TEXTS, in_chunks
+from rnnzoo.data.files import display_name, lines_or_errors, pieces
+from rnnzoo.errors import UserError
+from rnnzoo.serving.pipeline import in_chunks
 
 # JSON leaves these raw, but a terminal would act on them, or a reader would end the line there.
 _UNSAFE = regex.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -26,51 +27,68 @@ def predict(
     *,
     encoding: str = "utf-8",
     threshold: float | None = None,
+    top_k: int | None = None,
     nbest: int | None = None,
     beam_size: int | None = None,
     max_length: int | None = None,
 ) -> None:
     """Read one text a line, and write one line of JSON for each.
 
+    A line that cannot be read gets a record with `error`, and makes the exit status 2.
+
     Args:
         model: A `model.keras` or an exported `.onnx` file.
         file: The texts, or `-` for standard input.
         encoding: The texts' encoding. The output is UTF-8.
-        threshold: Leave out entities that are less probable than this.
+        threshold: Leave out entities and labels that are less probable than this.
+        top_k: Give the probabilities of only this many best classes.
         nbest: Add this many best tag sequences, with their probabilities.
         beam_size: The beam of a seq2seq model.
         max_length: The most tokens that a seq2seq model writes.
     """
-    options = given(threshold=threshold, nbest=nbest, beam_size=beam_size, max_length=max_length)
-    pipeline, texts = text_model(model), lines(file, encoding)
-    chunks = in_chunks(texts) if Path(file).is_file() else _as_they_come(texts)
+    pipeline, name = text_model(model), display_name(file)
+    options = pipeline.checked_options(
+        given(
+            threshold=threshold,
+            top_k=top_k,
+            nbest=nbest,
+            beam_size=beam_size,
+            max_length=max_length,
+        )
+    )
+    lines = lines_or_errors(pieces(file, encoding, aligned=True), name, encoding)
+    inputs = ((line, f"{name}:{number}") for number, line in enumerate(lines, 1))
+    size, errors = pipeline.task.chunk_size(options), list[str]()
     encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
-    for results in pipeline.answer_chunks(
-        chunks, f"{'<stdin>' if file == '-' else file}:", **options
-    ):
-        text = "".join([f"{encode(result)}\n" for result in results])
-        sys.stdout.buffer.write(_UNSAFE.sub(lambda m: f"\\u{ord(m[0]):04x}", text).encode())
-        sys.stdout.buffer.flush()
+    for arrived in [inputs] if Path(file).is_file() else _as_they_come(inputs, size):
+        for chunk in in_chunks(arrived, size, text_of=lambda pair: pair[0]):
+            results = pipeline.results_or_errors(chunk, options)
+            errors += [result["error"] for result in results if "error" in result]
+            text = "".join([f"{encode(result)}\n" for result in results])
+            sys.stdout.buffer.write(_UNSAFE.sub(lambda m: f"\\u{ord(m[0]):04x}", text).encode())
+            sys.stdout.buffer.flush()
+    if errors:
+        raise UserError(f"Lines with `error` in place of an answer: {len(errors):,}. {errors[0]}")
 
 
-def _as_they_come(texts: Iterable[str]) -> Iterator[list[Any]]:
-    """Chunks of the lines that have arrived, so that a pipe gets its answer without more input."""
-    waiting: queue.Queue[Any] = queue.Queue(CHUNK_TEXTS // 4)
+def _as_they_come(items: Iterable[Any], most: int) -> Iterator[Iterable[Any]]:
+    """The items that have arrived, so that a pipe gets its answer without more input."""
+    waiting: queue.Queue[Any] = queue.Queue(most)
 
     def read() -> None:
         try:
-            for text in texts:
-                waiting.put(text)
-            waiting.put(None)
+            for item in items:
+                waiting.put(item)
+            waiting.put(StopIteration())
         except Exception as error:
             waiting.put(error)
 
     threading.Thread(target=read, daemon=True).start()
     while True:
-        items = [waiting.get()]
-        items += [waiting.get() for _ in range(waiting.qsize())]
-        yield from in_chunks(item for item in items if isinstance(item, str))
-        if isinstance(items[-1], Exception):
-            raise items[-1]
-        if items[-1] is None:
+        arrived = [waiting.get()]
+        arrived += [waiting.get() for _ in range(waiting.qsize())]
+        yield [item for item in arrived if not isinstance(item, Exception)]
+        if isinstance(arrived[-1], StopIteration):
             return
+        if isinstance(arrived[-1], Exception):
+            raise arrived[-1]

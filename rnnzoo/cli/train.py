@@ -10,8 +10,8 @@ from cyclopts import Parameter
 
 import rnnzoo
 from rnnzoo.cli.arguments import Assignments, assigned, given
-from rnnzoo.training.settings import gathered
-from rnnzoo.training.terminal import say
+from rnnzoo.terminal import say
+from rnnzoo.training.settings import name_and_values
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,11 +19,11 @@ class RunOptions:
     """The options of both commands.
 
     Args:
-        train: The training file or folder, or two parallel files as `a,b`.
+        train: The training file, folder or quoted pattern, or two parallel files as `a,b`.
         dev: The data that picks the best epoch. Without it, some training data is held out.
         test: Data to score at the end.
         out: The run folder. The default is `runs/NAME`.
-        overwrite: Replace the run that the folder holds.
+        overwrite: Replace the run that the folder holds. Files that rnnzoo did not write stay.
         assignments: `key=value`, for any hyperparameter or setting. See `rnnzoo show`.
     """
 
@@ -79,7 +79,7 @@ def _run(
 ) -> None:
     flags = given(**vars(options))
     values = assigned(flags.pop("assignments")) | flags | more
-    out = values["out"] = gathered(model, values)[1].get("out") or f"runs/{Path(model).stem}"
+    out = values["out"] = name_and_values(model, values)[1].get("out") or f"runs/{Path(model).stem}"
     if function(model, **values) is not None and (Path(out) / "model.keras").exists():
         say(f"The model is {Path(out) / 'model.keras'}")
         if (logs := Path(out) / "logs").exists():

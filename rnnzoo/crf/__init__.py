@@ -10,6 +10,8 @@ All functions share these arguments:
 - `allowed`: `(batch, time, tags)`, true for the tags that each position may take.
 """
 
+import keras  # noqa: F401 (See `rnnzoo._register_with_keras`.)
+
 from rnnzoo.crf.constraints import Constraints
 from rnnzoo.crf.decoding import nbest, viterbi
 from rnnzoo.crf.entities import entity_probabilities

@@ -7,9 +7,9 @@ import keras
 import numpy as np
 from keras import ops
 
-from rnnzoo.backend import Tensor
 from rnnzoo.crf.constraints import Constraints
-from rnnzoo.packing import Packing, full_mask, masked
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.packing import Packing, full_mask, masked
 
 FORBIDDEN = -1e30
 """The score of an illegal move. Its exponential is exactly 0, and unlike -inf it makes no NaN."""

@@ -7,7 +7,7 @@ from typing import Any, get_args
 import numpy as np
 
 from rnnzoo.errors import UserError, shown, suggest
-from rnnzoo.text.schemes import Scheme, detect_scheme, legal_moves
+from rnnzoo.text.schemes import LegalMoves, Scheme, detect_scheme, legal_moves
 
 
 def scheme_of_names(tag_names: Sequence[str], scheme: Scheme | None = None) -> Scheme:
@@ -52,7 +52,7 @@ class Constraints:
             value = cls(bits[0], bits[2:], bits[1])
         elif isinstance(value, str | bool):
             raise UserError(f"constraints takes tag names or a matrix, got {shown(value)}.")
-        elif not isinstance(value, cls):
+        elif not isinstance(value, cls | LegalMoves):
             if all(isinstance(item, str) for item in value):
                 value = cls.from_tags(list(value))
             else:

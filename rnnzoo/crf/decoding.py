@@ -2,14 +2,15 @@
 
 from typing import Any
 
+import numpy as np
 from keras import ops
 
-from rnnzoo.backend import Tensor
-from rnnzoo.backend.arrays import row_argmax, take_rows
-from rnnzoo.backend.control import Tensors, scan
 from rnnzoo.crf.chain import FORBIDDEN, chain_of, total
 from rnnzoo.crf.posterior import posterior
-from rnnzoo.packing import masked, time_major
+from rnnzoo.nn.arrays import row_argmax, take_rows
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.control import Tensors, scan
+from rnnzoo.nn.packing import masked, time_major
 
 MAX_PATHS = 1000
 
@@ -79,7 +80,8 @@ def nbest(
 
     Returns:
         `(batch, n, time)` tag ids, with -1 under padding, and `(batch, n)` probabilities. Where a
-        row has fewer than `n` paths, the rest are all -1 with probability 0.
+        row has fewer than `n` paths, the rest are all -1. A probability is 0 there, and also where
+        it is too small for a float, as in rows of thousands of steps.
     """
     if not 1 <= n <= MAX_PATHS:
         raise ValueError(f"n must be from 1 to {MAX_PATHS}, got {n}.")
@@ -87,16 +89,27 @@ def nbest(
     packing, count, dtype = chain.packing, chain.num_tags, chain.emissions.dtype
     batch = ops.shape(chain.emissions)[0]
     # A state is a tag and a rank, numbered `tag * n + rank`.
-    into = ops.repeat(ops.transpose(chain.transitions), n, axis=1)  # (to, from states)
+    into = ops.transpose(chain.transitions)  # (to, from)
     normalisers = posterior(chain).normalisers
     steps = ops.repeat(chain.emissions - normalisers[..., None], n, axis=2)
+    # Rank j of the i-th best tag has (i + 1)(j + 1) - 1 rivals that are as good, so few can count.
+    pairs = [(i, j) for i in range(min(n, count)) for j in range(n // (i + 1))]
+    places, ranks = np.array(pairs, "int32").T
 
     def forward(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
         (predicted, final), (emitted, is_last) = carry, now
         scores = ops.maximum(predicted + emitted, FORBIDDEN)
-        predicted, pointers = ops.top_k(scores[:, None, :] + into, n)
+        _, sources = ops.top_k(scores[:, None, ::n] + into, min(n, count))
+        sources = ops.take(ops.cast(sources, "int32"), places, axis=2)  # (batch, to, candidates)
+        states = sources * n + ops.convert_to_tensor(ranks)
+        rows = ops.arange(batch, dtype="int32")[:, None, None] * (count * n)
+        targets = ops.arange(count, dtype="int32")[:, None] * count
+        arrivals = take_rows(ops.reshape(scores, (-1,)), rows + states)
+        arrivals += take_rows(ops.reshape(into, (-1,)), targets + sources)
+        predicted, best = ops.top_k(arrivals, n)
+        pointers = ops.take_along_axis(states, best, axis=2)
         carry = [ops.reshape(predicted, (batch, count * n)), ops.where(is_last, scores, final)]
-        return carry, [ops.cast(ops.reshape(pointers, (batch, count * n)), "int32")]
+        return carry, [ops.reshape(pointers, (batch, count * n))]
 
     def backward(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
         pointers, goes_on = now

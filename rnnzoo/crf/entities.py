@@ -1,4 +1,12 @@
-"""The exact probability of whole entities."""
+"""The exact probability of whole entities.
+
+Given its later tags, a path is a Markov chain that runs backwards. For an entity over steps s to e,
+with y ranging over the tags of its type:
+
+    rest[e](y) = P(y at e, and the entity ends there)
+    rest[t](y) = Σ_z P(y at t, and the entity goes on | z at t + 1) · rest[t + 1](z)
+    P(entity)  = Σ_y rest[s](y) · (1 − P(the entity began earlier | y at s))
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,13 +14,13 @@ from typing import Any
 import numpy as np
 from keras import ops
 
-from rnnzoo.backend import Tensor
-from rnnzoo.backend.control import Tensors, scan
 from rnnzoo.crf.chain import chain_of
 from rnnzoo.crf.constraints import scheme_of_names
 from rnnzoo.crf.posterior import posterior
-from rnnzoo.labels import clipped
-from rnnzoo.packing import masked, time_major
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.control import Tensors, scan
+from rnnzoo.nn.id_checks import clipped
+from rnnzoo.nn.packing import masked, time_major
 from rnnzoo.text.schemes import Scheme, continuations, entity_type
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from keras import ops
 
-from rnnzoo.backend import Tensor
-from rnnzoo.backend.control import require
 from rnnzoo.crf.chain import FORBIDDEN, Chain, chain_of, forbid, total
 from rnnzoo.crf.posterior import posterior, step_normalisers
-from rnnzoo.labels import clipped, require_range, require_same_steps, step_labels
-from rnnzoo.packing import masked
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.control import require
+from rnnzoo.nn.id_checks import clipped, require_range, require_same_steps, step_labels
+from rnnzoo.nn.packing import masked
 
 
 def log_likelihood(
@@ -47,6 +47,7 @@ def log_likelihood(
     tags = chain.packing.pack(tags)
     fits = fitting_tags(tags, chain.num_tags, chain.packing.mask, chain.emissions.dtype)
     if partial:
+        # Adding `0 * fits` makes the checks inside it run, and its NaN under XLA spread.
         fitting = replace(chain, emissions=forbid(chain.emissions, fits) + 0 * fits)
         right = step_normalisers(fitting)
     else:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from keras import ops
 
-from rnnzoo import backend
-from rnnzoo.backend import Tensor
-from rnnzoo.backend.control import Tensors, scan
 from rnnzoo.crf.chain import FORBIDDEN, Chain
-from rnnzoo.packing import masked, time_major
+from rnnzoo.nn import backend
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.control import Tensors, scan
+from rnnzoo.nn.packing import masked, time_major
 
 
 class Posterior(NamedTuple):
@@ -30,7 +30,7 @@ def posterior(chain: Chain) -> Posterior:
         return _log_space(emissions, chain.transitions, has_next)
 
     if backend.fast_path(emissions.dtype):
-        from rnnzoo.backend.tf_crf import forward_backward
+        from rnnzoo.nn.tf_crf import forward_backward
 
         found, attach = forward_backward(
             emissions, chain.transitions, has_next, FORBIDDEN, log_space

@@ -1,14 +1,22 @@
-"""Choosing the two columns that a task needs: as told, or else the evident ones."""
+"""A table's columns: their names and first values, and its rows below any header."""
 
-import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
-from rnnzoo.data.column_names import SENTENCE_IDS, known_columns, named_columns, normal
-from rnnzoo.data.examples import Task
-from rnnzoo.data.options import COLUMN_SETTINGS, ReadOptions
-from rnnzoo.errors import UserError, shown, suggest
-from rnnzoo.text.schemes import alternatives, standard_spelling
+from rnnzoo.data.cells import preview, text_of, written_list
+from rnnzoo.data.comments import without_comments
+from rnnzoo.data.formats.delimited import SEPARATOR_NAMES
+from rnnzoo.data.headers import find_header
+from rnnzoo.data.layout import Layout
+from rnnzoo.data.limits import MAX_COLUMNS
+from rnnzoo.data.options import ReadOptions
+from rnnzoo.data.report import Report
+from rnnzoo.data.schema import Schema
+from rnnzoo.data.table import Row, Table
+from rnnzoo.errors import UserError, shown
 
 
 @dataclass(frozen=True)
@@ -16,145 +24,165 @@ class Columns:
     """What there is to choose from.
 
     Attributes:
-        place: The file and its first line that has columns.
-        names: The columns' names, or None without a header.
-        values: The first values of each column.
+        table: The table.
+        names: The columns' names, or None if they have none.
+        first_rows: The first rows, with one cell for each column.
+        start: The number of the header's row, or 0.
+        least: How many cells a row of a grid must have. The rest are empty.
+        most: How many it may have: more than the columns, if the header ends in empty cells.
+        has_comments: Whether a grid's lines that start with `#` may be comments.
     """
 
-    place: str
+    table: Table
     names: list[str] | None
-    values: list[Sequence[str]]
+    first_rows: list[list[Any]]
+    start: int = 0
+    least: int = 0
+    most: int = 0
+    has_comments: bool = False
+
+    @property
+    def width(self) -> int:
+        return len(self.first_rows[0])
+
+    @cached_property
+    def list_columns(self) -> set[int]:
+        """The columns whose cells are lists that were written out as text."""
+        return {
+            i for i, cells in enumerate(zip(*self.first_rows, strict=True)) if _are_lists(cells)
+        }
+
+    @cached_property
+    def values(self) -> list[list[Any]]:
+        """The first values of each column."""
+        return [
+            [written_list(cell) or [] for cell in map(preview, cells)]
+            if index in self.list_columns
+            else list(cells)
+            for index, cells in enumerate(zip(*self.first_rows, strict=True))
+        ]
+
+    @cached_property
+    def texts(self) -> list[list[str]]:
+        """The same as text."""
+        return [list(map(preview, cells)) for cells in self.values]
 
     def describe(self, index: int) -> str:
-        """Name a column for the user, by its number and its name or first value."""
-        if self.names:
-            return f"{index + 1} ({shown(self.names[index], 40)})"
-        return f"{index + 1} (starting {shown(next(iter(self.values[index]), ''), 40)})"
+        """Name a column for the user. No value is quoted, since notes are saved."""
+        return f"{index + 1} ({shown(self.names[index], 40)})" if self.names else str(index + 1)
 
+    def cell(self, row: Row, index: int) -> Any:
+        """One cell's value."""
+        number, cells = row
+        if index not in self.list_columns or not preview(cells[index]):
+            return cells[index]
+        if (items := written_list(preview(cells[index]))) is None:
+            raise UserError(
+                f"{self.table.place(number)}: expected a list, as in the other rows, but found "
+                f'{shown(cells[index])}. Write it out whole, as in ["a", "b"].'
+            )
+        return items
 
-def choose_columns(columns: Columns, task: Task, options: ReadOptions) -> tuple[int, int]:
-    """Give the indices of the input's column and the answer's.
+    def joined(self, row: Row, indices: list[int]) -> Any:
+        """One cell's value, or the texts of several with a space between them."""
+        if len(indices) == 1:
+            return self.cell(row, indices[0])
+        place = self.table.place(row[0])
+        return " ".join(filter(None, (text_of(self.cell(row, i), place) for i in indices)))
 
-    A column that the user chose comes first, then a well-known name, then what the values show.
+    def rows(self, report: Report, joins_spills: bool = False) -> Iterator[Row]:
+        """All rows below the header, each with one cell for each column, or with none.
 
-    Raises:
-        UserError: A chosen column does not exist, or the choice is not evident.
-    """
-    settings = COLUMN_SETTINGS[task]
-    chosen = [_told(columns, setting, getattr(options, setting)) for setting in settings]
-    if chosen[0] is not None and chosen[0] == chosen[1]:
+        Args:
+            report: Receives the notes.
+            joins_spills: Whether the last column is a text, to which cells beyond it belong.
+        """
+        table = self.table
+        if not table.is_grid:
+            yield from table.rows
+            return
+        header = [name.casefold() for name in self.names or []]
+        rows = without_comments(table.rows, table, report) if self.has_comments else table.rows
+        for number, cells in rows:
+            if number <= self.start:
+                if cells and number < self.start:
+                    report.skip("lines above the header", table.place(number))
+                continue
+            if cells and len(cells) != self.width:
+                cells = self._fitted(number, cells, report, joins_spills)
+            if header and cells and [cell.strip().casefold() for cell in cells] == header:
+                report.skip("repeats of the header", table.place(number))
+                cells = []
+            yield number, cells
+
+    def _fitted(self, number: int, cells: list[str], report: Report, joins: bool) -> list[str]:
+        width, separator, place = self.width, self.table.separator, self.table.place(number)
+        used = _trimmed(cells)
+        if len(used) <= width and (len(cells) >= self.least or not separator):
+            return (cells + [""] * width)[:width]
+        nonempty = [cell for cell in cells if cell.strip()]
+        if separator == "\t" and len(nonempty) == width:  # Tabs were doubled to line up.
+            return nonempty
+        if joins and width < len(used) <= self.most:
+            report.count("Joined texts that spilled into columns without a name", place)
+            return [*used[: width - 1], f"{separator} ".join(used[width - 1 :])]
+        if len(used) < width:
+            mend = "Add the missing separator or value, or remove the line if it is no example."
+        elif len(used) <= self.most or not separator:
+            mend = "Give the further column a name, or move its text into the right cell."
+        elif separator in "\t ":
+            mend = "Remove the separator from the text, or separate the columns by single tabs."
+        else:
+            mend = 'Put double quotes (") round a cell that holds the separator.'
+            mend += " Single quotes do not count." * any(c.startswith("'") for c in cells)
+        others = f"the header names {width}" if self.names else f"most lines have {width}"
+        split = f" when split at {SEPARATOR_NAMES[separator]}" if separator else ""
         raise UserError(
-            f"{columns.place}: `{settings[0]}` and `{settings[1]}` are both column "
-            f"{columns.describe(chosen[0])}. Choose two different columns."
+            f"{place}: found {len(used)} column{'s' * (len(used) != 1)} in "
+            f"{shown((separator or ' | ').join(cells))}{split}, but {others}. {mend}"
         )
-    for side, setting in enumerate(settings):
-        known = [i for i in known_columns(columns.names or [], setting) if i not in chosen]
-        if chosen[side] is None and len(known) == 1:
-            chosen[side] = known[0]
-
-    given, answer = chosen
-    free = [index for index in _useful(columns, task) if index not in chosen]
-    evident = _evident_tagging if task == "tagging" else _evident_texts
-    if given is None or answer is None:
-        given, answer = evident(columns.values, free, given, answer)
-        if task == "classification" and chosen == [None, None] and len(free) == 2:
-            given, answer = _text_and_label(columns.values, *free)
-    if given is None or answer is None:
-        unclear = [f"`{s}`" for s, i in zip(settings, (given, answer), strict=True) if i is None]
-        listed = ", ".join(map(columns.describe, range(min(len(columns.values), 20))))
-        raise UserError(
-            f"{columns.place}: cannot tell which columns to use. Set {' and '.join(unclear)} to a "
-            f"name or a number. The columns are {listed}."
-        )
-    return given, answer
 
 
-def describe_choice(columns: Columns, task: Task, chosen: tuple[int, int]) -> str:
-    """Say which columns were taken."""
-    pairs = zip(COLUMN_SETTINGS[task], chosen, strict=True)
-    return " and ".join(f"`{setting}` {columns.describe(index)}" for setting, index in pairs)
+def columns_of(table: Table, schema: Schema, options: ReadOptions, saved: Layout | None) -> Columns:
+    """Look at a table's first rows, and find its header if it is a grid. No row is used up."""
+    head: Iterable[Row] = table.rows.head
+    has_comments = table.is_grid and schema.has_token_rows
+    if has_comments:
+        head = without_comments(head, table, Report())
+    nonempty = [row for row in head if row[1]]
+    if not table.is_grid:
+        return Columns(table, table.names, [cells for _, cells in _some(nonempty, table)])
+
+    nonempty = [(number, [cell.strip() for cell in cells]) for number, cells in nonempty]
+    header = find_header(nonempty, schema, options, saved, table.name)
+    start, header_cells = (0, []) if header is None else nonempty[header]
+    body = _some([row for row in nonempty if row[0] > start], table)
+    names = _trimmed(header_cells) or None
+    widths = Counter(len(_trimmed(cells)) for _, cells in body)
+    usual = max(widths, key=lambda width: (width > 1, widths[width]))
+    width = len(names) if names else usual
+    if width > MAX_COLUMNS:
+        raise UserError(f"{table.name}: it has more than the limit of {MAX_COLUMNS:,} columns.")
+    least = min(usual, width)
+    fitting = [cells for _, cells in body if len(cells) >= least and len(_trimmed(cells)) <= width]
+    first_rows = [(cells + [""] * width)[:width] for cells in fitting or [body[0][1]]]
+    return Columns(table, names, first_rows, start, least, len(header_cells), has_comments)
 
 
-def holds_entity_tags(values: Sequence[str]) -> bool:
-    """Tell whether nearly all of a column's values are entity tags, `O` or partial labels."""
-    tags = [tag for value in values for part in value.split() for tag in alternatives(part) or ()]
-    sure = any(tag == "O" or len(tag) > 1 for tag in tags if standard_spelling(tag))
-    return sure and sum(bool(standard_spelling(tag)) for tag in tags) >= 0.8 * len(tags)
+def _some(rows: list[Row], table: Table) -> list[Row]:
+    if not rows:
+        raise UserError(f"{table.name}: found no examples. Check that this is the right data.")
+    return rows
 
 
-def _told(columns: Columns, setting: str, value: int | str | None) -> int | None:
-    if value is None:
-        return None
-    found = named_columns(columns.names or [], value) if isinstance(value, str) else []
-    if len(found) == 1:
-        return found[0]
-    start, count = f"{columns.place}: `{setting}` is {shown(value)}, but", len(columns.values)
-    if found:
-        raise UserError(f"{start} several columns have that name. Give a number.")
-    if isinstance(value, int) or re.fullmatch(r"[0-9]{1,9}", value):
-        if not 1 <= int(value) <= count:
-            raise UserError(f"{start} the columns are numbered 1 to {count}. Choose one of those.")
-        return int(value) - 1
-    if columns.names is None:
-        raise UserError(f"{start} the columns have no names. Give a number from 1 to {count}.")
-    raise UserError(f"{start} no column has that name. {suggest(value, columns.names)}")
+def _are_lists(cells: Iterable[Any]) -> bool:
+    """Most of them must be, so that one that was cut short is an error, and not plain text."""
+    texts = [cell for cell in cells if isinstance(cell, str) and cell.strip()][:50]
+    return sum(written_list(text) is not None for text in texts) > len(texts) / 2
 
 
-def _useful(columns: Columns, task: Task) -> list[int]:
-    """Leave out columns that are empty, and those that only number or credit the rows."""
-    filled = [index for index, values in enumerate(columns.values) if set(values) - {"", "_"}]
-    if len(filled) <= 2:
-        return filled
-    names = [normal(name) for name in columns.names or [""] * len(columns.values)]
-    ids = {"id", "index", "idx"} | (SENTENCE_IDS if task == "tagging" else set())
-    return [
-        index
-        for index in filled
-        if names[index] not in ids and not _is_bookkeeping(columns.values[index], task)
-    ]
-
-
-def _is_bookkeeping(values: Sequence[str], task: Task) -> bool:
-    if all(re.fullmatch(r"[0-9]+([.-][0-9]+)?", value) for value in values):
-        return task != "classification" or len(set(values)) == len(values)
-    return all(value.startswith(("CC-BY ", "CC0 ")) for value in values)
-
-
-def _evident_texts(
-    values: list[Sequence[str]], free: list[int], given: int | None, answer: int | None
-) -> tuple[int | None, int | None]:
-    """Take the free columns in order, when there are just as many as are needed."""
-    if len(free) != [given, answer].count(None):
-        return given, answer
-    return free[0] if given is None else given, free[-1] if answer is None else answer
-
-
-def _text_and_label(values: list[Sequence[str]], first: int, second: int) -> tuple[int, int]:
-    """Labels repeat more than texts. Where few rows hide that, they have fewer words."""
-    kinds = [len(set(values[index])) for index in (first, second)]
-    words = [sum(len(value.split()) for value in values[index]) for index in (first, second)]
-    evidence = words if kinds[0] == kinds[1] or (max(kinds) < 5 and words[0] != words[1]) else kinds
-    return (second, first) if evidence[0] < evidence[1] else (first, second)
-
-
-def _evident_tagging(
-    values: list[Sequence[str]], free: list[int], given: int | None, answer: int | None
-) -> tuple[int | None, int | None]:
-    """Take the first free column for tokens, and the last column of entity tags."""
-    entities = [index for index in free if holds_entity_tags(values[index])]
-    if answer is None and entities:
-        answer = entities.pop()
-        # A last column of nested entities repeats the types of the one before, more sparsely.
-        if entities and _is_sparser_copy(values[answer], values[entities[-1]]):
-            answer = entities[-1]
-        free = [index for index in free if index != answer]
-    if given is None and free:
-        given, *free = free
-    if len(free) > 1:
-        free = [index for index in free if len(set(values[index])) > 1]
-    return given, free[0] if answer is None and len(free) == 1 else answer
-
-
-def _is_sparser_copy(inner: Sequence[str], outer: Sequence[str]) -> bool:
-    inner_types, outer_types = ({tag[2:] for tag in tags} - {""} for tags in (inner, outer))
-    return bool(inner_types & outer_types) and inner.count("O") > outer.count("O")
+def _trimmed(cells: list[str]) -> list[str]:
+    end = len(cells)
+    while end > 1 and not cells[end - 1].strip():
+        end -= 1
+    return cells[:end]

@@ -1,45 +1,59 @@
-"""One kind of example for each task. `place` is "file:line", or "example 3" for data in memory."""
+"""What reading gives."""
 
+import hashlib
+import json
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any
 
-Task = Literal["tagging", "classification", "seq2seq"]
-
-
-@dataclass(frozen=True, slots=True)
-class Tagged:
-    """A sentence with one tag for each token."""
-
-    tokens: tuple[str, ...]
-    tags: tuple[str, ...]
-    place: str
+from rnnzoo.data.layout import Layout
+from rnnzoo.text.schemes import Scheme
+from rnnzoo.text.tokenizers import Tokenizer
 
 
 @dataclass(frozen=True, slots=True)
-class Labelled:
-    """A text and its class."""
+class Example:
+    """An input and its right answer.
 
-    text: str
-    label: str
+    Attributes:
+        text: Raw text, or a tuple of tokens.
+        answer: A tuple of tags, a label, a tuple of labels, a number or a text, as the task says.
+        place: "file:line", or "example 3" for data in memory.
+        weight: How much it counts in training.
+    """
+
+    text: Any
+    answer: Any
     place: str
+    weight: float = 1.0
 
 
-@dataclass(frozen=True, slots=True)
-class Pair:
-    """A text and what it should become."""
+@dataclass(frozen=True)
+class Corpus:
+    """The examples of one source.
 
-    source: str
-    target: str
-    place: str
+    Attributes:
+        task: What they are for.
+        examples: At least one.
+        layout: How they were found in the source.
+        notes: Sentences for the user about what was taken, repaired and skipped.
+        scheme: The scheme of the tags, which are all legal in it. None for other tasks.
+        partial: Whether some tags are partial labels.
+        tokenizer: What cut the texts into tokens, if the source had character spans.
+    """
+
+    task: str
+    examples: list[Example]
+    layout: Layout
+    notes: tuple[str, ...] = ()
+    scheme: Scheme | None = None
+    partial: bool = False
+    tokenizer: Tokenizer | None = None
 
 
-Example = Tagged | Labelled | Pair
-
-
-def content(example: Example) -> tuple[str, str] | tuple[tuple[str, ...], tuple[str, ...]]:
-    """Give an example's input and its answer."""
-    if isinstance(example, Tagged):
-        return example.tokens, example.tags
-    if isinstance(example, Labelled):
-        return example.text, example.label
-    return example.source, example.target
+def fingerprint(examples: Iterable[Example]) -> str:
+    """Hash the examples' content and order, wherever they came from."""
+    digest = hashlib.sha256()
+    for example in examples:
+        digest.update(json.dumps([example.text, example.answer]).encode())
+    return digest.hexdigest()

@@ -1,4 +1,4 @@
-"""Lines of text from a file, a gzipped file or standard input."""
+"""Bytes and lines from a file, a gzipped file or standard input."""
 
 import gzip
 import io
@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -18,7 +18,7 @@ PathLike = str | os.PathLike[str]
 
 # Bytes that do not decode arrive as surrogates, which lets the error name the exact line.
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
-_BINARY = {".xlsx", ".xls", ".ods", ".docx", ".pdf", ".parquet", ".zip", ".bz2", ".xz", ".bin"}
+_BINARY = {".xls", ".xlsx", ".ods", ".docx", ".pdf", ".parquet", ".zip", ".bz2", ".xz", ".bin"}
 
 
 def display_name(path: PathLike) -> str:
@@ -34,70 +34,108 @@ def extension(path: PathLike) -> str:
     return Path(os.fspath(path).lower().removesuffix(".gz")).suffix
 
 
-def lines(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
-    """Stream the lines of a file, or of standard input for "-", without their endings.
+def expanded(path: PathLike) -> str:
+    """Replace a leading `~`."""
+    return os.path.expanduser(path)  # noqa: PTH111 (`Path` raises an error for `~name.csv`)
 
-    Only LF, CRLF and CR end a line. A byte-order mark is dropped.
 
-    Raises:
-        UserError: The file is missing, damaged, in another encoding, or has too long a line.
-    """
-    name, number = display_name(path), 0
+@contextmanager
+def opened(path: PathLike) -> Iterator[IO[bytes]]:
+    """Open a file, or standard input for "-". A failure to read it becomes a `UserError`."""
+    name, file = display_name(path), expanded(path)
+    if "\0" in file:
+        raise UserError(f"{name} is not a file name. Check the path.")
+    opener = gzip.open if file.lower().endswith(".gz") else open
     try:
-        with _opened(path, encoding) as stream:
-            while line := stream.readline(MAX_LINE_LENGTH + 1):
-                line = line.removesuffix("\n")
-                if len(line) > MAX_LINE_LENGTH:
-                    raise UserError(
-                        f"{name}:{number + 1}: the line is longer than the limit of "
-                        f"{MAX_LINE_LENGTH:,} characters. Split it into shorter ones."
-                    )
-                if "\0" in line or (not line.isascii() and _NOT_TEXT.search(line)):
-                    raise UnicodeError
-                number += 1
-                yield line.removeprefix("\ufeff") if number == 1 else line
-    except UnicodeError:
-        raise _not_text(path, number + 1, encoding) from None
+        # `sys.stdin` itself must stay unlocked, or Python aborts if it exits during a read.
+        with (
+            open(sys.stdin.fileno(), "rb", closefd=False)
+            if file == "-"
+            else opener(file, "rb") as stream
+        ):
+            yield stream  # type: ignore[misc]
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise UserError(
-            f"{name}:{number + 1}: the gzip data is damaged or cut short. Copy the file again, "
-            "or drop .gz from its name if it is not compressed."
+            f"{name}: the gzip data is damaged or cut short. Copy the file again, or drop .gz "
+            "from its name if it is not compressed."
         ) from None
     except OSError as error:
         raise UserError(f"{name}: {error.strerror or error}. Check the path.") from None
 
 
-@contextmanager
-def _opened(path: PathLike, encoding: str) -> Iterator[IO[str]]:
+def seekable(stream: IO[bytes]) -> IO[bytes]:
+    """A stream that can jump about, as the readers of binary formats need."""
+    return stream if stream.seekable() else io.BytesIO(stream.read())
+
+
+def pieces(path: PathLike, encoding: str, aligned: bool = False) -> Iterator[str]:
+    """Stream lines with their endings. A line past the limit comes in several pieces.
+
+    A lone CR ends a line too, unless the file is `aligned` line by line with something else.
+    """
     try:
         io.TextIOWrapper(io.BytesIO(), encoding)
     except (LookupError, ValueError):
         raise UserError(
             f"Unknown encoding {shown(encoding)}. Use a name such as utf-8, cp1252 or gb18030."
         ) from None
-    name = os.fspath(path)
-    if "\0" in name:
-        raise UserError(f"{shown(name)} is not a file name. Check the path.")
-    if name != "-":
-        opener = gzip.open if name.lower().endswith(".gz") else open
-        file = Path.home() / name[2:] if name.startswith("~/") else name
-        with opener(file, "rt", encoding=encoding, errors="surrogateescape") as stream:
-            yield stream
-    elif hasattr(sys.stdin, "buffer"):
-        wrapper = io.TextIOWrapper(sys.stdin.buffer, encoding, errors="surrogateescape")
+    with opened(path) as stream:
+        text = io.TextIOWrapper(stream, encoding, "surrogateescape", "\n" if aligned else None)
         try:
-            yield wrapper
-        finally:
-            wrapper.detach()  # Otherwise it would close standard input.
-    else:
-        yield sys.stdin
+            while piece := text.readline(MAX_LINE_LENGTH + len("\r\n")):
+                yield piece
+        except UnicodeError:  # UTF-16 has faults that no surrogate can stand for.
+            raise not_text(display_name(path), encoding) from None
 
 
-def _not_text(path: PathLike, number: int, encoding: str) -> UserError:
-    place = f"{display_name(path)}:{number}"
-    if extension(path) in _BINARY:
-        return UserError(f"{place}: this is not a text file. Unpack it, or export it as text.")
+def lines_or_errors(parts: Iterable[str], name: str, encoding: str) -> Iterator[str | UserError]:
+    """Turn `pieces` into lines without endings or byte-order marks. A faulty line is its error."""
+    parts = iter(parts)
+    for number, piece in enumerate(parts, 1):
+        line = piece.removesuffix("\n").removesuffix("\r")
+        if len(line) > MAX_LINE_LENGTH:
+            yield UserError(
+                f"{name}:{number}: the line is longer than the limit of {MAX_LINE_LENGTH:,} "
+                "characters. Split it into shorter ones."
+            )
+            while not piece.endswith("\n"):
+                piece = next(parts, "\n")
+        elif not is_text(line):
+            yield not_text(name, encoding, number)
+        elif number == 1 and not piece.endswith("\n") and line.count("\r") > 1:
+            yield UserError(f"{name}: its lines end in CR alone. Save it with LF or CRLF.")
+        else:
+            yield line.removeprefix("\ufeff")  # Files that were joined have one in the middle.
+
+
+def checked_lines(parts: Iterable[str], name: str, encoding: str) -> Iterator[str]:
+    """`lines_or_errors`, stopping at the first error."""
+    for line in lines_or_errors(parts, name, encoding):
+        if isinstance(line, UserError):
+            raise line
+        yield line
+
+
+def lines(path: PathLike, encoding: str = "utf-8", aligned: bool = False) -> Iterator[str]:
+    """Stream the lines of a file, or of standard input for "-", without their endings.
+
+    Raises:
+        UserError: The file is missing, damaged, in another encoding, or has too long a line.
+    """
+    return checked_lines(pieces(path, encoding, aligned), display_name(path), encoding)
+
+
+def is_text(text: str) -> bool:
+    """Tell whether all of it was decoded, and holds no NUL."""
+    return "\0" not in text and (text.isascii() or not _NOT_TEXT.search(text))
+
+
+def not_text(name: str, encoding: str, line: int | None = None) -> UserError:
+    """Word the refusal of bytes that are not in the encoding."""
+    place = f"{name}:{line}" if line else name
+    if extension(name) in _BINARY:
+        return UserError(f"{place}: this is not a text file. Unpack it, or save it as CSV.")
     return UserError(
-        f"{place}: this is not {shown(encoding)} text. Set `encoding` to the file's own, such as "
-        "cp1252, utf-16 or gb18030, or save the file as UTF-8."
+        f"{place}: this is not {shown(encoding)} text. Save the file as UTF-8, or set `encoding` "
+        "to its own, such as cp1252, utf-16 or gb18030."
     )

@@ -1,74 +1,105 @@
-"""Telling tagging data from classification data."""
+"""Telling what a table is for, where a model serves several tasks."""
 
-from collections.abc import Iterable, Sequence
-from itertools import islice
-from typing import Any
+from collections.abc import Sequence
+from itertools import combinations
 
-from rnnzoo.data.column_names import known_columns
-from rnnzoo.data.columns import holds_entity_tags
-from rnnzoo.data.conll import sentence_column
-from rnnzoo.data.examples import Task
-from rnnzoo.data.files import extension
-from rnnzoo.data.formats import HEAD_LINES, TextFile
-from rnnzoo.data.options import COLUMN_SETTINGS, ReadOptions
-from rnnzoo.data.report import Report
-from rnnzoo.data.tables import open_table
-from rnnzoo.data.values import is_list
+from rnnzoo.data.cells import is_list
+from rnnzoo.data.columns import Columns, columns_of
+from rnnzoo.data.labelled import LabelledSchema
+from rnnzoo.data.options import ReadOptions
+from rnnzoo.data.paired import PairedSchema
+from rnnzoo.data.schema import Schema
+from rnnzoo.data.table import Table
+from rnnzoo.data.tagged import TaggedSchema, holds_entity_tags, holds_spans
+from rnnzoo.data.token_rows import sentence_columns
+from rnnzoo.errors import UserError
 from rnnzoo.text.word_rules import UNSPACED
 
 
-def task_of_options(options: ReadOptions, candidates: Sequence[Task]) -> Task | None:
-    """Give the task that the settings imply, when they imply just one."""
-    implied = [task for task in candidates if set_for_task(options, task)]
-    return implied[0] if len(implied) == 1 else None
+def schema_for(table: Table, schemas: Sequence[Schema], options: ReadOptions) -> Schema:
+    """Pick the schema that the table's format, names and rows show.
+
+    Raises:
+        UserError: It could serve several of them.
+    """
+    if len(schemas) == 1:
+        return schemas[0]
+    by_task = {schema.task: schema for schema in schemas}
+    task = table.task
+    if task is None:
+        lenient = options.model_copy(update={"header": options.header or None})
+        columns = columns_of(table, TaggedSchema(), lenient, None)
+        task = _tagging_or_classification(columns)
+        if "seq2seq" in by_task and task != "tagging" and _are_pairs(columns):
+            task = "seq2seq"
+    if task not in by_task:
+        choices = " or ".join(by_task)
+        raise UserError(
+            f"{table.name}: cannot tell what this data is for. Set `task` to {choices}."
+        )
+    return by_task[task]
 
 
-def set_for_task(options: ReadOptions, task: Task) -> list[str]:
-    """Name the settings in use that apply to this task only."""
-    names = [name for name in COLUMN_SETTINGS[task] if getattr(options, name) is not None]
-    if task == "tagging":
-        names += ["scheme"] * (options.scheme != "auto")
-        names += ["partial_labels"] * bool(options.partial_labels)
-    return names
-
-
-def task_of_values(rows: Iterable[Iterable[Any]]) -> Task:
-    """Data is for tagging when two fields of most rows hold equally many items, and several."""
-    votes = [_lines_up(list(values)) for values in islice(rows, HEAD_LINES)]
-    return "tagging" if votes.count(True) > votes.count(False) else "classification"
-
-
-def task_of_table(file: TextFile, path: Any, options: ReadOptions) -> Task | None:
-    """Tagging has one token a row with breaks between sentences, or a tag for each word."""
-    if file.format in ("conll", "conllu") or extension(path) in (".conll", ".iob", ".iob2", ".bio"):
+def _tagging_or_classification(columns: Columns) -> str | None:
+    names = columns.names or [texts[0] for texts in columns.texts]
+    says_classes = LabelledSchema().count_names(names) == 2
+    says_tags = not says_classes and TaggedSchema().count_names(names) == 2
+    if any(map(holds_spans, columns.values)):
         return "tagging"
-    table = open_table(file, "tagging", options, Report())
-    values = table.columns.values
-    rows = list(zip(*values, strict=True))
-    if any(map(holds_entity_tags, values)):
+    lengths = _aligned_lengths(columns)
+    if not lengths:
+        return "classification"
+    # Labels such as `e-mail` have the form of entity tags, but have no `O` among them.
+    entities = [" ".join(texts).split() for texts in columns.texts if holds_entity_tags(texts)]
+    if any("O" in tags for tags in entities) or len(lengths) > 2:
         return "tagging"
-    if sum(any(map(_is_prose, row)) for row in rows) > len(rows) / 2:
-        return task_of_values(rows)
-    breaks = "\n".join(line.strip(" \t,;") for line in file.head).strip().count("\n\n")
-    has_sentence_ids = len(values) > 2 and sentence_column(table, -1) is not None
-    if 0 < breaks < len(rows) - 1 or has_sentence_ids:
+    if lengths == {1} and _has_sentences(columns):
+        return None if says_classes and not sentence_columns(columns.names) else "tagging"
+    if says_classes:
+        return "classification"
+    has_lists = lengths != {1} and any(is_list(values[0]) for values in columns.values)
+    if says_tags or has_lists or any(tag.startswith("B-") for tags in entities for tag in tags):
         return "tagging"
-    # Single words without breaks may be one long sentence, or words to classify.
-    names = table.columns.names or rows[0]
-    named = all(known_columns(names, setting) for setting in COLUMN_SETTINGS["classification"])
-    return "classification" if named else None
+    # Single words in a file may be one long sentence, or words to classify.
+    return "classification" if lengths == {1} and not columns.table.is_grid else None
 
 
-def _is_prose(cell: str) -> bool:
-    return " " in cell or len(UNSPACED.findall(cell)) > 4
+def _aligned_lengths(columns: Columns) -> set[int]:
+    """The sentence lengths in two columns that have equally many items in nearly every row."""
+    pairs = zip(columns.values, columns.texts, strict=True)
+    sizes = [
+        [len(v) if is_list(v) else len(t.split()) for v, t in zip(*p, strict=True)] for p in pairs
+    ][:30]
+    is_prose = [
+        sum(" " in text or len(UNSPACED.findall(text)) > 4 for text in texts) > len(texts) / 2
+        for texts in columns.texts
+    ]
+    ids = sentence_columns(columns.names) if columns.width > 2 else []
+    found: list[set[int]] = [set()]
+    for first, second in combinations(sizes, 2):
+        same = [a for a, b in zip(first, second, strict=True) if a == b > 0]
+        # Beside a column of prose, single words are ids and labels, not tokens and tags.
+        only_words = sum(size > 1 for size in same) == 0
+        beside_prose = any(prose for index, prose in enumerate(is_prose) if index not in ids)
+        if len(same) >= 0.7 * len(first) and not (only_words and beside_prose):
+            found.append(set(same))
+    return max(found, key=lambda lengths: (len(lengths), lengths != {1}))
 
 
-def _lines_up(values: list[Any]) -> bool | None:
-    """Tell whether a row has a tag for each token. A row of single words shows nothing."""
-    if sum(map(is_list, values)) > 1 or (
-        len(values) == 2 and is_list(values[1]) and len(values[1]) > 1
-    ):
+def _has_sentences(columns: Columns) -> bool:
+    """Whether rows are grouped by ids or breaks. A break after every row is only spacing."""
+    if columns.width > 2 and sentence_columns(columns.names):
         return True
-    sizes = [len(value) if is_list(value) else len(str(value).split()) for value in values]
-    several = [size for size in sizes if size > 1]
-    return len(set(several)) < len(several) if several else None
+    marks = "".join(
+        "x" if cells else " " for n, cells in columns.table.rows.head if n > columns.start
+    )
+    groups = marks.split()
+    return 1 < len(groups) < marks.count("x") - 1 or len(groups) == 2 and len(groups[0]) > 1
+
+
+def _are_pairs(columns: Columns) -> bool:
+    names = columns.names or [texts[0] for texts in columns.texts]
+    if PairedSchema().count_names(names) == 2:
+        return True
+    varied = all(len(set(texts)) > 0.7 * len(texts) for texts in columns.texts[:2])
+    return varied and LabelledSchema().count_names(names) < 2

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 
-from rnnzoo.data.examples import Task
-from rnnzoo.errors import UserError, shown, suggest
+from rnnzoo.errors import UserError, needs_full_install, shown, suggest
 
 
 @dataclass(frozen=True)
@@ -17,14 +16,14 @@ class NamedData:
     train: Path
     dev: Path | None
     test: Path | None
-    tasks: tuple[Task, ...]
+    tasks: tuple[str, ...]
 
 
-_TAGGING: tuple[Task, ...] = ("tagging",)
+_TAGGING: tuple[str, ...] = ("tagging",)
 _SPLITS = ("train", "dev", "test")
 
 # The train, dev and test paths within each data set's folder, and its tasks.
-_DATA_SETS: dict[str, tuple[tuple[str | None, ...], tuple[Task, ...]]] = {
+_DATA_SETS: dict[str, tuple[tuple[str | None, ...], tuple[str, ...]]] = {
     "banking77": (("train.csv", None, "test.csv"), ("classification",)),
     "ncbi_disease": (("train.tsv", "devel.tsv", "test.tsv"), _TAGGING),
     "sigmorphon2021_g2p": (tuple(f"fre_{split}.tsv" for split in _SPLITS), ("seq2seq",)),
@@ -36,6 +35,7 @@ _DATA_SETS: dict[str, tuple[tuple[str | None, ...], tuple[Task, ...]]] = {
 }
 
 NAMES = tuple(_DATA_SETS)
+RETRIES = 2
 
 
 def fetch(name: str) -> NamedData:
@@ -46,7 +46,8 @@ def fetch(name: str) -> NamedData:
     """
     if name not in _DATA_SETS:
         raise UserError(f"Unknown data set {shown(name)}. {suggest(name, NAMES)}")
-    import pooch  # Slow to import, and users' own files don't need it.
+    with needs_full_install("A named data set"):
+        import pooch  # Slow to import, and users' own files don't need it.
 
     cache = Path(os.environ.get("RNNZOO_DATA") or pooch.os_cache("rnnzoo")).expanduser()
     for source in _sources():
@@ -70,7 +71,10 @@ def _download(url: str, sha256: str, path: Path) -> None:
         if path.is_file() and pooch.file_hash(str(path)) == sha256:
             return
         path.parent.mkdir(parents=True, exist_ok=True)
-        pooch.retrieve(url, f"sha256:{sha256}", fname=path.name, path=path.parent)
+        registry, urls = {path.name: f"sha256:{sha256}"}, {path.name: url}
+        pooch.Pooch(path.parent, "", registry, urls, retry_if_failed=RETRIES).fetch(path.name)
+        # A download starts as a private temporary file. It gets what its folder allows.
+        path.chmod(path.parent.stat().st_mode & 0o666)
     except OSError as error:  # This includes the errors of requests.
         raise UserError(
             f"{path} is missing or changed, and downloading it failed ({type(error).__name__}). "

@@ -4,18 +4,16 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from rnnzoo.data.examples import Task
 from rnnzoo.text.schemes import Scheme
 
-Format = Literal["auto", "conll", "conllu", "csv", "tsv", "jsonl", "fasttext"]
-Column = int | str | None
+Format = Literal[
+    "auto", "conll", "conllu", "csv", "tsv", "json", "jsonl", "fasttext", "parquet", "xlsx"
+]
+Column = int | str
+Names = list[Any] | dict[Any, Any] | str | None
 
-COLUMN_SETTINGS: dict[Task, tuple[str, str]] = {
-    "tagging": ("token_column", "tag_column"),
-    "classification": ("text_column", "label_column"),
-    "seq2seq": ("source_column", "target_column"),
-}
-"""For each task, the settings that choose its input and its answer."""
+FILE_SETTINGS = ("encoding", "format", "header", "sheet")
+"""The settings that suit every task. Each of the others belongs to a task's schema."""
 
 
 def _column(what: str) -> Any:
@@ -32,22 +30,48 @@ class ReadOptions(BaseModel):
     header: bool | None = Field(
         default=None, description="Whether the first row names the columns. Unset: as is evident."
     )
-    token_column: Column = _column("tokens, for tagging")
-    tag_column: Column = _column("tags, for tagging")
-    text_column: Column = _column("texts, for classification")
-    label_column: Column = _column("labels, for classification")
-    source_column: Column = _column("sources, for seq2seq")
-    target_column: Column = _column("targets, for seq2seq")
+    sheet: str | int | None = Field(default=None, description="A workbook's sheet.")
+    token_column: Column | None = _column("tokens, for tagging")
+    tag_column: Column | None = _column("tags or character spans, for tagging")
+    sentence_column: Column | None = _column("sentence ids, in a table with one token a row")
+    text_column: Column | list[Column] | None = _column("texts, or a list of columns to join")
+    label_column: Column | None = _column("labels or numbers")
+    source_column: Column | list[Column] | None = _column("sources, or a list of columns to join")
+    target_column: Column | None = _column("targets, for seq2seq")
+    tag_names: Names = Field(
+        default=None, description="What the tags 0, 1, 2... stand for: a list, or a file of names."
+    )
+    label_names: Names = Field(default=None, description="The same for labels.")
+    multi_label: bool | None = Field(
+        default=None, description="Whether a text may have several labels. Unset: no, or it asks."
+    )
+    empty_spans: Literal["keep", "skip"] | None = Field(
+        default=None,
+        description="Whether a text without spans has no entities, or is yet to be labelled.",
+    )
     partial_labels: bool | None = Field(
         default=None,
         description="Read the tag ? as unknown and A|B as either. Unset: among entity tags only.",
     )
     scheme: Literal["auto", Scheme] = Field(default="auto", description="The tag scheme.")
 
-    @field_validator(*(name for pair in COLUMN_SETTINGS.values() for name in pair), mode="before")
+    @field_validator("*", mode="before")
     @classmethod
-    def _check_column(cls, value: object) -> object:
-        is_number = type(value) is int and value >= 1
-        if value is None or is_number or (isinstance(value, str) and value.strip()):
+    def _check_column(cls, value: object, info: Any) -> object:
+        if value is None or not info.field_name.endswith("_column"):
             return value
-        raise ValueError("must be a column's name, or its number counted from 1")
+        columns = list(value) if isinstance(value, list | tuple) and value else [value]
+        for column in columns:
+            if not (
+                type(column) is int and column >= 1 or isinstance(column, str) and column.strip()
+            ):
+                raise ValueError("must be a column's name, or its number counted from 1")
+        return columns if len(columns) > 1 else columns[0]
+
+    def told(self) -> dict[str, Any]:
+        """The settings for reading that are not at their defaults."""
+        return {
+            key: value
+            for key, declaration in ReadOptions.model_fields.items()
+            if (value := getattr(self, key)) != declaration.default
+        }

@@ -13,21 +13,31 @@ class Report:
     def __init__(self) -> None:
         self.tag_places: dict[str, str] = {}
         self._notes: list[str] = []
-        self._skipped: Counter[str] = Counter()
-        self._first_skipped: dict[str, str] = {}
+        self._counts: Counter[str] = Counter()
+        self._first_places: dict[str, str] = {}
 
     def note(self, sentence: str) -> None:
-        """Add a note."""
         self._notes.append(sentence)
+
+    def count(self, what: str, place: str) -> None:
+        """Count something that was done. `what` starts a sentence, as in "Joined cells"."""
+        self._counts[what] += 1
+        self._first_places.setdefault(what, place)
 
     def skip(self, what: str, place: str) -> None:
         """Count something that was left out. `what` is plural, such as "comment lines"."""
-        self._skipped[what] += 1
-        self._first_skipped.setdefault(what, place)
+        self.count(f"Skipped {what}", place)
+
+    def counted(self, what: str) -> tuple[int, str]:
+        """How often something was done, and where first."""
+        return self._counts[what], self._first_places.get(what, "")
+
+    def tallies(self) -> list[str]:
+        """A sentence for each kind of thing that was counted."""
+        return [
+            f"{what}: {count:,}, the first at {self._first_places[what]}."
+            for what, count in self._counts.items()
+        ]
 
     def notes(self) -> list[str]:
-        """Give the notes, and one more for each kind of thing skipped."""
-        return self._notes + [
-            f"Skipped {what}: {count:,}, the first at {self._first_skipped[what]}."
-            for what, count in self._skipped.items()
-        ]
+        return self._notes + self.tallies()

@@ -3,21 +3,18 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import TypeVar
 
-from rnnzoo.data.examples import Example, Labelled, Tagged, content
+from rnnzoo.data.examples import Example
 from rnnzoo.errors import UserError
-
-_Example = TypeVar("_Example", bound=Example)
 
 
 def hold_out(
-    examples: Sequence[_Example], count: int, seed: int
-) -> tuple[list[_Example], list[_Example]]:
+    examples: Sequence[Example], labels: Sequence[Sequence[str]], count: int, seed: int
+) -> tuple[list[Example], list[Example]]:
     """Set about `count` examples aside at random, and at least one.
 
-    Examples with the same input stay on one side. Every class keeps a training example, and so
-    does every tag where that is possible.
+    Examples with the same input stay on one side. Each of the examples' `labels` keeps a training
+    example, unless they are tags and no sentence could be spared otherwise.
 
     Returns:
         The remaining examples and the held-out ones, each in their first order.
@@ -27,12 +24,12 @@ def hold_out(
     """
     by_input = defaultdict(list)
     for index, example in enumerate(examples):
-        by_input[content(example)[0]].append(index)
+        by_input[example.text].append(index)
     groups = list(by_input.values())
     random.Random(seed).shuffle(groups)
 
-    held = _choose(groups, [_answers(example) for example in examples], count)
-    if not held and len(groups) > 1 and isinstance(examples[0], Tagged):
+    held = _choose(groups, [[*each, ""] for each in labels], count)  # Some example must stay.
+    if not held and len(groups) > 1 and isinstance(examples[0].answer, tuple):
         held = set(groups[0])
     if not held:
         raise UserError(
@@ -41,13 +38,6 @@ def hold_out(
         )
     rest = [example for index, example in enumerate(examples) if index not in held]
     return rest, [examples[index] for index in sorted(held)]
-
-
-def _answers(example: Example) -> Sequence[str]:
-    """Give what training must still see. All pairs share one answer, so that one of them stays."""
-    if isinstance(example, Tagged):
-        return example.tags
-    return (example.label,) if isinstance(example, Labelled) else ("",)
 
 
 def _choose(groups: list[list[int]], answers: list[Sequence[str]], count: int) -> set[int]:

@@ -6,9 +6,11 @@ from dataclasses import replace
 from itertools import chain
 from sys import intern
 
-from rnnzoo.data.examples import Tagged
+from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.report import Report
+from rnnzoo.data.schema import Reading
+from rnnzoo.data.twins import note_twins
 from rnnzoo.errors import UserError, shown
 from rnnzoo.text import schemes
 from rnnzoo.text.schemes import Scheme, alternatives, is_partial, standard_spelling
@@ -16,25 +18,18 @@ from rnnzoo.text.schemes import Scheme, alternatives, is_partial, standard_spell
 _PREFIX_LAST = re.compile(r"([^|]+)[-_]([BIESMLU])")
 
 
-def settle_tags(
-    examples: list[Tagged], options: ReadOptions, scheme: Scheme | None, name: str, report: Report
-) -> tuple[list[Tagged], Scheme, bool]:
-    """Give legal examples, their scheme, and whether they hold partial labels.
-
-    Args:
-        examples: The examples as they were read.
-        options: What the user said about the scheme and partial labels.
-        scheme: The training data's scheme, when these examples must follow it.
-        name: What notes call the source.
-        report: Receives the notes.
-    """
-    wanted = scheme or (None if options.scheme == "auto" else options.scheme)
+def settle_tags(corpus: Corpus, reading: Reading) -> Corpus:
+    """Give the corpus legal tags in one scheme: that of the settings, or else its own."""
+    examples, options, name, report = corpus.examples, reading.options, reading.name, reading.report
+    wanted = None if options.scheme == "auto" else options.scheme
     if wanted != "plain":
-        examples = _with_prefixes_first(examples, name, report)
-    counts = Counter(chain.from_iterable(example.tags for example in examples))
+        examples = _with_prefixes(
+            _with_prefixes_first(examples, name, report), wanted, name, report
+        )
+    counts = Counter(chain.from_iterable(example.answer for example in examples))
     if wanted != "plain" and (wanted or _mostly_entity_tags(counts)):
         _refuse_other_tags(examples, counts, options, report)
-    own = "plain" if wanted == "plain" else schemes.detect_scheme(e.tags for e in examples)
+    own = "plain" if wanted == "plain" else schemes.detect_scheme(e.answer for e in examples)
     scheme = wanted or own
 
     partial = sum(count for tag, count in counts.items() if is_partial(tag))
@@ -42,25 +37,47 @@ def settle_tags(
         partial = 0
     if partial:
         report.note(f"{name}: read ? and A|B as partial labels, on {partial:,} tokens.")
-    if scheme == "plain":
-        report.note(f"{name}: the tags mark no entities, so they are scored by accuracy.")
-        return examples, scheme, bool(partial)
+    if scheme != "plain":
+        own = scheme if own == "plain" else own  # Tags that are all O suit any scheme.
+        examples = _made_legal(examples, own, scheme, name, report)
+        if partial:
+            _refuse_dead_ends(examples, scheme)
+    places = {tag: example.place for example in reversed(examples) for tag in example.answer}
+    note_twins(dict(reversed(places.items())), report)
+    layout = corpus.layout.model_copy(
+        update={"settings": corpus.layout.settings | {"scheme": scheme}}
+    )
+    return replace(corpus, examples=examples, layout=layout, scheme=scheme, partial=bool(partial))
 
-    own = scheme if own == "plain" else own  # Tags that are all O suit any scheme.
-    examples = _made_legal(examples, own, scheme, name, report)
-    if partial:
-        _refuse_dead_ends(examples, scheme)
-    return examples, scheme, bool(partial)
+
+def _with_prefixes(
+    examples: list[Example], wanted: Scheme | None, name: str, report: Report
+) -> list[Example]:
+    """Read a run of a bare type, such as `PER PER` among `O`, as one entity.
+
+    Some sets of parts of speech have a tag `O` too, but never as a quarter of all tags.
+    """
+    counts = Counter(chain.from_iterable(example.answer for example in examples))
+    types = [tag for tag in counts if tag not in ("O", schemes.ANY_TAG)]
+    if not types or any(_fits(tag) or is_partial(tag) or tag.isdecimal() for tag in types):
+        return examples
+    if not counts["O"] or not wanted and counts["O"] < counts.total() / 4:
+        return examples
+    report.note(
+        f"{name}: read each run of a tag such as {shown(types[0])} as one entity. If the tags mark "
+        "none, set `scheme` to plain."
+    )
+    inside = {tag: intern(f"I-{tag}") for tag in types}
+    examples = [replace(e, answer=tuple(inside.get(t, t) for t in e.answer)) for e in examples]
+    return _repaired(examples, "IOB2")[0]
 
 
 def _made_legal(
-    examples: list[Tagged], own: Scheme, scheme: Scheme, name: str, report: Report
-) -> list[Tagged]:
+    examples: list[Example], own: Scheme, scheme: Scheme, name: str, report: Report
+) -> list[Example]:
     """Repair the tags in their own scheme, and then write them in the wanted one."""
     examples, count, place = _repaired(examples, own)
-    if own == scheme:
-        report.note(f"{name}: the tags are {scheme}.")
-    else:
+    if own != scheme:
         examples, _, _ = _repaired(examples, scheme)
         report.note(f"{name}: converted the tags from {own} to {scheme}.")
     if count:
@@ -73,23 +90,23 @@ def _made_legal(
     )
 
 
-def _tags(examples: list[Tagged]) -> set[str]:
-    return set(chain.from_iterable(example.tags for example in examples))
+def _tags(examples: list[Example]) -> set[str]:
+    return set(chain.from_iterable(example.answer for example in examples))
 
 
 def _renamed(
-    examples: list[Tagged], names: dict[str, str], name: str, report: Report
-) -> list[Tagged]:
+    examples: list[Example], names: dict[str, str], name: str, report: Report
+) -> list[Example]:
     first = min((tag for tag in names if names[tag] != tag), default=None)
     if first is None:
         return examples
     report.note(f"{name}: tags such as {shown(first)} become {shown(names[first])}.")
-    return [replace(e, tags=tuple(names.get(tag, tag) for tag in e.tags)) for e in examples]
+    return [replace(e, answer=tuple(names.get(tag, tag) for tag in e.answer)) for e in examples]
 
 
-def _with_prefixes_first(examples: list[Tagged], name: str, report: Report) -> list[Tagged]:
+def _with_prefixes_first(examples: list[Example], name: str, report: Report) -> list[Example]:
     """Turn `PER-B` into `B-PER`, when all the tags are written so."""
-    tags = _tags(examples) - {"O", schemes.UNKNOWN}
+    tags = _tags(examples) - {"O", schemes.ANY_TAG}
     matches = {tag: match for tag in tags if (match := _PREFIX_LAST.fullmatch(tag))}
     if len(matches) < len(tags) or all(map(standard_spelling, tags)):
         return examples
@@ -108,7 +125,7 @@ def _mostly_entity_tags(counts: Counter[str]) -> bool:
 
 
 def _refuse_other_tags(
-    examples: list[Tagged], counts: Counter[str], options: ReadOptions, report: Report
+    examples: list[Example], counts: Counter[str], options: ReadOptions, report: Report
 ) -> None:
     for tag in counts:
         if is_partial(tag) and options.partial_labels is False:
@@ -122,7 +139,7 @@ def _refuse_other_tags(
             )
         else:
             continue
-        place = report.tag_places.get(tag) or next(e.place for e in examples if tag in e.tags)
+        place = report.tag_places.get(tag) or next(e.place for e in examples if tag in e.answer)
         raise UserError(f"{place}: the tag {shown(tag)} {problem}")
 
 
@@ -133,26 +150,26 @@ def _respelled(label: str, scheme: Scheme) -> str:
     return intern("|".join(dict.fromkeys(choices)))
 
 
-def _repaired(examples: list[Tagged], scheme: Scheme) -> tuple[list[Tagged], int, str]:
+def _repaired(examples: list[Example], scheme: Scheme) -> tuple[list[Example], int, str]:
     """Give the repaired examples, the number of changed tags and the first change's place."""
     repaired, total, place = [], 0, ""
     for example in examples:
-        tags, count = schemes.repair(example.tags, scheme)
+        tags, count = schemes.repair(example.answer, scheme)
         if count:
-            example = replace(example, tags=tuple(map(intern, tags)))
+            example = replace(example, answer=tuple(map(intern, tags)))
             total, place = total + count, place or example.place
         repaired.append(example)
     return repaired, total, place
 
 
-def _refuse_dead_ends(examples: list[Tagged], scheme: Scheme) -> None:
+def _refuse_dead_ends(examples: list[Example], scheme: Scheme) -> None:
     for example in examples:
-        if not any(map(is_partial, example.tags)):
+        if not any(map(is_partial, example.answer)):
             continue
-        index = schemes.first_dead_end(example.tags, scheme)
+        index = schemes.first_dead_end(example.answer, scheme)
         if index is not None:
             raise UserError(
                 f"{example.place}: no legal {scheme} sequence fits this sentence's partial labels "
-                f"at token {index + 1}, {shown(example.tokens[index])}, tagged "
-                f"{shown(example.tags[index])}. Mend that tag or the one before it."
+                f"at token {index + 1}, {shown(example.text[index])}, tagged "
+                f"{shown(example.answer[index])}. Mend that tag or the one before it."
             )

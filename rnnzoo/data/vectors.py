@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from rnnzoo.data.files import PathLike, display_name, lines
+from rnnzoo.data.files import PathLike, display_name, lines_or_errors, pieces
 from rnnzoo.errors import UserError, shown
 
 _HEADER = re.compile(r"([0-9]{1,12}) +([0-9]{1,6})")
@@ -19,24 +19,22 @@ class Vectors:
 
     words: list[str]
     table: np.ndarray
+    from_top: int  # How many of the words were kept for their place, and not for being wanted.
     notes: list[str]
 
 
-def read_vectors(
-    path: PathLike, *, wanted: Collection[str], limit: int, encoding: str = "utf-8"
-) -> Vectors:
-    """Read a file that has a word and its numbers on each line, after an optional header.
+def read_vectors(path: PathLike, *, wanted: Collection[str], limit: int) -> Vectors:
+    """Read a UTF-8 file that has a word and its numbers on each line, after an optional header.
 
     Args:
         path: The file, which may be gzipped.
         wanted: Words to keep wherever they stand. They are matched exactly.
         limit: How many words to keep from the top of the file, where the commonest are.
-        encoding: The file's encoding.
     """
     name, wanted = display_name(path), set(wanted)
-    rows, promised, width = _layout(_rows(path, encoding), name)
+    rows, promised, width = _layout(_rows(path), name)
     vectors: dict[str, np.ndarray] = {}
-    total = repeated = 0
+    total = repeated = from_top = 0
     for total, (number, line) in enumerate(rows, 1):
         if total > limit and line.partition(" ")[0] not in wanted:
             continue
@@ -45,7 +43,9 @@ def read_vectors(
             repeated += 1
         elif total <= limit or word in wanted:
             vectors[word] = vector
-    if promised not in (None, total):
+            from_top += total <= limit
+    # GloVe's own tool adds a row for `<unk>` that its header does not count.
+    if promised not in (None, total, total - 1):
         raise UserError(
             f"{name}:1: the header promises {promised:,} words, but the file has {total:,}. "
             "Copy the file again, or delete that line if you shortened the file yourself."
@@ -60,12 +60,18 @@ def read_vectors(
     if repeated:
         notes.append(f"{name}: kept the first vector of repeated words ({repeated:,} repeats).")
     table = np.array(list(vectors.values()), dtype=np.float32).reshape(len(vectors), width)
-    return Vectors(list(vectors), table, notes)
+    return Vectors(list(vectors), table, from_top, notes)
 
 
-def _rows(path: PathLike, encoding: str) -> Iterator[tuple[int, str]]:
+def _rows(path: PathLike) -> Iterator[tuple[int, str]]:
+    name = display_name(path)
     # Other white space, such as a no-break space, occurs as a word in published files.
-    for number, line in enumerate(lines(path, encoding), 1):
+    for number, line in enumerate(lines_or_errors(pieces(path, "utf-8"), name, "utf-8"), 1):
+        if isinstance(line, UserError):
+            raise UserError(
+                f"{name}:{number}: this is no line of UTF-8 text. Vectors are read as UTF-8, "
+                "whatever the data's encoding is. Save them so, and in the text format."
+            )
         if line := line.replace("\t", " ").strip(" "):
             yield number, line
 

@@ -8,26 +8,23 @@ import numpy as np
 from keras import tree
 
 from rnnzoo.errors import UserError
+from rnnzoo.layers.pooling import Concatenation
 
 TOLERANCE = 1e-3
-
-_TABLES = {
-    "chars": "char_encoder",
-    "casing": "case_embedding",
-    "vectors": "fixed_vectors",
-}
 
 
 def probes(model: keras.Model, inputs: Any = None) -> Iterator[Any]:
     """Seeded batches of several sizes, with padding on all sides and an empty row."""
     rng = np.random.default_rng(0)
-    layers = {layer.name: layer for layer in model.layers}
     sizes = [getattr(x, "vocab_size", None) or getattr(x, "input_dim", 0) for x in model.layers]
-    default_size = getattr(
-        layers.get("embedding"), "vocab_size", min(filter(None, sizes), default=2)
-    )
-    for batch, time in ((1, 1), (3, 7), (16, 24)):
-        time = min(time, getattr(layers.get("pooling"), "length", time))
+    longest = min((x.length for x in model.layers if isinstance(x, Concatenation)), default=24)
+
+    def readers(symbol: Any, attribute: str) -> list[Any]:
+        """That attribute of the layers that read an input."""
+        having = (layer for layer in model.layers if hasattr(layer, attribute))
+        return [getattr(x, attribute) for x in having if tree.flatten(x.input)[0] is symbol]
+
+    for batch, time in ((1, 1), (3, min(7, longest)), (16, min(24, longest))):
         real = rng.random((batch, time)) < (0.8 if batch > 1 else 1)
         real[2:3] = False
 
@@ -36,10 +33,10 @@ def probes(model: keras.Model, inputs: Any = None) -> Iterator[Any]:
             shape = [size or given for size, given in zip(symbol.shape, free, strict=False)]
             if "float" in symbol.dtype:
                 values = rng.normal(size=shape).astype(symbol.dtype)
-                if (pad := getattr(layers.get("mask"), "mask_value", None)) is not None:
+                for pad in set(readers(symbol, "mask_value")) - {None}:
                     values[~real] = pad
                 return values
-            size = getattr(layers.get(_TABLES.get(symbol.name)), "vocab_size", default_size)
+            size = min(readers(symbol, "vocab_size") or filter(None, sizes), default=2)
             ids = rng.integers(1, size, shape).astype(symbol.dtype)
             if shape[1:2] == [real.shape[1]]:
                 ids[~real] = 0

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
@@ -12,10 +12,39 @@ Value = str
 """The name of a tensor in a graph."""
 
 
-class Graph:
-    """Collects nodes. An operator's inputs are values, or arrays and numbers for constants."""
+class Output(NamedTuple):
+    """One of a model's outputs: its value, its `TensorProto` type and its shape."""
 
-    def __init__(self, names: Iterator[int] | None = None) -> None:
+    value: Any
+    kind: int
+    shape: list[Any]
+
+
+class Packed(NamedTuple):
+    """A sequence that a layer has left packed, since the next one may want it so."""
+
+    value: Value
+    packing: "Packing"
+
+
+def plain(x: Value | Packed) -> Value:
+    """A sequence as Keras has it."""
+    return x.packing.unpack(x.value, 0.0) if isinstance(x, Packed) else x
+
+
+class Graph:
+    """Collects nodes. An operator's inputs are values, or arrays and numbers for constants.
+
+    Attributes:
+        int8: Whether to use 8 bits where that is possible.
+        has_int8: Whether it was.
+        bounds: For some values, the largest size that each column can have.
+    """
+
+    def __init__(self, names: Iterator[int] | None = None, int8: bool = False) -> None:
+        self.int8, self.has_int8 = int8, False
+        self.bounds: dict[Any, np.ndarray] = {}
+        self._packings: dict[Value, Packing] = {}
         self._numbers = names or itertools.count()
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
@@ -43,6 +72,20 @@ class Graph:
 
     def output(self, name: str, value: Any) -> None:
         self.nodes.append(helper.make_node("Identity", [self.constant(value)], [name]))
+
+    def packed(self, x: Value | Packed, mask: Value | None) -> Packed:
+        """A sequence with its real steps first. Without a mask, all are real."""
+        if isinstance(x, Packed) and mask == x.packing.given_mask:
+            return x
+        x = plain(x)
+        mask = mask or self("Expand", True, self("Shape", x, end=2))
+        packing = self._packings[mask] = self._packings.get(mask) or Packing(self, mask)
+        value = packing.pack(x)
+        if x in self.bounds:
+            self.bounds[value] = self.bounds[x]
+        else:  # A reading that marks padding may be NaN.
+            value = self("Where", packing.mask, value, 0.0)
+        return Packed(value, packing)
 
     def swap(self, x: Value) -> Value:
         """Swap the batch and time axes of a tensor of rank 3."""
@@ -88,11 +131,11 @@ class Graph:
 
 
 class Packing:
-    """`rnnzoo.packing.Packing` in a graph. Packed tensors are `(time, batch, width)`."""
+    """`rnnzoo.nn.packing.Packing` in a graph. Packed tensors are `(time, batch, width)`."""
 
     def __init__(self, graph: Graph, mask: Value) -> None:
         g = self._graph = graph
-        self._mask = mask
+        self.given_mask = mask
         self.batch, self._time = g("Shape", mask, end=1), g("Shape", mask, start=1)
         width = g("Max", self._time, [1])
         self._extra = g("Sub", width, self._time)
@@ -121,4 +164,4 @@ class Packing:
         """To `(batch, time, width)`, with `fill` under the padding."""
         g = self._graph
         x = g("GatherND", g.swap(x), g.column(self._places), batch_dims=1)
-        return g("Where", g.column(self._mask), g("Slice", x, [0], self._time, [1]), fill)
+        return g("Where", g.column(self.given_mask), g("Slice", x, [0], self._time, [1]), fill)

@@ -1,14 +1,15 @@
 """`rnnzoo.export`."""
 
+import os
+import re
 from pathlib import Path
 from typing import Any
 
-from rnnzoo import backend
-from rnnzoo.errors import UserError
-from rnnzoo.exporting.onnx_runtime import require_onnx
+from rnnzoo.data.files import expanded
+from rnnzoo.errors import UserError, needs_full_install, shown
+from rnnzoo.format_version import FORMAT_VERSION
 from rnnzoo.loading import load
-from rnnzoo.models.base import FORMAT_VERSION
-from rnnzoo.pipelines.base import Pipeline
+from rnnzoo.serving.pipeline import Pipeline
 
 
 def export(source: Any, out: str | Path, *, int8: bool = False, overwrite: bool = False) -> None:
@@ -17,32 +18,37 @@ def export(source: Any, out: str | Path, *, int8: bool = False, overwrite: bool 
     Args:
         source: A pipeline, a model from `build`, or the path of either.
         out: A name that ends in `.onnx`, or a folder for a SavedModel.
-        int8: Whether to store an ONNX model's LSTMs and word tables in 8 bits.
-        overwrite: Whether to replace an earlier export.
+        int8: Whether to store an ONNX model's LSTMs and large tables in 8 bits.
+        overwrite: Whether to replace an earlier export. Nothing else is ever replaced.
     """
+    path = Path(expanded(out))
+    as_onnx = path.suffix.lower() == ".onnx"
+    is_folder = path.is_dir() or os.fspath(out).endswith(("/", os.sep))
+    if not as_onnx and not is_folder and not re.fullmatch(r"(\.v?[0-9]+\w?)?", path.suffix):
+        raise UserError(
+            f"{path}: rnnzoo writes no {shown(path.suffix)} files. Give a name that ends in .onnx, "
+            "or a folder for a SavedModel, without an extension or with a final /."
+        )
+    if int8 and not as_onnx:
+        raise UserError("int8 is for ONNX. Give a name that ends in .onnx.")
+    with needs_full_install("Exporting"):
+        if as_onnx:
+            from rnnzoo.exporting.onnx_file import is_export, write_onnx
+        else:
+            from rnnzoo.exporting.saved_model import is_export, write_saved_model
+
+    if path.exists() and (as_onnx or not path.is_dir() or any(path.iterdir())):
+        if not is_export(path):
+            raise UserError(f"{path} exists, and is no earlier export. Choose another name.")
+        if not overwrite:
+            raise UserError(f"{path} exists. Choose another name, or pass --overwrite.")
     source = load(source) if isinstance(source, str | Path) else source
     is_pipeline = isinstance(source, Pipeline)
-    model, out = source.model if is_pipeline else source, Path(out).expanduser()
+    model = source.model if is_pipeline else source
     if not hasattr(model, "layers"):
         raise UserError("Export the model.keras, not an earlier export.")
-    as_onnx = out.suffix.lower() == ".onnx"
-    if out.exists() and not (out.is_dir() and not as_onnx and not any(out.iterdir())):
-        if not (out.is_file() if as_onnx else (out / "saved_model.pb").exists()):
-            raise UserError(f"{out} exists, and is no earlier export. Choose another name.")
-        if not overwrite:
-            raise UserError(f"{out} exists. Choose another name, or pass --overwrite.")
     metadata = {"format_version": FORMAT_VERSION, **(source.to_json() if is_pipeline else {})}
-    out.parent.mkdir(parents=True, exist_ok=True)
     if as_onnx:
-        require_onnx()
-        from rnnzoo.exporting.onnx_file import write_onnx
-
-        write_onnx(model, metadata, out, int8)
-    elif int8:
-        raise UserError("int8 is for ONNX. Give a name that ends in .onnx.")
-    elif backend.NAME != "tensorflow":
-        raise UserError("A SavedModel needs KERAS_BACKEND=tensorflow.")
+        write_onnx(model, metadata, path, int8)
     else:
-        from rnnzoo.exporting.saved_model import write_saved_model
-
-        write_saved_model(model, metadata, out)
+        write_saved_model(model, metadata, path)

@@ -1,7 +1,6 @@
 """Writing a TensorFlow SavedModel, and checking it."""
 
 import json
-import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -12,18 +11,28 @@ import numpy as np
 import tensorflow as tf
 from keras import tree
 
-from rnnzoo.atomic import PARTIAL_PREFIX
+from rnnzoo import atomic
+from rnnzoo.errors import UserError
 from rnnzoo.exporting.checking import TOLERANCE, probes, require_close, require_equal
+from rnnzoo.models.archive import MEMBER
 from rnnzoo.models.classifier import Regressor
 from rnnzoo.models.tagger import Tagger, best_tags
 from rnnzoo.models.translator import Seq2Seq, length_limits
-from rnnzoo.pipelines.archive import MEMBER
+from rnnzoo.nn import backend
+from rnnzoo.nn.tf_files import naming_failures
 
 _PLAIN_SEARCH = {"beam_size": 1, "length_penalty": 1.0}
 
 
+def is_export(path: Path) -> bool:
+    """Whether rnnzoo wrote a SavedModel here. Its own file among the others is the record."""
+    return (path / "assets.extra" / MEMBER).is_file()
+
+
 def write_saved_model(model: keras.Model, metadata: dict[str, Any], folder: Path) -> None:
     """Its default signature takes the model's inputs by name, at any batch size and length."""
+    if backend.NAME != "tensorflow":
+        raise UserError("A SavedModel needs KERAS_BACKEND=tensorflow.")
     is_seq2seq = isinstance(model, Seq2Seq)
     inputs = model.input[0] if is_seq2seq else model.input
     search = metadata.get("own", {}).get("search", _PLAIN_SEARCH)
@@ -34,7 +43,12 @@ def write_saved_model(model: keras.Model, metadata: dict[str, Any], folder: Path
     module.serve = tf.function(
         lambda *flat: answer(tree.pack_sequence_as(inputs, flat)), specs, autograph=False
     )
-    with tempfile.TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=folder.parent) as scratch:
+    beside = folder if folder.is_dir() else folder.parent
+    beside.mkdir(parents=True, exist_ok=True)
+    with (
+        naming_failures(folder),
+        tempfile.TemporaryDirectory(prefix=atomic.PARTIAL_PREFIX, dir=beside) as scratch,
+    ):
         written = Path(scratch) / "model"
         options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
         tf.saved_model.save(module, str(written), module.serve, options)
@@ -48,9 +62,20 @@ def write_saved_model(model: keras.Model, metadata: dict[str, Any], folder: Path
                     require_equal(found[key].numpy(), wanted.numpy())
                 else:
                     require_close(found[key].numpy(), np.asarray(wanted), TOLERANCE)
-        if folder.exists():
-            shutil.move(folder, Path(scratch) / "replaced")
+        _move_in(written, folder)
+
+
+def _move_in(written: Path, folder: Path) -> None:
+    """Replace an earlier export file by file, so that whatever else the folder holds stays."""
+    if not folder.exists():
         written.rename(folder)
+        return
+    # The graph comes last, since a server takes it as the sign that all is there.
+    for path in sorted(written.rglob("*"), key=lambda path: path.name == "saved_model.pb"):
+        target = folder / path.relative_to(written)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if path.is_file():
+            path.replace(target)
 
 
 def _predicting(model: keras.Model) -> Callable[[Any], dict[str, Any]]:
@@ -68,7 +93,9 @@ def _generating(model: Seq2Seq, search: dict[str, Any]) -> Callable[[Any], dict[
         lengths = tf.math.count_nonzero(source, axis=1, dtype=tf.int32)
         limits = length_limits(lengths, search.get("growth"))
         width = tf.maximum(tf.reduce_max(limits), 1)
-        found = model.search(source, limits, width, search["beam_size"], search["length_penalty"])
+        found = model.decode_tensors(
+            source, limits, width, search["beam_size"], search["length_penalty"]
+        )
         longest = tf.reduce_max(tf.math.count_nonzero(found.ids, axis=1, dtype=tf.int32))
         return {"ids": found.ids[:, : tf.maximum(longest, 0)], "scores": found.scores}
 

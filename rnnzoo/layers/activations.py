@@ -1,12 +1,11 @@
 """The activations of the MLP and the vanilla cell."""
 
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import keras
 
+from rnnzoo.hparams.shared import Activation
 from rnnzoo.layers.base import one_of
-
-Activation = Literal["sigmoid", "tanh", "relu", "leaky_relu", "prelu", "elu"]
 
 
 def activation_layer(name: str, /, **kwargs: Any) -> keras.layers.Layer:

@@ -1,14 +1,13 @@
 """Attention over an encoder's states."""
 
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 from keras import ops
 
-from rnnzoo.backend import Tensor
+from rnnzoo.hparams.families import Scoring
 from rnnzoo.layers.base import Layer, Shape, one_of
-from rnnzoo.packing import masked
-
-Scoring = Literal["luong", "bahdanau"]
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.packing import masked
 
 
 class Attention(Layer):

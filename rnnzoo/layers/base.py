@@ -5,8 +5,8 @@ from typing import Any
 
 import keras
 
-from rnnzoo.backend import Tensor
 from rnnzoo.errors import UserError, shown, suggest
+from rnnzoo.nn.backend import Tensor
 
 Shape = tuple[int | None, ...]
 

@@ -1,19 +1,18 @@
 """One recurrent layer in one direction."""
 
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import keras
 from keras import ops
 
-from rnnzoo import backend
-from rnnzoo.backend import Tensor
-from rnnzoo.backend.control import Tensors
 from rnnzoo.errors import UserError
+from rnnzoo.hparams.shared import Cell
 from rnnzoo.layers.activations import activation_layer
 from rnnzoo.layers.base import Layer, Shape, one_of, serializable
-from rnnzoo.packing import Packing, masked, time_major
-
-Cell = Literal["rnn", "lstm", "gru"]
+from rnnzoo.nn import backend
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.control import Tensors
+from rnnzoo.nn.packing import Packing, time_major
 
 
 @serializable
@@ -119,7 +118,7 @@ class Recurrence(Layer):
         """
         first = first or self.first_states(ops.shape(x)[1])
         if self.cell != "rnn" and not self.reset_after and backend.fast_path(x.dtype):
-            from rnnzoo.backend import tf_recurrent
+            from rnnzoo.nn import tf_recurrent
 
             cell = self.rnn.cell
             weights = map(ops.convert_to_tensor, (cell.kernel, cell.recurrent_kernel, cell.bias))
@@ -127,8 +126,8 @@ class Recurrence(Layer):
             states = kernel(x, *weights, *first)
             shape = (*ops.shape(x)[:2], self.units)
             states = [ops.reshape(state, shape) for state in states]
-            is_last = time_major(packing.is_last)
-            outputs, last = states[0], [ops.sum(masked(s, is_last), 0) for s in states if keep_last]
+            outputs = states[0]
+            last = [packing.last(state, time_major=True) for state in states if keep_last]
         else:
             # A vanilla state could overflow in a long padding, which would spoil the gradient.
             mask = None

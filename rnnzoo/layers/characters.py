@@ -6,11 +6,11 @@ import keras
 import numpy as np
 from keras import ops
 
-from rnnzoo import backend
-from rnnzoo.backend import Tensor
-from rnnzoo.labels import clipped, require_range
 from rnnzoo.layers.base import Layer, Shape, serializable
-from rnnzoo.packing import masked
+from rnnzoo.nn import backend
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.id_checks import clipped, require_range
+from rnnzoo.nn.packing import masked
 
 
 @serializable
@@ -46,7 +46,7 @@ class CharacterEncoder(Layer):
         words = ops.reshape(clipped(chars, self.vocab_size), (batch * time, letters))
         table = masked(ops.convert_to_tensor(self.table), np.arange(self.vocab_size) > 0)
         if backend.fast_path(self.compute_dtype):
-            from rnnzoo.backend.tf_sparse import pooled_convolution
+            from rnnzoo.nn.tf_sparse import pooled_convolution
 
             pooled = pooled_convolution(words, table, ops.convert_to_tensor(self.kernel))
         else:

@@ -7,13 +7,13 @@ import keras
 import numpy as np
 from keras import ops
 
-from rnnzoo.backend import Tensor
 from rnnzoo.crf.chain import forbid
 from rnnzoo.crf.constraints import Constraints
 from rnnzoo.errors import UserError, shown
 from rnnzoo.layers.base import Layer, Shape, serializable
 from rnnzoo.layers.stack import StackedBiLSTM
-from rnnzoo.packing import full_mask, masked
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.packing import full_mask, masked
 
 
 class TagHead(Layer):

@@ -5,19 +5,19 @@ from typing import Any, NamedTuple
 import keras
 from keras import ops
 
-from rnnzoo.backend import Tensor
-from rnnzoo.backend.control import Tensors, scan
 from rnnzoo.layers.attention import Attention
 from rnnzoo.layers.base import Layer, sequence_dropout, serializable
 from rnnzoo.layers.cells import Recurrence
 from rnnzoo.layers.inputs import TokenEmbedding
-from rnnzoo.packing import Packing, masked, time_major
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.control import Tensors, scan
+from rnnzoo.nn.packing import Packing, masked, time_major
 
 
-class Source(NamedTuple):
+class Memory(NamedTuple):
     """The encoded source, as attention reads it."""
 
-    memory: Tensor  # (batch, source, width)
+    states: Tensor  # (batch, source, width)
     keys: Tensor  # (batch, source, units)
     mask: Tensor  # (batch, source)
 
@@ -64,6 +64,7 @@ class Decoder(Layer):
         self.embedding = TokenEmbedding(vocab_size, embedding_dim, 0.5, **policy)
         self.cells = [Recurrence(units=units, **cell_options, **policy) for _ in range(num_layers)]
         self.drop = sequence_dropout(dropout, variational_dropout, **policy)
+        self.drop_packed = sequence_dropout(dropout, variational_dropout, True, **policy)
         if scoring:
             self.attention = Attention(scoring, units, **policy)
             self.combine = keras.layers.Dense(units, activation="tanh", **policy)
@@ -83,7 +84,7 @@ class Decoder(Layer):
             self.combine.build((None, self.units + memory[-1]))
         self.projection.build((None, self.units))
 
-    def begin(self, memory: Tensor, mask: Tensor, last: Tensor) -> tuple[Source, Tensors]:
+    def begin(self, memory: Tensor, mask: Tensor, last: Tensor) -> tuple[Memory, Tensors]:
         """The source, and the first states: the cells', then any fed-back vector."""
         if self.bridged:
             last = ops.einsum("bsw,swu->bsu", last, ops.cast(self.bridge, last.dtype))
@@ -91,7 +92,7 @@ class Decoder(Layer):
         if self.input_feeding:
             states.append(ops.zeros_like(states[0]))
         keys = ops.cast(self.attention.keys(memory), memory.dtype) if self.scoring else None
-        return Source(memory, keys, mask), states
+        return Memory(memory, keys, mask), states
 
     def call(self, inputs: Tensors, training: bool = False) -> Tensor:
         return self.forced(inputs, training)[0]
@@ -101,19 +102,20 @@ class Decoder(Layer):
         target, *encoded = inputs
         source, states = self.begin(*encoded)
         packing = Packing(ops.not_equal(target, 0))
-        x = self.drop(self.embedding(packing.pack(target)), training=training)
+        x = self.embedding(packing.pack(target, time_major=True))
+        x = self.drop_packed(x, training=training)
         if self.input_feeding:
             x, weights = self._stepwise(x, packing, source, states, training)
         else:
             for depth, cell in enumerate(self.cells):
-                x = self.drop(x, training=training) if depth else x
-                x = time_major(cell.run(time_major(x), packing, self._states_of(depth, states))[0])
-            x, weights = self._attend(x, source)
+                x = self.drop_packed(x, training=training) if depth else x
+                x = cell.run(x, packing, self._states_of(depth, states))[0]
+            x, weights = self._attend(time_major(x), source)
         x = packing.unpack(self.drop(x, training=training))
         logits = masked(self.projection(x), ops.not_equal(target, 0))
         return logits, packing.unpack(weights)
 
-    def step(self, tokens: Tensor, states: Tensors, source: Source) -> tuple[Tensor, Tensors]:
+    def step(self, tokens: Tensor, states: Tensors, source: Memory) -> tuple[Tensor, Tensors]:
         """One step for `(batch, beam)` tokens and `(batch, beam, units)` states."""
         x, _, states = self._advance(self.embedding(tokens), states, source)
         return self.projection(x), states
@@ -122,15 +124,15 @@ class Decoder(Layer):
         count = self.cells[0].num_states
         return states[depth * count : (depth + 1) * count]
 
-    def _attend(self, x: Tensor, source: Source) -> tuple[Tensor, Tensor]:
+    def _attend(self, x: Tensor, source: Memory) -> tuple[Tensor, Tensor]:
         if not self.scoring:
             return x, x[..., :0]
         weights = self.attention.weigh(x, source.keys, source.mask)
-        context = ops.matmul(weights, source.memory)
+        context = ops.matmul(weights, source.states)
         return self.combine(ops.concatenate([x, context], axis=2)), weights
 
     def _advance(
-        self, x: Tensor, states: Tensors, source: Source, kept: Tensor | None = None
+        self, x: Tensor, states: Tensors, source: Memory, kept: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensors]:
         """`kept` is the dropout mask for the vectors that pass between layers and steps."""
         batch, beam, _ = ops.shape(x)
@@ -153,7 +155,7 @@ class Decoder(Layer):
         return x, weights, new + [x] * self.input_feeding
 
     def _stepwise(
-        self, x: Tensor, packing: Packing, source: Source, states: Tensors, training: bool
+        self, x: Tensor, packing: Packing, source: Memory, states: Tensors, training: bool
     ) -> Tensors:
         states = [state[:, None] for state in states]
         kept = self.drop(ops.ones_like(states[0]), training=training)
@@ -164,7 +166,7 @@ class Decoder(Layer):
             after = [ops.where(now[1][:, None, None], new, old) for new, old in pairs]
             return after, [output[:, 0], weights[:, 0]]
 
-        _, outputs = scan(step, states, [time_major(x), time_major(packing.mask)])
+        _, outputs = scan(step, states, [x, time_major(packing.mask)])
         return [time_major(each) for each in outputs]
 
     def compute_output_spec(self, inputs: Tensors, **kwargs: Any) -> Tensor:

@@ -6,10 +6,10 @@ from typing import Any
 import keras
 from keras import ops
 
-from rnnzoo.backend import Tensor
-from rnnzoo.backend.arrays import take_rows
-from rnnzoo.labels import clipped, require_range
 from rnnzoo.layers.base import Layer, Shape, serializable
+from rnnzoo.nn.arrays import take_rows
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.id_checks import clipped, require_range
 
 
 @serializable

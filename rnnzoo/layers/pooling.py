@@ -4,10 +4,10 @@ from typing import Any
 
 from keras import ops
 
-from rnnzoo.backend import Tensor
-from rnnzoo.backend.control import require
 from rnnzoo.layers.base import Layer, Shape, one_of, serializable
-from rnnzoo.packing import Packing, full_mask, masked
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.control import require
+from rnnzoo.nn.packing import Packing, full_mask, masked
 
 
 @serializable
@@ -60,8 +60,8 @@ class Concatenation(Layer):
     def call(self, x: Tensor, mask: Tensor) -> Tensor:
         packing = Packing(mask)
         batch, _, width = ops.shape(x)
-        room = ops.zeros((batch, self.length, width), x.dtype)
-        kept = ops.concatenate([packing.pack(x), room], axis=1)[:, : self.length]
+        filler = ops.zeros((batch, self.length, width), x.dtype)
+        kept = ops.concatenate([packing.pack(x), filler], axis=1)[:, : self.length]
         message = (
             f"A row has more than sequence_length={self.length} tokens. "
             "Raise sequence_length, or use pooling='mean'."

@@ -1,17 +1,16 @@
 """Recurrent layers on top of each other, in one direction or two."""
 
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import keras
 from keras import ops
 
-from rnnzoo.backend import Tensor
 from rnnzoo.errors import UserError
+from rnnzoo.hparams.shared import Stacking
 from rnnzoo.layers.base import Layer, Shape, one_of, sequence_dropout, serializable
 from rnnzoo.layers.cells import Recurrence
-from rnnzoo.packing import Packing, full_mask
-
-Stacking = Literal["interleaved", "separate"]
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.packing import Packing, full_mask
 
 
 @serializable

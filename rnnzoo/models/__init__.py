@@ -1,1 +1,3 @@
-"""The model families: each one's hyperparameters and builder, and the classes that train them."""
+"""Each family's builder, the `keras.Model` subclasses, and the runner that serves them."""
+
+import keras  # noqa: F401 (See `rnnzoo._register_with_keras`.)

@@ -1,6 +1,6 @@
 """What the zoo's `keras.Model` subclasses share: their loss, `compile`, saving and inference."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -8,19 +8,10 @@ import keras
 import numpy as np
 from keras import ops, tree
 
-from rnnzoo.backend import Tensor, control
 from rnnzoo.errors import UserError, shown
-
-FORMAT_VERSION = 1
-
-
-def check_format(version: Any) -> None:
-    """Refuse a saved model of a format that this release does not know."""
-    if version != FORMAT_VERSION:
-        raise UserError(
-            f"This model has format version {shown(version)}, and this rnnzoo reads version "
-            f"{FORMAT_VERSION}. Upgrade rnnzoo to open it."
-        )
+from rnnzoo.format_version import FORMAT_VERSION, check_format
+from rnnzoo.nn import backend, control, steps
+from rnnzoo.nn.backend import Tensor
 
 
 @dataclass(frozen=True)
@@ -29,13 +20,6 @@ class Recipe:
 
     name: str = ""
     hparams: dict[str, Any] = field(default_factory=dict)
-
-
-class _Functions:
-    """Compiled inference functions, out of sight of Keras's tracking and saving."""
-
-    def __init__(self) -> None:
-        self.by_key: dict[Any, Callable[..., Any]] = {}
 
 
 class ZooModel(keras.Model):
@@ -52,7 +36,6 @@ class ZooModel(keras.Model):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.recipe = Recipe()
-        self._functions = _Functions()
 
     def example_losses(self, x: Any, y: Tensor, y_pred: Any) -> Tensor:
         """The `(batch,)` losses."""
@@ -86,7 +69,13 @@ class ZooModel(keras.Model):
     def make_train_function(self, force: bool = False) -> None:
         if force or self.train_function is None:
             super().make_train_function(force)
-            self.train_function = control.train_function(self, self.train_function)
+            if backend.NAME == "tensorflow":
+                self.train_function = steps.fit_function(self, self.train_function)
+
+    def train_step(self, *args: Any) -> Any:
+        if backend.NAME == "tensorflow":
+            return steps.fit_step(self, *args)
+        return super().train_step(*args)
 
     def get_compile_config(self) -> dict[str, Any]:
         if not self.compiled:
@@ -96,9 +85,9 @@ class ZooModel(keras.Model):
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         config = keras.saving.deserialize_keras_object(config)
-        built = config.pop("optimizer_built")
+        was_built = config.pop("optimizer_built")
         self.compile(**config)
-        if built:
+        if was_built:
             self.optimizer.build(self.trainable_variables)
 
     def compute_loss(
@@ -117,26 +106,20 @@ class ZooModel(keras.Model):
         return control.batch_mean(losses, self.losses)
 
     def get_config(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in self.saved_options}
-        own |= {"format_version": FORMAT_VERSION, "recipe": asdict(self.recipe)}
-        return super().get_config() | {"rnnzoo": own}
+        saved = {name: getattr(self, name) for name in self.saved_options}
+        saved |= {"format_version": FORMAT_VERSION, "recipe": asdict(self.recipe)}
+        return super().get_config() | {"rnnzoo": saved}
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "ZooModel":
         config = dict(config)
-        own = config.pop("rnnzoo")
-        check_format(own["format_version"])
+        saved = config.pop("rnnzoo")
+        check_format(saved["format_version"])
         model = super().from_config(config, custom_objects)
-        model.recipe = Recipe(**own["recipe"])
+        model.recipe = Recipe(**saved["recipe"])
         for name in cls.saved_options:
-            setattr(model, name, own[name])
+            setattr(model, name, saved[name])
         return model
-
-    def infer(self, key: Any, function: Callable[..., Any], *arrays: Any) -> Any:
-        """Call `function` on arrays, compiling it the first time that `key` is seen."""
-        if key not in self._functions.by_key:
-            self._functions.by_key[key] = control.compiled(function, self.variables)
-        return self._functions.by_key[key](*arrays)
 
 
 def example_weights(sample_weight: Tensor) -> Tensor:

@@ -5,12 +5,12 @@ from typing import Any
 import keras
 from keras import ops, tree
 
-from rnnzoo.backend import Tensor
-from rnnzoo.backend.control import require
 from rnnzoo.errors import UserError
-from rnnzoo.labels import clipped, require_range
 from rnnzoo.layers.base import serializable
 from rnnzoo.models.base import ZooModel, refuse_class_weight
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.control import require
+from rnnzoo.nn.id_checks import clipped, require_range
 
 
 class ExampleModel(ZooModel):

@@ -1,43 +1,11 @@
 """`slp` and `mlp`."""
 
-from typing import Annotated, Literal, Self
-
 import keras
-from pydantic import Field, model_validator
 
-from rnnzoo.declarations import Search, When
-from rnnzoo.layers.activations import Activation, activation_layer
+from rnnzoo.hparams.families import MLPHparams
+from rnnzoo.layers.activations import activation_layer
 from rnnzoo.layers.pooling import Concatenation, Pooling
-from rnnzoo.models.hparams import MAX_LAYERS, MAX_WIDTH, WITH_IDS, ExampleHead, Features
-from rnnzoo.models.parts import exactly_one, token_features, with_example_head
-
-_HIDDEN = When("num_layers", tuple(range(1, MAX_LAYERS + 1)))
-
-
-class MLPHparams(ExampleHead, Features):
-    num_layers: Annotated[int, Search(choices=(1, 2, 3))] = Field(
-        1, ge=0, le=MAX_LAYERS, description="Number of hidden layers."
-    )
-    units: Annotated[int, _HIDDEN, Search(choices=(64, 128, 256, 512))] = Field(
-        256, ge=1, le=MAX_WIDTH, description="Width of a hidden layer."
-    )
-    activation: Annotated[Activation, _HIDDEN, Search(choices=("relu", "tanh", "elu"))] = Field(
-        "relu", description="The hidden layers' activation."
-    )
-    pooling: Annotated[Literal["concat", "mean", "max"], WITH_IDS] = Field(
-        "concat", description="How tokens' vectors become one. `rnnzoo train` uses mean."
-    )
-    sequence_length: Annotated[int | None, WITH_IDS, When("pooling", ("concat",))] = Field(
-        None, ge=1, le=100_000, description="Most tokens in a row. Longer rows are refused."
-    )
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        exactly_one(self, "vocab_size", "input_dim")
-        exactly_one(self, "num_classes", "num_outputs")
-        if self.vocab_size and self.pooling == "concat" and self.sequence_length is None:
-            raise ValueError("Concatenating needs sequence_length. Give it, or use pooling='mean'.")
-        return self
+from rnnzoo.models.parts import optimizer_for, token_features, with_example_head
 
 
 def build_mlp(hparams: MLPHparams) -> keras.Model:
@@ -57,5 +25,5 @@ def build_mlp(hparams: MLPHparams) -> keras.Model:
     if x is inputs:
         x = keras.layers.Dropout(hparams.dropout)(x)
     model = with_example_head(inputs, x, hparams)
-    model.compile(hparams.optimizer())
+    model.compile(optimizer_for(hparams))
     return model

@@ -4,21 +4,23 @@ from typing import Any
 
 import keras
 
-from rnnzoo.backend import Tensor
 from rnnzoo.errors import UserError
-from rnnzoo.layers import CharacterEncoder, PaddingMask, TokenEmbedding
+from rnnzoo.hparams.shared import Common, ExampleHead, TokenInputs
+from rnnzoo.layers.characters import CharacterEncoder
+from rnnzoo.layers.inputs import PaddingMask, TokenEmbedding
 from rnnzoo.models.classifier import Classifier, MultiLabelClassifier, Regressor
-from rnnzoo.models.hparams import Common, ExampleHead, Features
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.optimizer import Adam
 
 CASING_DIM = 8
 
 
-def exactly_one(hparams: Any, *names: str) -> None:
-    """Require one of the hyperparameters `names`, and no more."""
-    given = [name for name in names if getattr(hparams, name) is not None]
-    if len(given) != 1:
-        found = f", got {' and '.join(given)}" if given else ""
-        raise ValueError(f"Give exactly one of {', '.join(names)}{found}.")
+def optimizer_for(hparams: Common) -> Adam:
+    return Adam(
+        hparams.learning_rate,
+        global_clipnorm=hparams.global_clipnorm,
+        lazy_embeddings=hparams.lazy_embeddings,
+    )
 
 
 def token_embedding(hparams: Common, scale: float = 0.1) -> TokenEmbedding:
@@ -42,7 +44,7 @@ def _pretrained(table: Any, name: str, trainable: bool) -> TokenEmbedding:
     return layer
 
 
-def token_features(hparams: Features) -> tuple[Any, Tensor, Tensor]:
+def token_features(hparams: TokenInputs) -> tuple[Any, Tensor, Tensor]:
     """The model's input (ids, or a dict of several kinds of ids), its vectors and its mask."""
     layers: dict[str, keras.Layer] = {"tokens": token_embedding(hparams)}
     if hparams.char_vocab_size:

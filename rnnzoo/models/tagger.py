@@ -8,14 +8,16 @@ import numpy as np
 from keras import ops
 
 from rnnzoo import crf
-from rnnzoo.backend import Tensor, control
 from rnnzoo.crf.chain import forbid
 from rnnzoo.crf.likelihood import fitting_tags, is_partial, miss_costs
 from rnnzoo.errors import UserError
-from rnnzoo.labels import require_same_steps, step_labels
 from rnnzoo.layers.base import serializable
 from rnnzoo.models.base import StepModel, as_arrays, concatenated, in_batches
-from rnnzoo.packing import masked
+from rnnzoo.nn import control
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.compiling import infer
+from rnnzoo.nn.id_checks import require_same_steps, step_labels
+from rnnzoo.nn.packing import masked
 
 Scores = dict[str, Tensor]
 
@@ -57,7 +59,7 @@ class Tagger(StepModel):
         weights = y_pred.get("tag_weights")
         if "logits" in y_pred:
             fits = _fits(y, y_pred)
-            logits = y_pred["logits"] + 0 * fits
+            logits = y_pred["logits"] + 0 * fits  # So that the checks inside `fits` run.
             rivals = logits if weights is None else logits + miss_costs(fits, weights)
             losses = ops.logsumexp(rivals, axis=2) - ops.logsumexp(forbid(logits, fits), axis=2)
             return ops.sum(masked(losses, y_pred["mask"]), axis=1)
@@ -103,7 +105,9 @@ class Tagger(StepModel):
             return use(self(x, training=False), *allowed)
 
         key = (key, len(arrays))
-        return concatenated([self.infer(key, function, *part) for part in in_batches(arrays, size)])
+        return concatenated(
+            [infer(self, key, function, *part) for part in in_batches(arrays, size)]
+        )
 
 
 def _on_scores(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -113,5 +117,6 @@ def _on_scores(function: Callable[..., Any]) -> Callable[..., Any]:
 def _fits(y: Tensor, scores: Scores) -> Tensor:
     emissions = crf_arguments(scores)["emissions"]
     y = y if is_partial(y, emissions) else step_labels(y, emissions)
+    # Zero, but it carries the check into the graph.
     same = require_same_steps(y, emissions, ops.zeros((), emissions.dtype))
     return fitting_tags(y, emissions.shape[2], scores["mask"], emissions.dtype) + same

@@ -8,12 +8,14 @@ import numpy as np
 from keras import ops
 
 from rnnzoo import search
-from rnnzoo.backend import Tensor, compiles_each_shape, control
 from rnnzoo.errors import UserError, shown
-from rnnzoo.labels import clipped, require_range, require_same_steps, step_labels
 from rnnzoo.layers.base import serializable
 from rnnzoo.models.base import StepModel, as_arrays, concatenated, in_batches
-from rnnzoo.packing import masked
+from rnnzoo.nn import control
+from rnnzoo.nn.backend import Tensor, compiles_each_shape
+from rnnzoo.nn.compiling import infer
+from rnnzoo.nn.id_checks import clipped, require_range, require_same_steps, step_labels
+from rnnzoo.nn.packing import masked
 
 MAX_BEAM_SIZE = 10_000
 MAX_TARGET_TOKENS = 5_000
@@ -67,9 +69,9 @@ class Seq2Seq(StepModel):
         memory, last = self.get_layer("encoder")(self.get_layer("embedding")(source), mask=mask)
         return [memory, mask, last]
 
-    def search(
+    def decode_tensors(
         self, source: Tensor, limits: Tensor, width: Tensor, beam_size: int, length_penalty: float
-    ) -> search.Found:
+    ) -> "search.Found":
         """`generate` on tensors, for use inside a graph. See `rnnzoo.search.beam_search`."""
         decoder = self.get_layer("decoder")
         encoded, states = decoder.begin(*self.encode(source))
@@ -113,13 +115,16 @@ class Seq2Seq(StepModel):
         if compiles_each_shape():
             width = 1 << (width - 1).bit_length()
 
-        def function(source: Tensor, limits: Tensor, room: Tensor) -> tuple[Tensor, ...]:
-            width = ops.shape(room)[0]
-            return tuple(self.search(source, limits, width, int(beam_size), length_penalty))
+        def function(source: Tensor, limits: Tensor, width_carrier: Tensor) -> tuple[Tensor, ...]:
+            width = ops.shape(width_carrier)[0]
+            return tuple(self.decode_tensors(source, limits, width, int(beam_size), length_penalty))
 
-        key, room = ("generate", beam_size, length_penalty), np.zeros(width, "int32")
+        # The width goes in as an array's shape, which JAX needs to be static.
+        key, width_carrier = ("generate", beam_size, length_penalty), np.zeros(width, "int32")
         parts = in_batches([source, limits.astype("int32")], batch_size)
-        ids, scores = concatenated([self.infer(key, function, *part, room) for part in parts])
+        ids, scores = concatenated(
+            [infer(self, key, function, *part, width_carrier) for part in parts]
+        )
         ids = ids[:, : np.count_nonzero(ids, axis=1).max(initial=0)]
         return (ids, scores) if return_scores else ids
 
@@ -132,7 +137,7 @@ class Seq2Seq(StepModel):
         def function(source: Tensor, target_in: Tensor) -> Tensor:
             return decoder.forced([target_in, *self.encode(source)])[1]
 
-        return self.infer("attention", function, *as_arrays((source, target_in), self.input))
+        return infer(self, "attention", function, *as_arrays((source, target_in), self.input))
 
 
 def _cross_entropy(logits: Tensor, ids: Tensor, smoothing: float) -> Tensor:

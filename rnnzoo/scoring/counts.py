@@ -1,5 +1,7 @@
 """Precision, recall and F1 from counts."""
 
+from collections import Counter
+
 
 def percent(part: float, whole: float) -> float:
     """Give a share from 0 to 100, and 0 for a share of nothing."""
@@ -12,4 +14,17 @@ def precision_recall_f1(right: int, predicted: int, gold: int) -> dict[str, floa
         "precision": percent(right, predicted),
         "recall": percent(right, gold),
         "f1": percent(2 * right, predicted + gold),
+    }
+
+
+def scores_by_label(
+    right: Counter[str], predicted: Counter[str], gold: Counter[str]
+) -> dict[str, dict[str, float]]:
+    """Each label's three scores, and its `support`: how often it is the right answer."""
+    return {
+        name: {
+            **precision_recall_f1(right[name], predicted[name], gold[name]),
+            "support": gold[name],
+        }
+        for name in sorted(gold | predicted)
     }

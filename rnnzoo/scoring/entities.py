@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from rnnzoo.scoring.counts import percent, precision_recall_f1
+from rnnzoo.scoring.counts import percent, precision_recall_f1, scores_by_label
 from rnnzoo.text.schemes import Scheme, Span, is_partial, may_join, spans
 
 
@@ -45,13 +45,7 @@ def entity_scores(
     return {
         **precision_recall_f1(right.total(), found.total(), wanted.total()),
         "accuracy": percent(matches[True], matches.total()),
-        "types": {
-            name: {
-                **precision_recall_f1(right[name], found[name], wanted[name]),
-                "support": wanted[name],
-            }
-            for name in sorted(wanted | found)
-        },
+        "types": scores_by_label(right, found, wanted),
     }
 
 

@@ -1,24 +1,44 @@
 """Scores for classification."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from rnnzoo.scoring.counts import percent, precision_recall_f1
+from rnnzoo.scoring.counts import percent, precision_recall_f1, scores_by_label
 
 
 def label_scores(gold: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:
-    """Give the `accuracy`, the `macro_f1` and the ten commonest `confusions`.
+    """Give the `accuracy`, the `macro_f1`, each of the `labels`, and the commonest `confusions`.
 
     As in scikit-learn, macro F1 averages over every label that is in `gold` or `predicted`.
     """
     pairs = Counter(zip(gold, predicted, strict=True))
-    wanted, found = Counter(gold), Counter(predicted)
-    labels = sorted(wanted | found)
-    f1 = [precision_recall_f1(pairs[x, x], found[x], wanted[x])["f1"] for x in labels]
+    right = Counter({a: count for (a, b), count in pairs.items() if a == b})
+    labels = scores_by_label(right, Counter(predicted), Counter(gold))
     mistakes = sorted((-count, a, b) for (a, b), count in pairs.items() if a != b)
     return {
-        "accuracy": percent(sum(pairs[x, x] for x in labels), len(gold)),
-        "macro_f1": sum(f1) / len(f1) if f1 else 0.0,
+        "accuracy": percent(right.total(), len(gold)),
+        "macro_f1": _macro_f1(labels),
+        "labels": labels,
         "confusions": [{"gold": a, "predicted": b, "count": -n} for n, a, b in mistakes[:10]],
     }
+
+
+def label_set_scores(
+    gold: Sequence[Collection[str]], predicted: Sequence[Collection[str]]
+) -> dict[str, Any]:
+    """For any number of labels a text: `macro_f1`, `micro_f1`, `exact_match` and the `labels`."""
+    pairs = [(set(a), set(b)) for a, b in zip(gold, predicted, strict=True)]
+    right = Counter(label for a, b in pairs for label in a & b)
+    wanted, found = (Counter(label for pair in pairs for label in pair[side]) for side in (0, 1))
+    labels = scores_by_label(right, found, wanted)
+    return {
+        "macro_f1": _macro_f1(labels),
+        "micro_f1": precision_recall_f1(right.total(), found.total(), wanted.total())["f1"],
+        "exact_match": percent(sum(a == b for a, b in pairs), len(pairs)),
+        "labels": labels,
+    }
+
+
+def _macro_f1(labels: dict[str, dict[str, float]]) -> float:
+    return sum(row["f1"] for row in labels.values()) / len(labels) if labels else 0.0

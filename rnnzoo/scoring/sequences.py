@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 import regex
 
+from rnnzoo.errors import needs_full_install
 from rnnzoo.scoring.counts import percent
+from rnnzoo.text.word_rules import UNSPACED
 
 
 def sequence_scores(
     references: Sequence[Sequence[str]], outputs: Sequence[str], split: Callable[[str], list[str]]
-) -> dict[str, float]:
+) -> dict[str, Any]:
     """Score outputs against one or more references each.
 
     Args:
@@ -20,7 +23,8 @@ def sequence_scores(
         split: Cuts a text into the tokens that the error rate counts.
 
     Returns:
-        sacrebleu's corpus `bleu` and `chrf`; `exact_match`, up to runs of white space; and
+        sacrebleu's corpus `bleu`, with the name of its `bleu_tokenizer`, and `chrf`;
+        `exact_match`, up to runs of white space; and
         `token_error_rate`, the edits to the nearest references for each 100 of their tokens.
         Outputs that are much too long take the error rate above 100.
     """
@@ -51,18 +55,30 @@ def edit_distance(left: Sequence[str], right: Sequence[str]) -> int:
     return int(row[-1])
 
 
-def _overlap_scores(
-    references: Sequence[Sequence[str]], outputs: Sequence[str]
-) -> dict[str, float]:
+def _overlap_scores(references: Sequence[Sequence[str]], outputs: Sequence[str]) -> dict[str, Any]:
     if not outputs:
         return {"bleu": 0.0, "chrf": 0.0}
-    from sacrebleu.metrics import BLEU, CHRF  # Slow to import, and only seq2seq needs it.
+    with needs_full_install("Scoring translations"):
+        from sacrebleu.metrics import BLEU, CHRF  # Slow to import, and only seq2seq needs it.
 
     streams = list(zip_longest(*references))  # sacrebleu reads None as a missing reference.
-    chinese = sum(bool(regex.search(r"\p{Han}", text)) for text in streams[0]) > len(outputs) / 2
-    # `force` silences a warning about outputs that look tokenized.
-    bleu = BLEU(tokenize="zh" if chinese else "13a", force=True)
+    tokenizer = _bleu_tokenizer(streams[0])
+    # `force` silences a warning about outputs that look tokenized. Without `effective_order`,
+    # texts of under four tokens would score 0 however right they are.
+    bleu = BLEU(tokenize=tokenizer, force=True, effective_order=True)
     return {
         "bleu": min(bleu.corpus_score(outputs, streams).score, 100.0),
         "chrf": CHRF().corpus_score(outputs, streams).score,
+        "bleu_tokenizer": tokenizer,
     }
+
+
+def _bleu_tokenizer(texts: Sequence[str]) -> str:
+    """`zh` splits off only Chinese characters, so other unspaced scripts take `char`."""
+    unspaced = [text for text in texts if UNSPACED.search(text)]
+    if len(unspaced) <= len(texts) / 2:
+        return "13a"
+    letters = UNSPACED.findall("".join(unspaced))
+    return (
+        "zh" if len(regex.findall(r"\p{Han}", "".join(letters))) > 0.95 * len(letters) else "char"
+    )

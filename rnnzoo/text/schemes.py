@@ -16,7 +16,7 @@ import numpy as np
 
 Scheme = Literal["IOB1", "IOB2", "BIOES", "BILOU", "BMES", "plain"]
 
-UNKNOWN = "?"
+ANY_TAG = "?"
 """The partial label that stands for any tag."""
 
 UNTYPED = "_"
@@ -35,6 +35,14 @@ class Span(NamedTuple):
     label: str
 
 
+class LegalMoves(NamedTuple):
+    """Masks of the legal first tags, of tag i followed by tag j, and of the legal last tags."""
+
+    start: np.ndarray
+    transitions: np.ndarray
+    end: np.ndarray
+
+
 class _Parts(NamedTuple):
     role: str
     type: str
@@ -45,7 +53,7 @@ _OUTSIDE = _Parts("O", "")
 
 def is_partial(tag: str) -> bool:
     """Tell whether a tag has the form of a partial label: `?`, or tags joined by `|`."""
-    return tag == UNKNOWN or ("|" in tag and all(tag.split("|")))
+    return tag == ANY_TAG or ("|" in tag and all(tag.split("|")))
 
 
 def alternatives(tag: str) -> tuple[str, ...] | None:
@@ -54,7 +62,7 @@ def alternatives(tag: str) -> tuple[str, ...] | None:
     >>> alternatives("B-PER|B-LOC"), alternatives("O"), alternatives("?")
     (('B-PER', 'B-LOC'), ('O',), None)
     """
-    if tag == UNKNOWN:
+    if tag == ANY_TAG:
         return None
     return tuple(tag.split("|")) if is_partial(tag) else (tag,)
 
@@ -170,23 +178,18 @@ def entity_type(tag: str, scheme: Scheme) -> str | None:
 def continuations(tags: Sequence[str], scheme: Scheme) -> np.ndarray:
     """Give a `(tags, tags)` mask, true where tag j after tag i continues the same entity."""
     parts = [_OUTSIDE if scheme == "plain" else _parts(tag) for tag in tags]
-    mask = [_continues(before, after) for before, after in product(parts, repeat=2)]
-    return np.array(mask, dtype=bool).reshape(len(tags), len(tags))
+    roles, types = np.array(parts, str).reshape(-1, 2).T
+    return np.isin(roles, [*"BI"])[:, None] & np.isin(roles, [*"IE"]) & (types[:, None] == types)
 
 
-def legal_moves(tags: Sequence[str], scheme: Scheme) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Give the moves of the sequences that `repair` leaves unchanged.
-
-    Returns:
-        Masks of the legal first tags `(tags,)`, of tag i followed by tag j `(tags, tags)`, and
-        of the legal last tags `(tags,)`.
-    """
+def legal_moves(tags: Sequence[str], scheme: Scheme) -> LegalMoves:
+    """Give the moves of the sequences that `repair` leaves unchanged."""
     edged = [*tags, "O"]  # The edges of a sentence behave as O.
     if scheme == "plain":
         legal = np.ones((len(edged), len(edged)), dtype=bool)
     else:
         legal = np.array([[may_follow(left, right, scheme) for right in edged] for left in edged])
-    return legal[-1, :-1], legal[:-1, :-1], legal[:-1, -1]
+    return LegalMoves(legal[-1, :-1], legal[:-1, :-1], legal[:-1, -1])
 
 
 def may_follow(left: str, right: str, scheme: Scheme) -> bool:

@@ -1,5 +1,6 @@
 """Word, white-space and character tokenizers, and the choice of one for some data."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -121,20 +122,38 @@ class Tokenizer:
         return merge_words(pieces, weights) if weights else pieces
 
 
-def tokenizer_for_texts(
-    kind: TokenizerKind, texts: Iterable[str], *, reversible: bool = False
-) -> Tokenizer:
+def tokenizer_for_texts(kind: TokenizerKind, texts: Iterable[str]) -> Tokenizer:
     """Make a tokenizer for raw texts.
 
-    Args:
-        kind: "auto" takes characters for single words, white space for spaced symbols such as
-            phonemes, and words otherwise.
-        texts: The training texts.
-        reversible: Make `join(split(text))` give the text back, up to runs of white space.
+    "auto" takes characters for single words, white space for spaced symbols such as phonemes, and
+    words otherwise.
     """
     if kind == "auto":
         kind = _kind_of_texts([text.split() for text in _sample(list(texts))])
+    return Tokenizer(kind, keep_spaces=kind == "char")
+
+
+def tokenizer_for_sequences(
+    kind: TokenizerKind, texts: Iterable[str], reversible: bool
+) -> Tokenizer:
+    """Make a tokenizer for one side of seq2seq pairs.
+
+    "auto" also takes characters for short texts that are mostly made of new words, as inflected
+    forms and names are. With `reversible`, `join(split(text))` gives the text back, up to runs of
+    white space.
+    """
+    if kind == "auto":
+        sample = [text.split() for text in _sample(list(dict.fromkeys(texts)))]
+        kind = _kind_of_texts(sample)
+        kind = "char" if kind == "word" and _are_word_forms(sample) else kind
     return Tokenizer(kind, keep_spaces=reversible or kind == "char")
+
+
+def tokenizer_for_spans(kind: TokenizerKind) -> Tokenizer:
+    """Make a tokenizer for texts with character spans. It cuts wherever an entity may end."""
+    if kind in ("char", "whitespace"):
+        return Tokenizer(kind)
+    return Tokenizer("word", rules=WordRules(in_words=""))
 
 
 def tokenizer_for_tokens(kind: TokenizerKind, sentences: Sequence[Sequence[str]]) -> Tokenizer:
@@ -170,6 +189,13 @@ def _kind_of_texts(texts: list[list[str]]) -> TokenizerKind:
     symbols = set(chunks)
     short = sum(len(_CHARACTER.findall(symbol)) <= 3 for symbol in symbols)
     return "whitespace" if len(symbols) <= 1_000 and short >= 0.95 * len(symbols) else "word"
+
+
+def _are_word_forms(texts: list[list[str]]) -> bool:
+    counts = Counter(word for text in texts for word in text)
+    short = [text for text in texts if len(text) <= 3 and not UNSPACED.search("".join(text))]
+    new = sum(any(counts[word] == 1 for word in text) for text in short)
+    return len(short) >= 0.9 * len(texts) and new >= len(texts) / 3
 
 
 def _both_unspaced(left: str, right: str) -> bool:

@@ -164,5 +164,7 @@ def _exceptions(sentences: Sequence[Sequence[str]], cut: WordCutter) -> tuple[st
             if opening in openings:
                 ends = range(start + 2, start + _MAX_EXCEPTION_PIECES + 1)
                 apart.update(wanted & {tuple(sentence[start:end]) for end in ends})
-    kept = [token for token, _ in whole.most_common() if token in cuts]
+    # A token that only one sentence holds may be someone's address, and is not saved.
+    holders = Counter(token for sentence in set(map(tuple, lowered)) for token in set(sentence))
+    kept = [token for token, _ in whole.most_common() if token in cuts and holders[token] > 1]
     return tuple(token for token in kept if whole[token] > apart[cuts[token]])[:_MAX_EXCEPTIONS]

@@ -14,21 +14,27 @@ RECENCY = 6
 
 
 class Average:
-    """The average of a model's trainable weights. `values` is empty until the first `add`."""
+    """The average of a model's trainable weights.
+
+    Attributes:
+        values: Empty until the first `add`.
+        step: The last step that it has taken in.
+    """
 
     def __init__(self, model: keras.Model) -> None:
         self._variables = model.trainable_weights
         self.values: list[np.ndarray] = []
+        self.step = 0
 
-    def add(self, step: int, last_added: int) -> None:
-        """Let the present weights stand for the steps after `last_added`, up to `step`."""
+    def add(self, step: int) -> None:
+        """Let the present weights stand for the steps since the last call, up to `step`."""
         latest = values_of(self._variables)
-        kept = (last_added / step) ** (RECENCY + 1)
+        kept = (self.step / step) ** (RECENCY + 1)
         for new, old in zip(latest, self.values, strict=False):
             old -= new
             old *= kept
             new += old
-        self.values = latest
+        self.values, self.step = latest, step
 
     @contextmanager
     def in_model(self) -> Iterator[None]:

@@ -16,6 +16,8 @@ from rnnzoo.errors import UserError
 
 Arrays = list[np.ndarray]
 
+_GROUPS = ("state", "best", "average")
+
 
 @dataclass
 class Progress:
@@ -24,7 +26,6 @@ class Progress:
     epoch: int = 0  # Epochs that are done.
     batch: int = 0  # Batches that are done in the current epoch.
     step: int = 0
-    averaged_step: int = 0
     loss_sum: float = 0.0  # Over the current epoch, as is the next.
     step_seconds: float = 0.0
     seconds: float = 0.0
@@ -43,31 +44,45 @@ def assign(variables: Sequence[Any], values: Sequence[np.ndarray]) -> None:
         variable.assign(value)
 
 
-def _state(model: keras.Model) -> list[Any]:
-    """The weights, the seeds of dropout, and the optimizer's moments and step count."""
-    return [*model.variables, *model.optimizer.variables]
+def changing_variables(model: keras.Model) -> list[Any]:
+    """The weights but for frozen layers', the seeds of dropout, and the optimizer's state."""
+    frozen = {id(v) for layer in model.layers if not layer.trainable for v in layer.weights}
+    return [*(v for v in model.variables if id(v) not in frozen), *model.optimizer.variables]
 
 
-def save(path: Path, model: keras.Model, progress: Progress, best: Arrays, average: Arrays) -> None:
-    groups = {"state": values_of(_state(model)), "best": best, "average": average}
-    named: dict[str, Any] = {
-        f"{group}_{number}": array
-        for group, arrays in groups.items()
-        for number, array in enumerate(arrays)
-    }
-    with replacing(path) as partial:
-        np.savez(partial, **named, progress=json.dumps(asdict(progress)))
+@dataclass
+class Checkpoint:
+    """The values of `changing_variables`, of the best epoch's weights, and of their average."""
 
+    progress: Progress
+    state: Arrays
+    best: Arrays
+    average: Arrays
+    averaged_step: int
 
-def restore(data: bytes, model: keras.Model) -> tuple[Progress, Arrays, Arrays]:
-    """Set the model's state. Return the progress, the best weights so far and their average."""
-    try:
-        with np.load(io.BytesIO(data), allow_pickle=False) as file:
-            state, best, average = (
-                [file[name] for name in file.files if name.startswith(group)]
-                for group in ("state", "best", "average")
+    def save(self, path: Path) -> None:
+        named: dict[str, Any] = {
+            f"{group}_{number}": array
+            for group in _GROUPS
+            for number, array in enumerate(getattr(self, group))
+        }
+        with replacing(path) as partial:
+            np.savez(
+                partial, **named, progress=json.dumps([asdict(self.progress), self.averaged_step])
             )
-            assign(_state(model), state)
-            return Progress(**json.loads(str(file["progress"]))), best, average
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
-        raise UserError("The run's checkpoint is damaged. Start again with --overwrite.") from None
+
+    @classmethod
+    def restore(cls, data: bytes, model: keras.Model) -> "Checkpoint":
+        """Read a checkpoint, and give the model its state."""
+        try:
+            with np.load(io.BytesIO(data), allow_pickle=False) as file:
+                state, best, average = (
+                    [file[n] for n in file.files if n.startswith(g)] for g in _GROUPS
+                )
+                assign(changing_variables(model), state)
+                progress, averaged_step = json.loads(str(file["progress"]))
+                return cls(Progress(**progress), state, best, average, averaged_step)
+        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+            raise UserError(
+                "The run's checkpoint is damaged. Start again with --overwrite."
+            ) from None

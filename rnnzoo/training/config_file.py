@@ -8,11 +8,13 @@ from typing import Any
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent
 
+from rnnzoo.data.files import expanded
+from rnnzoo.data.sources import is_on_disk
 from rnnzoo.errors import UserError, shown
 
 MAX_CONFIG_BYTES = 100_000
 _MAX_DEPTH = 8
-_PATHS = ("train", "dev", "test", "vectors", "out")
+PATH_SETTINGS = ("train", "dev", "test", "vectors", "out")
 
 
 def parse_yaml(text: str, place: str) -> Any:
@@ -49,9 +51,10 @@ def read_config(path: Path) -> dict[str, Any]:
         raise UserError(f"{path}: this is not UTF-8. Save the config as UTF-8.") from None
     if not isinstance(values, dict) or not all(isinstance(key, str) for key in values):
         raise UserError(f"{path}: expected lines of `key: value`, such as `model: bilstm`.")
-    for key in _PATHS:
-        if key in values:
-            values[key] = anchored(values[key], path.parent)
+    for key, value in values.items():
+        is_file_of_names = key.endswith("_names") and isinstance(value, str) and "," not in value
+        if key in PATH_SETTINGS or is_file_of_names:
+            values[key] = anchored(value, path.parent)
     return values
 
 
@@ -59,19 +62,15 @@ def anchored(source: Any, folder: Path) -> Any:
     """Make a path absolute, or a pair of paths, starting from `folder`. Other values stay."""
     if isinstance(source, str) and source.count(",") == 1 and not (folder / source).exists():
         parts = source.split(",")
-        if all((folder / Path(part).expanduser()).exists() for part in parts):
+        if all((folder / expanded(part)).exists() for part in parts):
             source = parts
+    if source == "-":
+        return source
     if isinstance(source, str | Path):
-        return str((folder / Path(source).expanduser()).absolute())
+        return str((folder / expanded(source)).absolute())
     if is_on_disk(source):
         return [anchored(part, folder) for part in source]
     return source
-
-
-def is_on_disk(source: Any) -> bool:
-    """Whether data is a path or a pair of paths, and not examples in memory."""
-    parts = source if isinstance(source, list | tuple) and len(source) == 2 else [source]
-    return all(isinstance(part, str | Path) for part in parts)
 
 
 def yaml_text(values: Mapping[str, Any]) -> str:

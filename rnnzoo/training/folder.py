@@ -1,73 +1,123 @@
 """A run's folder, which is resumed if it holds the same run and is never overwritten unasked."""
 
 import json
-import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from rnnzoo import atomic
 from rnnzoo.errors import UserError
+from rnnzoo.training.ledger import Ledger
 
 MODEL, CONFIG, METRICS, LOGS = "model.keras", "config.yaml", "metrics.json", "logs"
-CHECKPOINT, IDENTITY, SEARCH, TRIALS = "checkpoint.npz", ".run.json", "search", "trials.json"
-_OURS = (METRICS, CHECKPOINT, MODEL, CONFIG, LOGS, SEARCH, TRIALS)
-_MEND = "Choose another folder, or replace it with --overwrite (overwrite=True)."
+CHECKPOINT, SEARCH, TRIALS = "checkpoint.npz", "search", "trials.json"
+PROJECTOR_FILES = ("words.tsv", "vectors.tsv", "projector_config.pbtxt")
+
+_STATE, _LOCK = ".rnnzoo-run.json", ".rnnzoo-lock"
+_RESULTS = (MODEL, CONFIG, METRICS)
+_MEND = "Choose another folder, or replace that run with --overwrite (overwrite=True)."
 
 
-@contextmanager
-def claimed(folder: Path, identity: Mapping[str, Any], overwrite: bool) -> Iterator[None]:
-    """Hold `folder` for the run that `identity` describes: its settings and its data's hashes."""
-    if folder.exists() and not folder.is_dir():
-        raise UserError(f"{folder} is a file. Give a folder as `out`.")
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise UserError(f"{folder} is in use by a run that is still going.") from None
-    try:
-        identity = json.loads(json.dumps(identity))
-        if overwrite or not _resumable(folder, identity):
-            _remove([folder / name for name in _OURS])
-        _remove(list(folder.glob(f"{atomic.PARTIAL_PREFIX}*")))
-        write_json(folder / IDENTITY, identity)
-        yield
-    finally:
-        lock.release()
+class RunFolder:
+    """Where a run writes. A search's trials, and a teacher, have theirs inside another's.
 
+    Attributes:
+        path: The folder.
+        ledger: The record of all files, which the outermost folder keeps.
+        is_replacing: Whether an earlier run's results are here. They stay until `finish`.
+    """
 
-def _resumable(folder: Path, identity: Mapping[str, Any]) -> bool:
-    """Whether there is work to go on with. Work that would be lost raises an error."""
-    present = [name for name in _OURS if (folder / name).exists()]
-    if not present:
-        return False
-    try:
-        before = dict(json.loads((folder / IDENTITY).read_text(encoding="utf-8")))
-    except (OSError, ValueError, TypeError):
-        raise UserError(
-            f"{folder} already holds {present[0]}, from something else. {_MEND}"
-        ) from None
-    if METRICS in present:
-        raise UserError(f"{folder} holds a finished run. {_MEND}")
-    if not {CHECKPOINT, MODEL, SEARCH} & set(present):
-        return False
-    changed = [key for key in {**before, **identity} if before.get(key) != identity.get(key)]
-    if changed:
-        raise UserError(f"{folder} holds a run with other {', '.join(changed)}. {_MEND}")
-    return True
+    def __init__(self, path: Path, ledger: Ledger | None = None) -> None:
+        self.path, self.ledger = path, ledger or Ledger(path)
+        self.is_replacing = False
+        self._identity: Mapping[str, Any] = {}
 
+    def inner(self, name: str) -> "RunFolder":
+        return RunFolder(self.path / name, self.ledger)
 
-def _remove(paths: Sequence[Path]) -> None:
-    for path in paths:
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+    def file(self, name: str) -> Path:
+        """The path of a file that is about to be written."""
+        return self.ledger.claim(self.path / name)
 
+    def has(self, name: str) -> bool:
+        return (self.path / name).exists() and self.ledger.holds(self.path / name)
 
-def write_json(path: Path, value: Any) -> None:
-    atomic.write_text(path, json.dumps(value, indent=2) + "\n")
+    @contextmanager
+    def claimed(
+        self, identity: Mapping[str, Any], overwrite: bool, patterns: Iterable[str] = ()
+    ) -> Iterator[None]:
+        """Hold the folder for the run that `identity` describes: its settings and data's hashes.
+
+        `patterns` match the files that the run will write, beside those that every run does.
+        """
+        import filelock
+
+        if self.path.exists() and not self.path.is_dir():
+            raise UserError(f"{self.path} is a file. Give a folder as `out`.")
+        self.path.mkdir(parents=True, exist_ok=True)
+        is_outermost = self.ledger.root == self.path
+        lock = filelock.FileLock(self.path / _LOCK if is_outermost else self.file(_LOCK))
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise UserError(f"{self.path} is in use by a run that is still going.") from None
+        try:
+            if is_outermost:
+                self.ledger.adopt_format_1()
+            for pattern in (*_RESULTS, CHECKPOINT, *patterns):
+                for path in self.path.glob(pattern):
+                    self.ledger.refuse_foreign(path)
+            self._identity = json.loads(json.dumps(identity))
+            if is_outermost and (overwrite or not self._is_resumable()):
+                self.is_replacing = self.has(MODEL)
+                self.ledger.remove_all(
+                    but=[self.path / name for name in _RESULTS if self.is_replacing]
+                )
+            for partial in self.path.glob(f"{atomic.PARTIAL_PREFIX}*"):
+                if self.ledger.holds(partial.with_name(partial.name.split("-", 3)[-1])):
+                    partial.unlink()
+            self._write_state()
+            yield
+        finally:
+            lock.release()
+
+    def _is_resumable(self) -> bool:
+        """Whether there is work to go on with. Work that would be lost raises an error."""
+        try:
+            state = json.loads((self.path / _STATE).read_text(encoding="utf-8"))
+            before, self.is_replacing = dict(state["identity"]), bool(state["is_replacing"])
+        except (OSError, ValueError, TypeError, LookupError):
+            before = {}
+        has_work = any(map(self.has, (CHECKPOINT, f"{SEARCH}/oracle.json", f"teacher/{CONFIG}")))
+        changed = [
+            k for k in {**before, **self._identity} if before.get(k) != self._identity.get(k)
+        ]
+        if self.has(METRICS) and (changed and not has_work or not self.is_replacing):
+            raise UserError(f"{self.path} holds a finished run. {_MEND}")
+        if changed and (has_work or self.has(MODEL)):
+            what = f"with other {', '.join(changed)}" if before else "that cannot be resumed"
+            raise UserError(f"{self.path} holds a run {what}. {_MEND}")
+        return not changed and (has_work or self.has(MODEL))
+
+    def _write_state(self) -> None:
+        state = {"identity": self._identity, "is_replacing": self.is_replacing}
+        atomic.write_json(self.file(_STATE), state)
+
+    def keep_interim(self, name: str, write: Callable[[Path], None]) -> None:
+        """Write a result early, so that a stopped run has it, unless that would replace one."""
+        if not self.is_replacing:
+            write(self.file(name))
+
+    def finish(self, write_model: Callable[[Path], None], config: str, metrics: Any) -> None:
+        """Write the results. `metrics.json` comes last, and marks the run as finished."""
+        write_model(self.file(MODEL))
+        atomic.write_text(self.file(CONFIG), config)
+        atomic.write_json(self.file(METRICS), metrics)
+        self.is_replacing = False
+        self._write_state()
+        self.discard(CHECKPOINT)
+
+    def discard(self, name: str) -> None:
+        if self.has(name):
+            (self.path / name).unlink()

@@ -6,10 +6,10 @@ import keras
 import numpy as np
 from keras import tree
 
-from rnnzoo import backend
 from rnnzoo.errors import UserError
-from rnnzoo.layers import RecurrentStack
+from rnnzoo.layers.stack import RecurrentStack
 from rnnzoo.models.base import as_arrays
+from rnnzoo.nn import backend
 
 
 def gradient_flow(model: keras.Model, x: Any, y: Any) -> np.ndarray:

@@ -5,21 +5,23 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from keras import ops
 
-from rnnzoo.backend.steps import Replicas, TrainStep
-from rnnzoo.data.batching import length_batches
 from rnnzoo.errors import UserError
-from rnnzoo.pipelines.base import DivergedError, Pipeline
-from rnnzoo.pipelines.inputs import WordDropout, filled
-from rnnzoo.training import checkpoint
+from rnnzoo.features.batching import length_batches
+from rnnzoo.features.inputs import WordDropout
+from rnnzoo.models.base import StepModel
+from rnnzoo.nn.replicas import Replicas
+from rnnzoo.nn.shapes import as_model_input, rounded_up, with_few_shapes
+from rnnzoo.nn.steps import TrainStep
+from rnnzoo.serving.pipeline import Pipeline
+from rnnzoo.tasks.network import DivergedError
 from rnnzoo.training.averaging import STEPS_APART, Average
-from rnnzoo.training.checkpoint import Progress
-from rnnzoo.training.folder import CHECKPOINT, MODEL
+from rnnzoo.training.checkpoint import Checkpoint, Progress, assign, changing_variables, values_of
+from rnnzoo.training.folder import CHECKPOINT, MODEL, RunFolder
 from rnnzoo.training.preparing import Prepared
 
 WARM_UP = 0.1
@@ -68,7 +70,7 @@ class Loop:
         prepared: Prepared,
         pipeline: Pipeline,
         replicas: Replicas,
-        folder: Path | None,
+        folder: RunFolder | None,
         observers: Sequence[Observer],
     ) -> None:
         self.prepared, self.pipeline, self.model = prepared, pipeline, pipeline.model
@@ -78,9 +80,16 @@ class Loop:
         self._peak = float(ops.convert_to_numpy(self.model.optimizer.learning_rate))
         self.progress, self._best = Progress(), list[np.ndarray]()
         self._average = Average(self.model)
-        saved = folder and (folder / CHECKPOINT).exists() and (folder / CHECKPOINT).read_bytes()
-        if data := replicas.from_chief(saved or b""):
-            self.progress, self._best, self._average.values = checkpoint.restore(data, self.model)
+        self.dev_sentences = pipeline.sentences(prepared.dev)
+        changing = set(map(id, changing_variables(self.model)))
+        self._weights = [weight for weight in self.model.weights if id(weight) in changing]
+        saved = (
+            (folder.path / CHECKPOINT).read_bytes() if folder and folder.has(CHECKPOINT) else b""
+        )
+        if data := replicas.from_chief(saved):
+            restored = Checkpoint.restore(data, self.model)
+            self.progress, self._best = restored.progress, restored.best
+            self._average.values, self._average.step = restored.average, restored.averaged_step
         self._saved_at = time.monotonic()
 
     def run(self) -> None:
@@ -90,10 +99,10 @@ class Loop:
         try:
             while not progress.stopped:
                 rate = self._train_epoch()
+                state = self._state()
                 with self._average.in_model():
                     epoch = self._score_epoch(rate)
-                self._save()
-                with self._average.in_model():
+                    self._save(state)
                     for observer in self._observers:
                         observer.on_epoch(self, epoch)
         except DivergedError:
@@ -103,7 +112,18 @@ class Loop:
                     "The loss turned NaN before any model was worth keeping. Lower learning_rate."
                 ) from None
         self._tick()
-        self.model.set_weights(self._best)
+        assign(self._weights, self._best)
+
+    def batch(self, rows: np.ndarray, dropout: WordDropout | None = None) -> tuple[Any, Any, Any]:
+        """`x`, `y` and weights, with rows repeated to suit the backend and the replicas."""
+        dataset, count = self.prepared.dataset, self._replicas.count
+        size = -(-rounded_up(len(rows), self.prepared.settings.batch_size) // count) * count
+        x, y = dataset.batch(np.resize(rows, size), dropout)
+        if isinstance(self.model, StepModel):
+            y = with_few_shapes({"y": y})["y"]
+        # The repeats weigh nothing, and the rest make up for them.
+        weights = np.pad(dataset.weights[rows] * (size / len(rows)), (0, size - len(rows)))
+        return as_model_input(with_few_shapes(x)), y, weights.astype("float32")
 
     def _train_epoch(self) -> float:
         """Take the epoch's remaining steps, and return the last learning rate."""
@@ -115,25 +135,20 @@ class Loop:
         rate = 0.0
         for rows in batches[progress.batch :]:
             if time.monotonic() - self._saved_at > CHECKPOINT_SECONDS:
-                self._save()
+                self._save(self._state())
             began = time.monotonic()
             done = (progress.epoch + (progress.batch + 0.5) / len(batches)) / self.epochs
             rate = self._peak * rate_share(done)
-            # Rows that only fill the batch weigh nothing, and the rest make up for them.
-            full = filled(rows, self._replicas.count, settings.batch_size)
-            weights = np.zeros(len(full), "float32")
-            weights[: len(rows)] = len(full) / len(rows)
             noise = np.random.default_rng([settings.seed, progress.epoch, progress.batch + 1])
             loss = self.step(
-                *dataset.batch(full, WordDropout(noise, settings.word_dropout or 0)), weights, rate
+                *self.batch(rows, WordDropout(noise, settings.word_dropout or 0)), rate
             )
             if not math.isfinite(loss):
                 raise DivergedError
             progress.batch, progress.step = progress.batch + 1, progress.step + 1
             progress.loss_sum += loss * len(rows)
             if settings.average_weights and (len(batches) - progress.batch) % STEPS_APART == 0:
-                self._average.add(progress.step, progress.averaged_step)
-                progress.averaged_step = progress.step
+                self._average.add(progress.step)
             progress.step_seconds += time.monotonic() - began
             for observer in self._observers:
                 observer.on_batch(self, len(batches))
@@ -141,8 +156,10 @@ class Loop:
 
     def _score_epoch(self, rate: float) -> Epoch:
         progress, prepared = self.progress, self.prepared
-        answers = self.pipeline.answers(prepared.dev, quick=True)
-        scores = self.pipeline.score(prepared.dev, answers)
+        answers = self.pipeline.task.dev_answers(
+            self.pipeline.network, prepared.dev, self.dev_sentences
+        )
+        scores = self.pipeline.task.score(prepared.dev, answers)
         score = json.loads(
             self._replicas.from_chief(json.dumps(scores[prepared.objective]).encode())
         )
@@ -157,12 +174,14 @@ class Loop:
         progress.history.append(record)
         progress.batch, progress.loss_sum, progress.step_seconds = 0, 0.0, 0.0
         # A tie goes to the later epoch, which has seen more: small dev sets tie often.
-        is_best = progress.best_score is None or score >= progress.best_score
+        is_best = (
+            progress.best_score is None or prepared.direction * (score - progress.best_score) >= 0
+        )
         if is_best:
             progress.best_epoch, progress.best_score = progress.epoch, score
-            self._best = checkpoint.values_of(self.model.weights)
+            self._best = values_of(self._weights)
             if self._folder:
-                self.pipeline.save(self._folder / MODEL)
+                self._folder.keep_interim(MODEL, self.pipeline.save)
         first_best = next(
             r["epoch"] for r in progress.history if r[prepared.objective] == progress.best_score
         )
@@ -178,8 +197,12 @@ class Loop:
         self.progress.seconds += now - self._saved_at
         self._saved_at = now
 
-    def _save(self) -> None:
+    def _state(self) -> list[np.ndarray]:
+        return values_of(changing_variables(self.model)) if self._folder else []
+
+    def _save(self, state: list[np.ndarray]) -> None:
         self._tick()
         if self._folder:
-            kept = self._best, self._average.values
-            checkpoint.save(self._folder / CHECKPOINT, self.model, self.progress, *kept)
+            average = self._average
+            checkpoint = Checkpoint(self.progress, state, self._best, average.values, average.step)
+            checkpoint.save(self._folder.file(CHECKPOINT))

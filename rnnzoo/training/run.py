@@ -1,24 +1,16 @@
-"""`rnnzoo.train`."""
+"""`rnnzoo.train`. Mistakes in the settings and the data are found before Keras loads."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import keras
-
-from rnnzoo import atomic
-from rnnzoo.backend.steps import Replicas
-from rnnzoo.errors import UserError
-from rnnzoo.models.tagger import Tagger
-from rnnzoo.pipelines.base import Pipeline
-from rnnzoo.registry import Entry, build, entry_of
-from rnnzoo.training import folder as run_folder
-from rnnzoo.training.config_file import yaml_text
-from rnnzoo.training.loop import Loop, Observer
+from rnnzoo.data.files import expanded
+from rnnzoo.errors import needs_full_install, prefixed
+from rnnzoo.registry import entry_of
+from rnnzoo.terminal import say
+from rnnzoo.training.folder import RunFolder
 from rnnzoo.training.preparing import Prepared, prepare
-from rnnzoo.training.settings import NOT_FOR_TEXT, SPLITS, RunSettings, gathered, run_settings
-from rnnzoo.training.terminal import Terminal, say
+from rnnzoo.training.settings import name_and_values, run_settings
 
 
 def train(model: str | Path, /, *, verbose: bool = True, **settings: Any) -> Any:
@@ -30,115 +22,36 @@ def train(model: str | Path, /, *, verbose: bool = True, **settings: Any) -> Any
         **settings: Run settings and hyperparameters by their plain names. `train`, `dev` and `test`
             are files or lists of examples. Without `out`, nothing is written.
     """
-    name, values = gathered(model, settings)
-    with blaming(model if name is not model else None):
+    require_keras("Training")
+    name, values = name_and_values(model, settings)
+    with prefixed(config := model if name is not model else None):
         entry = entry_of(name)
         chosen, hparams = run_settings([entry], values)
         entry.check_values(hparams)
-    replicas = Replicas(chosen.devices)
-    verbose = verbose and replicas.is_chief
     prepared = prepare(chosen, [entry])
-    for note in prepared.notes * verbose:
-        say(note)
-    pipeline = built(prepared, entry, hparams, replicas)
-    out = chosen.out
-    folder = Path(out).expanduser() if out and replicas.is_chief else None
-    logs = folder and folder / run_folder.LOGS
-    return run(prepared, pipeline, replicas, folder, logs, [Terminal()] if verbose else [])
+    with prefixed(config):
+        entry.validate(prepared.hparams_for(entry, hparams))
+    if verbose:
+        show_what_was_read(prepared)
+
+    from rnnzoo.nn.replicas import Replicas
+    from rnnzoo.training.fitting import fit, with_new_model
+    from rnnzoo.training.progress import Terminal
+
+    replicas = Replicas(chosen.devices)
+    pipeline = with_new_model(prepared, entry, hparams, replicas)
+    folder = RunFolder(Path(expanded(chosen.out))) if chosen.out and replicas.is_chief else None
+    observers = [Terminal()] if verbose and replicas.is_chief else []
+    return fit(prepared, pipeline, replicas, folder, observers)
 
 
-@contextmanager
-def blaming(config: object) -> Iterator[None]:
-    """Put the config file's name before the message of a mistake."""
-    try:
-        yield
-    except UserError as error:
-        raise UserError(f"{config}: {error}" if config else str(error)) from None
+def require_keras(what: str) -> None:
+    """Say at once that the light install cannot do this, and not after reading the data."""
+    with needs_full_install(what):
+        if find_spec("keras") is None:
+            raise ModuleNotFoundError(name="keras")
 
 
-def built(
-    prepared: Prepared, entry: Entry, hparams: Mapping[str, Any], replicas: Replicas
-) -> Pipeline:
-    """The prepared pipeline around a new, seeded model."""
-    keras.utils.set_random_seed(prepared.settings.seed)
-    with replicas.scope():
-        model = build(entry.name, **prepared.hparams_for(entry, hparams))
-    pipeline = prepared.pipeline.with_model(model)
-    if pipeline.task == "tagging" and not isinstance(model, Tagger):
-        raise UserError(f"For tagging, the builder of {entry.name} must return an rnnzoo.Tagger.")
-    if (longest := prepared.dataset.lengths.max()) > pipeline.max_tokens:
-        raise UserError(f"A training text has {longest} tokens. Raise sequence_length to that.")
-    if "sequence_length" in hparams:
-        pipeline.check(prepared.dev + prepared.test)
-    return pipeline
-
-
-def config_of(prepared: Prepared, model: keras.Model) -> dict[str, Any]:
-    """All that `rnnzoo train` needs to repeat a run."""
-    hparams = {k: v for k, v in model.recipe.hparams.items() if k not in NOT_FOR_TEXT}
-    return {"model": model.recipe.name, **hparams, **prepared.config()}
-
-
-def logged_hparams(config: Mapping[str, Any]) -> dict[str, Any]:
-    """A run's row in TensorBoard's HParams table: the model's values, and those of training."""
-    training = ("epochs", "batch_size", "word_dropout", "seed")
-    return {k: v for k, v in config.items() if k in training or k not in RunSettings.model_fields}
-
-
-def identity_of(config: Mapping[str, Any], prepared: Prepared) -> dict[str, Any]:
-    """What must not change for a run to resume. Files may move, and logging may change."""
-    free = (*SPLITS, "data", "vectors", "tensorboard", "devices")
-    hashes = {f"{split} data": value for split, value in prepared.fingerprints.items()}
-    return {key: value for key, value in config.items() if key not in free} | hashes
-
-
-def run(
-    prepared: Prepared,
-    pipeline: Pipeline,
-    replicas: Replicas,
-    folder: Path | None,
-    logs: Path | None,
-    observers: Sequence[Observer],
-) -> Pipeline:
-    """Train, score and write the run folder. `metrics.json` comes last, and marks it finished."""
-    observers, settings = list(observers), prepared.settings
-    with ExitStack() as stack:
-        config = config_of(prepared, pipeline.model)
-        if folder:
-            identity = identity_of(config, prepared)
-            stack.enter_context(run_folder.claimed(folder, identity, settings.overwrite))
-            atomic.write_text(folder / run_folder.CONFIG, yaml_text(config))
-        if logs and settings.tensorboard != "off":
-            from rnnzoo.training.board.observer import Board
-
-            observers.append(Board(logs, settings.tensorboard, logged_hparams(config)))
-        for observer in observers:
-            stack.enter_context(closing(observer))
-        loop = Loop(prepared, pipeline, replicas, folder, observers)
-        loop.run()
-        answers = pipeline.answers(prepared.dev)
-        pipeline.metrics = _metrics(loop, answers)
-        for observer in observers:
-            observer.on_end(loop, pipeline.metrics, answers)
-        if folder:
-            pipeline.save(folder / run_folder.MODEL)
-            run_folder.write_json(folder / run_folder.METRICS, pipeline.metrics)
-            (folder / run_folder.CHECKPOINT).unlink(missing_ok=True)
-    return pipeline
-
-
-def _metrics(loop: Loop, answers: list[Any]) -> dict[str, Any]:
-    prepared, pipeline, progress = loop.prepared, loop.pipeline, loop.progress
-    metrics = {
-        "model": loop.model.recipe.name,
-        "task": pipeline.task,
-        "objective": prepared.objective,
-        "parameters": loop.model.count_params(),
-        "seconds": progress.seconds,
-        "stopped": progress.stopped,
-        "best_epoch": progress.best_epoch,
-        "dev": pipeline.score(prepared.dev, answers),
-    }
-    if prepared.test:
-        metrics["test"] = pipeline.score(prepared.test, pipeline.answers(prepared.test))
-    return metrics | {"history": progress.history, "notes": prepared.notes}
+def show_what_was_read(prepared: Prepared) -> None:
+    for line in (*prepared.summary, *prepared.notes):
+        say(line)

@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from rnnzoo.data.examples import Task
 from rnnzoo.declarations import checked
 from rnnzoo.errors import UserError, shown, suggest
-from rnnzoo.pipelines.options import TextOptions
 from rnnzoo.registry import Entry
+from rnnzoo.tasks import TASKS, tasks_for
+from rnnzoo.tasks.options import TaskOptions
 from rnnzoo.training.config_file import read_config
 
 SPLITS = ("train", "dev", "test")
@@ -21,13 +21,15 @@ _ONLY_BUILD = "is for rnnzoo.build, not for text. Leave it out"
 _USE_VECTORS = "is for rnnzoo.build. For text, set `vectors` to a file of pretrained vectors"
 NOT_FOR_TEXT = {
     **dict.fromkeys(("vocab_size", "target_vocab_size", "char_vocab_size"), _FROM_DATA),
-    **dict.fromkeys(("num_tags", "num_classes", "num_casings"), _FROM_DATA),
-    **dict.fromkeys(("input_dim", "mask_value", "num_outputs", "multi_label"), _ONLY_BUILD),
+    **dict.fromkeys(
+        ("num_tags", "num_classes", "num_casings", "num_outputs", "multi_label"), _FROM_DATA
+    ),
+    **dict.fromkeys(("input_dim", "mask_value"), _ONLY_BUILD),
     **dict.fromkeys(("embeddings", "freeze_embeddings", "fixed_vectors"), _USE_VECTORS),
 }
 
 
-class RunSettings(TextOptions):
+class RunSettings(TaskOptions):
     data: str | None = Field(None, description="A named data set, in place of files.")
     train: Any = Field(None, description="The training data.")
     dev: Any = Field(None, description="The data that picks the best epoch. Unset: held out.")
@@ -36,7 +38,9 @@ class RunSettings(TextOptions):
         None, description="The run folder. Unset: runs/NAME, or in Python none."
     )
     overwrite: bool = Field(False, description="Replace the run that the folder holds.")
-    task: Task | None = Field(None, description="Unset: as the model and the data show.")
+    task: Literal[*TASKS] | None = Field(  # type: ignore[valid-type]
+        None, description="Unset: as the model and the data show."
+    )
     seed: int = Field(0, ge=0, lt=2**31, description="The same seed gives the same model.")
     dev_share: float | None = Field(
         None,
@@ -45,7 +49,7 @@ class RunSettings(TextOptions):
         description="Share held out without `dev`. Unset: 0.1, up to 500 examples.",
     )
     objective: str | None = Field(
-        None, description="The dev score that picks the best. Unset: f1, accuracy or chrf."
+        None, description="The dev score that picks the best. Unset: follows the task."
     )
     epochs: int | None = Field(
         None, ge=1, le=100_000, description="Passes over the data. Unset: follows its size."
@@ -72,7 +76,7 @@ class RunSettings(TextOptions):
     devices: int = Field(1, ge=1, le=64, description="GPUs, or parts of the CPU, to train on.")
 
 
-def gathered(model: Any, given: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
+def name_and_values(model: Any, given: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
     """The model's name and all values, if `model` is a YAML file. Given values replace its own."""
     if not isinstance(model, Path) and not str(model).lower().endswith((".yaml", ".yml")):
         return model, dict(given)
@@ -89,34 +93,33 @@ def run_settings(
     entries: Sequence[Entry], values: Mapping[str, Any], other_keys: Iterable[str] = ()
 ) -> tuple[RunSettings, dict[str, Any]]:
     """Check the run settings among `values`, and return them and the hyperparameters."""
-    own = {key: value for key, value in values.items() if key in RunSettings.model_fields}
-    hparams = {key: value for key, value in values.items() if key not in own}
+    for_run = {key: value for key, value in values.items() if key in RunSettings.model_fields}
+    hparams = {key: value for key, value in values.items() if key not in for_run}
     for key in hparams:
         if key in NOT_FOR_TEXT:
             raise UserError(f"{key} {NOT_FOR_TEXT[key]}.")
-        if not any(key in entry.declared.model_fields for entry in entries):
+        if not any(entry.takes(key) for entry in entries):
             known = [*RunSettings.model_fields, *other_keys, *(k for e in entries for k in e.free)]
             names = ", ".join(entry.name for entry in entries)
             raise UserError(f"Unknown setting {shown(key)} for {names}. {suggest(key, known)}")
-    settings = checked(RunSettings, own)
+    settings = checked(RunSettings, for_run)
     for entry in entries:
-        if not entry.tasks or "vocab_size" not in entry.declared.model_fields:
+        tasks = tasks_for(entry.declared.model_fields)
+        if not tasks or not entry.takes("vocab_size"):
             raise UserError(
                 f"To train on text, {entry.name} must take vocab_size, and num_classes or num_tags."
             )
-        if settings.task not in (None, *entry.tasks):
-            raise UserError(f"{entry.name} does {' or '.join(entry.tasks)}, not {settings.task}.")
+        if settings.task not in (None, *tasks):
+            raise UserError(f"{entry.name} does {' or '.join(tasks)}, not {settings.task}.")
     return settings, hparams
 
 
-WORD_DROPOUT: dict[Task, float] = {"tagging": 0.15, "classification": 0.05, "seq2seq": 0.0}
-EPOCHS: dict[Task, int] = {"tagging": 16, "classification": 20, "seq2seq": 40}
 MIN_STEPS = 1000
 TOKEN_BUDGET = 4_000_000
 MIN_EPOCHS = 4
 
 
-def default_epochs(task: Task, batches: int, tokens: int) -> int:
+def default_epochs(usual: int, batches: int, tokens: int) -> int:
     """More epochs for little data, to take enough steps, and fewer for much, to bound the time."""
-    wanted = min(max(EPOCHS[task], math.ceil(MIN_STEPS / batches)), 150)
+    wanted = min(max(usual, math.ceil(MIN_STEPS / batches)), 150)
     return max(MIN_EPOCHS, min(wanted, TOKEN_BUDGET // max(tokens, 1)))

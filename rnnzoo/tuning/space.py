@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
-from keras_tuner import HyperParameters
 from pydantic.fields import FieldInfo
 
 from rnnzoo.declarations import Search, When, marks
 from rnnzoo.errors import UserError, shown, suggest
 from rnnzoo.registry import Entry, entry_of
+
+if TYPE_CHECKING:
+    from keras_tuner import HyperParameters
 
 
 def range_of(key: str, value: Any, declaration: FieldInfo) -> Search | None:
@@ -65,7 +67,7 @@ def edge_values(search: Search) -> Sequence[Any]:
 
 
 def sample(
-    hp: HyperParameters, name: str, search: Search, declaration: FieldInfo, default: Any
+    hp: "HyperParameters", name: str, search: Search, declaration: FieldInfo, default: Any
 ) -> Any:
     """Declare one hyperparameter. Its default is ours, if the range has room for that."""
     is_float = float in (declaration.annotation, *get_args(declaration.annotation))
@@ -109,6 +111,8 @@ class Space:
 
     def check(self, implied: Mapping[str, Mapping[str, Any]] | None = None) -> None:
         """Refuse what no trial could use. `implied` holds each name's values from the data."""
+        from keras_tuner import HyperParameters  # It loads Keras, which checking a range need not.
+
         used: set[str] = set()
         for entry in self.entries:
             more = (implied or {}).get(entry.name, {})
@@ -121,7 +125,7 @@ class Space:
             raise UserError(f"{key} has no effect in this search: it applies only with {reason}.")
 
     def draw(
-        self, hp: HyperParameters, implied: Mapping[str, Mapping[str, Any]] | None = None
+        self, hp: "HyperParameters", implied: Mapping[str, Mapping[str, Any]] | None = None
     ) -> tuple[Entry, dict[str, Any]]:
         """Declare the whole space in `hp`, and return the model and the values that it selects."""
         implied = implied or {}
@@ -174,7 +178,7 @@ class Space:
         )
 
     def _values(
-        self, hp: HyperParameters, entry: Entry, implied: Mapping[str, Any], prefix: str = ""
+        self, hp: "HyperParameters", entry: Entry, implied: Mapping[str, Any], prefix: str = ""
     ) -> dict[str, Any]:
         pinned, ranges = self._parted(entry, implied)
         live = {k: s for k, s in ranges.items() if self._can_apply(entry, k, pinned, ranges)}

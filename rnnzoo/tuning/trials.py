@@ -6,19 +6,19 @@ import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import keras
 from keras_tuner import HyperParameters
 
-from rnnzoo.backend.steps import Replicas
+from rnnzoo import atomic
 from rnnzoo.errors import UserError
+from rnnzoo.nn.replicas import Replicas
 from rnnzoo.registry import Entry
-from rnnzoo.training import folder as run_folder
+from rnnzoo.training.fitting import fit, with_new_model
+from rnnzoo.training.folder import CHECKPOINT, LOGS, METRICS, SEARCH, RunFolder
 from rnnzoo.training.loop import Loop, Observer
 from rnnzoo.training.preparing import Prepared
-from rnnzoo.training.run import built, run
 from rnnzoo.training.settings import RunSettings
 from rnnzoo.tuning.settings import SearchSettings
 from rnnzoo.tuning.space import Space, sample
@@ -46,7 +46,7 @@ class Trials:
     space: Space
     run_ranges: Mapping[str, Any]
     settings: SearchSettings
-    folder: Path
+    folder: RunFolder
     replicas: Replicas
     deadline: float
 
@@ -69,22 +69,23 @@ class Trials:
         changes = {k: sample(hp, k, s, fields[k], defaults[k]) for k, s in self.run_ranges.items()}
         return entry, hparams, changes
 
-    def folder_of(self, trial: str) -> Path:
-        return self.folder / run_folder.SEARCH / f"trial_{trial}"
+    def folder_of(self, trial: str) -> RunFolder:
+        return self.folder.inner(f"{SEARCH}/trial_{trial}")
 
     def records(self) -> list[Record]:
         """The trials that have ended, best first."""
-        paths = (self.folder / run_folder.SEARCH).glob(f"trial_*/{RECORD}")
+        paths = (self.folder.path / SEARCH).glob(f"trial_*/{RECORD}")
         found = [json.loads(path.read_text(encoding="utf-8")) for path in paths]
+        sign = -self.prepared.direction
         return sorted(
-            found, key=lambda record: (-record.get("score", -math.inf), int(record["trial"]))
+            found, key=lambda r: (sign * r.get("score", sign * math.inf), int(r["trial"]))
         )
 
     def run(self, trial: str, hp: HyperParameters, share: float) -> Record:
         """Train for `share` of the epochs, or go on from where a killed process left off."""
-        path = self.folder_of(trial) / RECORD
-        if path.exists():
-            return json.loads(path.read_text(encoding="utf-8"))
+        folder = self.folder_of(trial)
+        if folder.has(RECORD):
+            return json.loads((folder.path / RECORD).read_text(encoding="utf-8"))
         entry, hparams, changes = self.draw(hp)
         if share < 1:
             changes["epochs"] = math.ceil(self.prepared.with_settings(changes).epochs * share)
@@ -95,12 +96,13 @@ class Trials:
             record |= self._outcome(trial, entry, hparams, changes)
         except TimeoutError:
             record |= {"status": "stopped", "message": "The time budget ran out."}
+        except OSError:  # A full disk is no fault of this trial's, and would fail them all.
+            raise
         except Exception as error:  # Whatever one trial's values lead to, the search goes on.
             named = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
             record |= {"status": "failed", "message": f"{named}{error}"[:500]}
-        path.parent.mkdir(parents=True, exist_ok=True)
-        run_folder.write_json(path, record)
-        (path.parent / run_folder.CHECKPOINT).unlink(missing_ok=True)
+        atomic.write_json(folder.file(RECORD), record)
+        folder.discard(CHECKPOINT)
         keras.backend.clear_session()
         gc.collect()
         return record
@@ -109,22 +111,16 @@ class Trials:
         self, trial: str, entry: Entry, hparams: dict[str, Any], changes: dict[str, Any]
     ) -> Record:
         folder = self.folder_of(trial)
-        if not (folder / run_folder.METRICS).exists():
+        if not folder.has(METRICS):
             prepared = self.prepared.with_settings(changes | {"overwrite": False})
-            pipeline = built(prepared, entry, hparams, self.replicas)
+            pipeline = with_new_model(prepared, entry, hparams, self.replicas)
             size, cap = pipeline.model.count_params(), self.settings.max_parameters
             if cap and size > cap:
                 return {"status": "skipped", "message": f"It has {size:,} parameters."}
-            logs = self.folder / run_folder.LOGS / folder.name
+            logs = self.folder.inner(f"{LOGS}/{folder.path.name}")
             first = not any(record["status"] == "done" for record in self.records())
-            run(
-                prepared,
-                pipeline,
-                self.replicas,
-                folder,
-                logs,
-                [] if first else [_Deadline(self.deadline)],
-            )
-        metrics = json.loads((folder / run_folder.METRICS).read_text(encoding="utf-8"))
+            observers = [] if first else [_Deadline(self.deadline)]
+            fit(prepared, pipeline, self.replicas, folder, observers, logs)
+        metrics = json.loads((folder.path / METRICS).read_text(encoding="utf-8"))
         kept = {key: metrics[key] for key in ("parameters", "seconds")}
         return {"status": "done", "score": metrics["dev"][metrics["objective"]], **kept}

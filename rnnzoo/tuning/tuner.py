@@ -10,11 +10,16 @@ import keras_tuner
 from keras_tuner import oracles
 
 from rnnzoo.training.folder import SEARCH
+from rnnzoo.tuning import workers
 from rnnzoo.tuning.settings import DEFAULT_TRIALS
 from rnnzoo.tuning.trials import Record, Trials
 
 MAX_SKIPPED = 200
 BAYESIAN_FIRST_POINTS = 4
+FILES = [
+    f"{SEARCH}/{name}.json" for name in ("oracle", "tuner0", "trial_*/trial", "trial_*/record")
+]
+"""What KerasTuner and the trials write, and would read if it were there."""
 
 
 def _oracle(trials: Trials) -> keras_tuner.Oracle:
@@ -33,6 +38,7 @@ def _oracle(trials: Trials) -> keras_tuner.Oracle:
 
     class Oracle(stock):
         def populate_space(self, trial_id: str) -> dict[str, Any]:
+            trials.folder.ledger.record(trials.folder_of(trial_id).path / "trial.json")
             if not self.trials:
                 defaults = keras_tuner.HyperParameters()
                 trials.draw(defaults)
@@ -48,7 +54,9 @@ def _oracle(trials: Trials) -> keras_tuner.Oracle:
     space = keras_tuner.HyperParameters()
     trials.draw(space)
     return Oracle(
-        keras_tuner.Objective(trials.prepared.objective, "max"),
+        keras_tuner.Objective(
+            trials.prepared.objective, "max" if trials.prepared.direction > 0 else "min"
+        ),
         hyperparameters=space,
         seed=trials.prepared.settings.seed + 1,  # It reads 0 as no seed.
         max_consecutive_failed_trials=1_000_000,
@@ -74,11 +82,13 @@ class _Tuner(keras_tuner.Tuner):
         return record["score"]
 
 
-def search(trials: Trials, report: Callable[[Record], None]) -> None:
+def run_tuner(trials: Trials, report: Callable[[Record], None]) -> None:
     """Run the search, or the part of it that KerasTuner's environment variables name."""
     oracle = _oracle(trials)
+    for name in ("oracle", workers.role() or "tuner0"):
+        trials.folder.file(f"{SEARCH}/{name}.json")
     with contextlib.redirect_stdout(io.StringIO()):  # It prints a line when it resumes.
-        tuner = _Tuner(oracle, directory=str(trials.folder), project_name=SEARCH)
+        tuner = _Tuner(oracle, directory=str(trials.folder.path), project_name=SEARCH)
     tuner.trials, tuner.report = trials, report
     tuner.full_epochs = getattr(oracle, "max_epochs", 1)
     tuner.save()  # Without this, a search that is killed in its first trial starts afresh.

@@ -25,6 +25,11 @@ def is_supervised() -> bool:
     return SUPERVISED in os.environ
 
 
+def leads() -> bool:
+    """Whether this process is the one that writes the search's result."""
+    return role() in (None, "chief") and not is_supervised()
+
+
 def exit_with_supervisor() -> None:
     """End this process when the one that started it dies, which closes its standard input."""
 
@@ -53,7 +58,7 @@ def supervise(
         "TF_NUM_INTEROP_THREADS": str(max(1, (os.cpu_count() or 1) // count)),
         "no_grpc_proxy": "127.0.0.1",
     }
-    command = [sys.executable, "-m", "rnnzoo_launcher", "tune", str(config)]
+    command = [sys.executable, "-m", "rnnzoo", "tune", str(config)]
     command += [word for module in modules for word in ("--import", module)]
 
     def start(name: str) -> subprocess.Popen[bytes]:

@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 from pathlib import Path
 
@@ -6,10 +7,11 @@ import pytest
 
 import rnnzoo
 from rnnzoo.cli.main import run
+from rnnzoo.data.limits import MAX_LINE_LENGTH, MAX_TOKENS
 from tests.corpora import examples, written
-from tests.support import COMMAND, ROOT, environment
+from tests.support import COMMAND, FORMAT_1, FORMAT_2, environment
 
-SAVED = ROOT / "tests" / "pipelines" / "format_1"
+SAVED = FORMAT_1
 TAGGER = str(SAVED / "tagging.keras")
 
 
@@ -46,6 +48,10 @@ def test_list_and_show(capsys):
         (["predict", TAGGER, __file__, "--beam-size", "2"], "no option for tagging"),
         (["list", "--import", "absent"], "No module named"),
         (["export", TAGGER, "served", "--int8"], "int8 is for ONNX"),
+        (["export", TAGGER, "x.tflite"], "no '.tflite' files"),
+        (["inspect", "absent.csv"], "absent.csv"),
+        (["inspect", __file__, "--set", "epochs=3"], "no setting for reading"),
+        (["serve", TAGGER, "--port", "70000"], "Cannot listen"),
     ],
 )
 def test_a_mistake_is_one_message_and_status_2(arguments, message, capsys):
@@ -82,6 +88,79 @@ def test_predict_answers_a_pipe_line_by_line_and_is_otherwise_quiet():
             process.stdin.flush()
             assert len(json.loads(process.stdout.readline())["tags"]) == count
         assert process.communicate() == (b"", b"") and process.returncode == 0
+
+
+def test_a_faulty_line_costs_only_its_own_answer(capsys):
+    lines = [
+        b"Ada left",
+        b"caf\xe9",
+        b"x" * (MAX_LINE_LENGTH + 1),
+        b"a\rb",
+        b"a " * (MAX_TOKENS + 1),
+        b"Oslo",
+    ]
+    Path("texts.txt").write_bytes(b"\n".join(lines))
+    assert run(["predict", str(FORMAT_2 / "tagging.onnx"), "texts.txt"]) == 2
+    out, err = capsys.readouterr()
+    results = [json.loads(line) for line in out.splitlines()]
+    assert [r.get("tokens") or r["error"][:11] for r in results] == [
+        ["Ada", "left"],
+        "texts.txt:2",
+        "texts.txt:3",
+        ["a", "b"],
+        "texts.txt:5",
+        ["Oslo"],
+    ]
+    assert "answer: 3. texts.txt:2" in err
+
+
+def test_ctrl_c_while_predict_waits_on_a_pipe():
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(
+        [*COMMAND, "predict", FORMAT_2 / "tagging.onnx"], env=environment(), **pipes
+    ) as process:
+        process.stdin.write(b"Ada\n")
+        process.stdin.flush()
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(30), process.stderr.read()) == (130, b"\nStopped.\n")
+
+
+def test_inspect(capsys):
+    rows = [
+        "text,label",
+        "Card lost,Billing",
+        "card  LOST,refund",
+        "a\x1b[2J b,biling",
+        "No cash,Billing",
+    ]
+    Path("a.csv").write_text("\n".join(rows))
+    Path("b.csv").write_text("label,text\nrefund,no cash\nnew,Hello\n")
+    assert run(["inspect", "a.csv", "--dev", "b.csv"]) == 0
+    out = " ".join(capsys.readouterr().out.split())
+    for part in (
+        "Task: classification",
+        "train 4 11 2 2 2 5 dev 2 3 1 1 1 2",
+        "Billing 2 0 refund 1 1 biling 1 0 new 0 1",
+        "Nearly the same labels: 'Billing', 'biling'",
+        "Repeats: 1 of 4 examples (the first at a.csv:3)",
+        "'Card lost': 'Billing' at a.csv:2; 'refund' at a.csv:3",
+        "Overlap with dev: 1 of 2 examples (the first at b.csv:2)",
+        "a.csv:2 reads as: ['Card', 'lost'] -> 'Billing'",
+    ):
+        assert part in out
+    assert "\x1b" not in out
+
+
+def test_a_run_starts_by_showing_what_it_read(capsys):
+    case = Path(__file__).parent.parent / "data" / "cases" / "glued_label.txt"
+    assert (
+        run(["train", "slp", "--train", str(case), "--set", "epochs=1", "--set", "tensorboard=off"])
+        == 0
+    )
+    task, labels, tokenizer, example = capsys.readouterr().err.splitlines()[:4]
+    assert task.startswith("Task: classification. Examples: ") and "'sport,today' 3" in labels
+    assert tokenizer == "Tokenizer: word." and example.endswith("'cup'] -> 'sport,today'")
 
 
 def test_a_users_module_joins_the_command_line(monkeypatch, capsys):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp
 
-from rnnzoo.crf import Constraints
+from rnnzoo.text.schemes import LegalMoves, legal_moves
 
 NAMES = {
     "IOB2": ["O", "B-X", "I-X", "B-Y"],
@@ -24,7 +24,7 @@ class Problem:
     end: np.ndarray
     mask: np.ndarray
     allowed: np.ndarray
-    constraints: Constraints | None
+    constraints: LegalMoves | None
 
     @property
     def arguments(self):
@@ -86,7 +86,7 @@ def problem(seed, scale=1.0, scheme=None):
     if scheme == "matrix":
         legal = rng.random((TAGS + 2, TAGS)) < 0.6
         legal[:, 0] = True
-        constraints = Constraints(legal[0], legal[2:], legal[1])
+        constraints = LegalMoves(legal[0], legal[2:], legal[1])
     elif scheme:
-        constraints = Constraints.from_tags(NAMES[scheme], scheme)
+        constraints = legal_moves(NAMES[scheme], scheme)
     return Problem(*scores, mask, allowed, constraints)

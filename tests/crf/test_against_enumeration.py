@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 from rnnzoo import crf
 from rnnzoo.text.schemes import spans
 from tests.crf.enumeration import BATCH, NAMES, TAGS, problem
-from tests.support import BACKEND, array, gradient_of, in_graph, tensors
+from tests.keras_support import BACKEND, array, gradient_of, in_graph, tensors
 
 pytestmark = pytest.mark.all_backends
 

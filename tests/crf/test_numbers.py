@@ -6,9 +6,10 @@ from keras import ops
 
 import rnnzoo
 from rnnzoo import crf
-from rnnzoo.backend.control import compiled
+from rnnzoo.nn.compiling import compiled
 from tests.crf.enumeration import NAMES, problem
-from tests.support import BACKEND, array, gradient_of, in_graph, run_python, tensorflow_only
+from tests.keras_support import BACKEND, array, gradient_of, in_graph, tensorflow_only
+from tests.support import run_python
 
 pytestmark = pytest.mark.all_backends
 
@@ -117,3 +118,17 @@ for spread in (0, 300):  # The second takes the log-space path.
 print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
 """
     assert int(run_python(code)) * 1024 < 2e9
+
+
+def test_nbest_among_many_tags_needs_no_table_of_all_pairs_and_ranks():
+    code = """
+import resource, numpy as np, rnnzoo
+rng = np.random.default_rng(0)
+scores = rng.normal(size=(1, 5, 2000)).astype("f4"), rng.normal(size=(2000, 2000)).astype("f4")
+rnnzoo.crf.viterbi(*scores)
+before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+paths, _ = rnnzoo.crf.nbest(*scores, n=100)
+print(len(np.unique(paths[0], axis=0)), (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) // 1024)
+"""
+    paths, megabytes = map(int, run_python(code).split())
+    assert paths == 100 and megabytes < 600

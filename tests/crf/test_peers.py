@@ -12,7 +12,7 @@ from keras import ops
 
 import rnnzoo
 from rnnzoo import crf
-from tests.support import array, gradient_of, tensors
+from tests.keras_support import array, gradient_of, tensors
 
 ADDONS = ["tensorflow-addons==0.23.0", "tensorflow-cpu==2.15.1"]
 

@@ -1,9 +1,8 @@
 import gzip
-import io
 
 import pytest
 
-from rnnzoo.data.files import lines
+from rnnzoo.data.files import lines, lines_or_errors, pieces
 from rnnzoo.data.limits import MAX_LINE_LENGTH
 from rnnzoo.errors import UserError
 
@@ -19,11 +18,29 @@ def test_lines_come_back_however_they_were_saved(tmp_path, ending, encoding, mar
     assert list(lines(tmp_path / name, encoding)) == LINES
 
 
-def test_standard_input_is_decoded_as_told_and_stays_open(monkeypatch):
-    stdin = io.TextIOWrapper(io.BytesIO("café\r\n\r\n".encode("cp1252")), "ascii")
-    monkeypatch.setattr("sys.stdin", stdin)
-    assert list(lines("-", "cp1252")) == ["café", ""]
-    assert not stdin.closed
+def test_standard_input_is_decoded_as_told_and_stays_open(tmp_path, monkeypatch):
+    (tmp_path / "in").write_bytes("café\r\n\r\n".encode("cp1252"))
+    with (tmp_path / "in").open(encoding="ascii") as stdin:
+        monkeypatch.setattr("sys.stdin", stdin)
+        assert list(lines("-", "cp1252")) == ["café", ""]
+        assert stdin.read() == ""
+
+
+def test_only_lf_and_crlf_end_an_aligned_line(tmp_path):
+    (tmp_path / "a").write_bytes(b"a\rb\r\nc\x0bd\x0c\n\re")
+    assert list(lines(tmp_path / "a", aligned=True)) == ["a\rb", "c\x0bd\x0c", "\re"]
+    (tmp_path / "a").write_bytes(b"a\rb\rc\rd\r")
+    with pytest.raises(UserError, match="end in CR alone"):
+        list(lines(tmp_path / "a", aligned=True))
+
+
+@pytest.mark.parametrize("extra", [1, 2, 3, MAX_LINE_LENGTH + 4])
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
+def test_a_faulty_line_takes_exactly_its_own_place(tmp_path, extra, ending):
+    parts = [b"a", b"\xff", b"x" * (MAX_LINE_LENGTH + extra), b"b", b"y" * MAX_LINE_LENGTH, b"c"]
+    (tmp_path / "a").write_bytes(ending.join(parts))
+    found = list(lines_or_errors(pieces(tmp_path / "a", "utf-8", aligned=True), "a", "utf-8"))
+    assert [str(line)[:4] for line in found] == ["a", "a:2:", "a:3:", "b", "yyyy", "c"]
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from rnnzoo.data import named
-from rnnzoo.data.options import ReadOptions
-from rnnzoo.data.reading import read
 from rnnzoo.data.vectors import read_vectors
 from rnnzoo.errors import UserError
-from tests.support import DATA
+from tests.support import DATA, read
 
 BODY = "Hi.\t嗨。\n".encode()
 SIZES = {
@@ -28,7 +26,9 @@ needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="needs the public data
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests += 1
-        self.send_response(self.server.status)
+        self.send_response(
+            503 if self.server.requests <= self.server.failures else self.server.status
+        )
         self.end_headers()
         self.wfile.write(self.server.body)
 
@@ -40,6 +40,8 @@ class Handler(BaseHTTPRequestHandler):
 def server(tmp_path, monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.status, server.body = 0, 200, BODY
+        server.failures = 0
+        monkeypatch.setattr("pooch.core.time.sleep", lambda _: None)
         source = {
             "file": "tatoeba_cmn/cmn.txt",
             "sha256": hashlib.sha256(BODY).hexdigest(),
@@ -62,6 +64,14 @@ def test_downloads_once_and_again_when_damaged(server):
     assert (path.read_bytes(), server.requests) == (BODY, 2)
 
 
+def test_a_download_is_retried_and_lands_as_readable_as_any_other_file(server, tmp_path):
+    server.failures = named.RETRIES
+    path = named.fetch("tatoeba_cmn").train
+    path.with_name("other").touch()
+    assert path.read_bytes() == BODY
+    assert path.stat().st_mode == path.with_name("other").stat().st_mode
+
+
 @pytest.mark.parametrize(("status", "message"), [(200, "SHA-256"), (404, "RNNZOO_DATA")])
 def test_a_failed_download_leaves_no_file(server, tmp_path, status, message):
     server.status, server.body = status, b"something else"
@@ -79,11 +89,11 @@ def test_unknown_name():
 @pytest.mark.parametrize("name", named.NAMES)
 def test_public_data_loads_without_options(name, monkeypatch):
     monkeypatch.setenv("RNNZOO_DATA", str(DATA))
-    monkeypatch.setattr("pooch.retrieve", lambda *_, **__: pytest.fail("The cache is incomplete."))
+    monkeypatch.setattr("pooch.Pooch", lambda *_, **__: pytest.fail("The cache is incomplete."))
     data = named.fetch(name)
     paths = [path for path in (data.train, data.dev, data.test) if path]
     for task in data.tasks:
-        assert [len(read(path, task, ReadOptions()).examples) for path in paths] == SIZES[name]
+        assert [len(read(path, task).examples) for path in paths] == SIZES[name]
 
 
 @needs_data

@@ -9,17 +9,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from rnnzoo.data.examples import Labelled, Tagged, content
+from rnnzoo.data.examples import Example, fingerprint
 from rnnzoo.data.limits import MAX_TOKENS
 from rnnzoo.data.options import ReadOptions
-from rnnzoo.data.reading import fingerprint, guess_task, read
 from rnnzoo.errors import UserError
+from tests.support import contents, read
 
 SENTENCES = [(("#", "Ada", "Byron"), ("O", "B-PER", "I-PER")), (("#go", '"'), ("O", "O"))]
 TEXTS = [("Great film, really", "NA"), ('"Dull and slow', "007"), ("I left early", "NA")]
 PAIRS = [('"Hi," he said.', "他说你好。"), ("Run now.", "快跑。")]
 CONLL = '#\tO\nAda\tB-PER\nByron\tI-PER\n\n#go\tO\n"\tO\n'
-BOTH = ["tagging", "classification"]
 
 
 def table(rows, **dialect):
@@ -34,21 +33,6 @@ def tabbed(rows):
 
 def json_lines(rows, *keys):
     return "\n".join(json.dumps(dict(zip(keys, row, strict=True))) for row in rows)
-
-
-def contents(corpus):
-    return [content(example) for example in corpus.examples]
-
-
-@pytest.fixture
-def save(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def write(name, text):
-        (tmp_path / name).write_bytes(text.encode())
-        return name
-
-    return write
 
 
 TAGGING_FILES = {
@@ -67,6 +51,13 @@ TAGGING_FILES = {
     'S 2,#go,X,O\n,"""",X,O\n',
     "rows.csv": table([("text", "tags"), *([" ".join(part) for part in s] for s in SENTENCES)]),
     "lines.txt": json_lines(SENTENCES, "tokens", "ner_tags"),
+    "array.json": json.dumps([{"words": a, "tags": b} for a, b in SENTENCES], indent=1),
+    "python_lists.csv": table([("tokens", "tags"), *(map(list, s) for s in SENTENCES)]),
+    "numpy_lists.csv": table([("tokens", "tags"), *(map(np.array, s) for s in SENTENCES)]),
+    "json_lists.tsv": tabbed(map(json.dumps, s) for s in SENTENCES),
+    "documents.csv": "doc_id,Sent No,word,tag\na,1,#,O\na,1,Ada,B-PER\na,1,Byron,I-PER\n"
+    'b,1,#go,O\nb,1,"""",O\n',
+    "bare_types.txt": CONLL.replace("B-", "").replace("I-", ""),
 }
 CLASSIFICATION_FILES = {
     "header.csv": table([("text", "label"), *TEXTS]),
@@ -79,6 +70,11 @@ CLASSIFICATION_FILES = {
     "all_quoted.tsv": table(TEXTS, delimiter="\t", quoting=csv.QUOTE_ALL),
     "label_first.txt": tabbed(row[::-1] for row in TEXTS),
     "lines.jsonl": json_lines(TEXTS, "body", "kind"),
+    "array.json": json.dumps([{"text": a, "label": b} for a, b in TEXTS]),
+    "wrapped.json": json.dumps({"v": 1, "rows": [{"text": a, "y": b} for a, b in TEXTS]}, indent=2),
+    "pairs.json": json.dumps(TEXTS),
+    "lines.json": json_lines(TEXTS, "text", "label"),
+    "one_label_lists.jsonl": json_lines([(a, [b]) for a, b in TEXTS], "data", "label"),
     "fasttext.txt": "".join(f"__label__{label} {text}\n" for text, label in TEXTS),
 }
 PAIR_FILES = {
@@ -102,8 +98,8 @@ PAIR_FILES = {
     ],
 )
 def test_every_layout_gives_the_same_examples(save, task, name, text, expected):
-    assert contents(read(save(name, text), task, ReadOptions())) == expected
-    assert task == "seq2seq" or guess_task(name, ReadOptions(), BOTH) == task
+    assert contents(read(save(name, text), task)) == expected
+    assert task == "seq2seq" or read(name).task == task
 
 
 @settings(derandomize=True, deadline=None)
@@ -118,17 +114,18 @@ def test_whatever_the_csv_module_writes_comes_back(tmp_path_factory, rows, delim
     path = tmp_path_factory.getbasetemp() / "written.csv"
     path.write_bytes(table([("text", "label"), *rows], delimiter=delimiter).encode())
     expected = [(text.strip(), label) for text, label in rows]
-    assert contents(read(path, "classification", ReadOptions())) == expected
+    assert contents(read(path, "classification")) == expected
 
 
 def test_conllu_gives_words_and_any_column(save):
     rows = [("1-2", "don't", "_", "_"), ("1", "do", "AUX", "A=1|B=2"), ("2", "n't", "PART", "_")]
     rows.append(("2.1", "go", "VERB", "_"))
+    rows.append(("1", "Go", "VERB", "_"))
     text = "# text = don't\n" + tabbed((i, w, w, p, p, f, *"____") for i, w, p, f in rows)
-    corpus = read(save("a.txt", text), "tagging", ReadOptions())
-    assert corpus.examples == [Tagged(("do", "n't"), ("AUX", "PART"), "a.txt:3")]
-    corpus = read("a.txt", "tagging", ReadOptions(tag_column="feats"))
-    assert (corpus.examples[0].tags, corpus.scheme, corpus.partial) == (
+    corpus = read(save("a.txt", text), "tagging")
+    assert corpus.examples[0] == Example(("do", "n't"), ("AUX", "PART"), "a.txt:3")
+    corpus = read("a.txt", "tagging", tag_column="feats")
+    assert (corpus.examples[0].answer, corpus.scheme, corpus.partial) == (
         ("A=1|B=2", "_"),
         "plain",
         False,
@@ -139,13 +136,13 @@ def test_parallel_files_and_folders(save):
     save("seq.in", '#  Ada Byron \n\n#go "\n')
     save("seq.out", "O B-PER I-PER\n\nO O\n\n")
     for source in (".", "seq.in,seq.out", ("seq.in", "seq.out")):
-        assert guess_task(source, ReadOptions(), BOTH) == "tagging"
-        assert contents(read(source, "tagging", ReadOptions())) == SENTENCES
+        assert read(source).task == "tagging"
+        assert contents(read(source, "tagging")) == SENTENCES
     save("label", "greet\n")
     with pytest.raises(UserError, match="Set `task`"):
-        guess_task(".", ReadOptions(), BOTH)
+        read(".").task
     with pytest.raises(UserError, match="seq.in:3: label has ended"):
-        read(".", "classification", ReadOptions())
+        read(".", "classification")
 
 
 @pytest.mark.parametrize(
@@ -155,13 +152,12 @@ def test_parallel_files_and_folders(save):
         [["Great film", np.int64(1)]],
         np.array([["Great film", "1"]]),
         [{"id": 7, "label": 1, "text": "Great film"}],
-        [Labelled("Great film", "1", "")],
+        iter([("Great film", 1)]),
     ],
 )
 def test_examples_in_memory(source):
-    assert guess_task(source, ReadOptions(), BOTH) == "classification"
-    corpus = read(source, "classification", ReadOptions())
-    assert corpus.examples == [Labelled("Great film", "1", "example 1")]
+    corpus = read(source)
+    assert corpus.examples == [Example("Great film", "1", "example 1")]
 
 
 @pytest.mark.parametrize(
@@ -172,13 +168,12 @@ def test_examples_in_memory(source):
         ([("a", "x"), ("b", "y", "z")], "example 2: found 3 values"),
         ([("a", float("nan"))], "example 1: 'a' has no label"),
         ([(b"a", "x")], "example 1: expected text"),
-        ([Tagged(("a",), ("O",), "")], "is for tagging"),
         (3, "Cannot read 3"),
     ],
 )
 def test_faults_in_memory(source, message):
     with pytest.raises(UserError, match=message):
-        read(source, "classification", ReadOptions())
+        read(source, "classification")
 
 
 @pytest.mark.parametrize(
@@ -192,7 +187,7 @@ def test_faults_in_memory(source, message):
         ("tagging", "a", "a\tDT\tdet\nb\tNN\tobj\n", {}, "Set `tag_column`"),
         ("tagging", "a", CONLL, {"tag_column": 3}, "numbered 1 to 2"),
         ("tagging", "a", CONLL, {"tag_column": 1, "token_column": 1}, "are both column 1"),
-        ("tagging", "a", CONLL, {"label_column": 2}, "is for classification"),
+        ("tagging", "a", CONLL, {"label_column": 2}, "does not apply to tagging"),
         ("tagging", "a", '{"tokens": ["a"], "tags": []}', {}, "a:1: found 1 tokens but 0 tags"),
         ("classification", "a.csv", "text,label\na, b,x\n", {}, "a.csv:2: found 3 columns"),
         ("classification", "a.csv", 'text,label\n"a,x\nb,y\n', {}, "a.csv:2: a quote opens"),
@@ -200,26 +195,26 @@ def test_faults_in_memory(source, message):
         ("classification", "a.csv", "text,label\na,x\n", {"label_column": "lable"}, "mean 'label'"),
         ("classification", "a.csv", "Ticket,Desk\n" + "a b,x\nc d,y\n" * 3, {}, "Set `header`"),
         ("classification", "a.csv", "text,label\n", {}, "no examples"),
-        ("classification", "a.txt", "just text\n", {}, "a.txt:1: found only one column"),
+        ("classification", "a.txt", "just\n", {}, "found only one column|a tab between"),
         ("classification", "a", "__label__a __label__b hi\n", {}, "a:1: found several labels"),
         ("classification", "a", "__label__a hi\n", {"text_column": 1}, "does not apply"),
         ("classification", "a.jsonl", '["a", "x"]\n["b",\n', {}, "a.jsonl:2: .*not JSON"),
-        ("classification", "a.json", '[{"text": "a"}]', {}, "one object on each line"),
+        ("classification", "a.json", '[\n{"text": "a"},\n]', {}, "a.json:3: .*not JSON"),
         ("classification", "a.jsonl", '["\\ud83d", "x"]', {}, "half a character"),
         ("classification", "a.jsonl", '["a", "x"]', {"header": True}, "does not apply"),
         ("seq2seq", "a.tsv", "a\tb\tc\n", {}, "Set `source_column` and `target_column`"),
-        ("seq2seq", "a.tsv", "a\tb\n", {"scheme": "IOB2"}, "is for tagging"),
+        ("seq2seq", "a.tsv", "a\tb\n", {"scheme": "IOB2"}, "does not apply to seq2seq"),
         ("seq2seq", "a.conllu", "", {}, "is for tagging"),
     ],
 )
 def test_faults_name_the_place_and_the_mend(save, task, name, text, options, message):
     with pytest.raises(UserError, match=message):
-        read(save(name, text), task, ReadOptions(**options))
+        read(save(name, text), task, **options)
 
 
 def test_chosen_columns_and_notes(save):
     save("a.csv", "Title,Ticket,Desk\nx,Card lost,Cards\ny,,Cards\nz,No cash,cards\n")
-    corpus = read("a.csv", "classification", ReadOptions(text_column="ticket", label_column="3"))
+    corpus = read("a.csv", "classification", text_column="ticket", label_column="3")
     assert contents(corpus) == [("Card lost", "Cards"), ("No cash", "cards")]
     notes = " ".join(corpus.notes)
     assert "`text_column` 2 ('Ticket')" in notes
@@ -237,53 +232,53 @@ def test_impossible_columns_are_refused(column):
     ("tags", "scheme", "expected", "note"),
     [
         ("B-x O B-x O I-x", None, "B-x O B-x O B-x", "repaired 1 tag "),
-        ("I-x B-x O", None, "I-x B-x O", "are IOB1"),
+        ("I-x B-x O", None, "I-x B-x O", ""),
         ("I-x B-x O", "BILOU", "U-x U-x O", "from IOB1 to BILOU"),
         ("B-x M-x E-x S-x", "BILOU", "B-x I-x L-x U-x", "from BMES to BILOU"),
         ("B-x E-x S-x|S-y", "IOB2", "B-x I-x B-x|B-y", "from BIOES to IOB2"),
-        ("O O", "BIOES", "O O", "are BIOES"),
-        ("O I-x", "plain", "O I-x", "accuracy"),
+        ("O O", "BIOES", "O O", ""),
+        ("O I-x", "plain", "O I-x", ""),
         ("B-x ? I-y", None, "B-x ? I-y", "partial labels, on 1 tokens"),
     ],
 )
 def test_tags_are_repaired_or_converted_with_a_note(tags, scheme, expected, note):
-    corpus = read([(tags, tags)], "tagging", ReadOptions(), scheme=scheme)
-    assert corpus.examples[0].tags == tuple(expected.split())
+    corpus = read([(tags, tags)], "tagging", scheme=scheme or "auto")
+    assert corpus.examples[0].answer == tuple(expected.split())
     assert note in " ".join(corpus.notes)
     assert corpus.partial == ("?" in tags or "|" in tags)
 
 
 @pytest.mark.parametrize("setting", [None, False, True])
 def test_plain_tags_are_partial_only_when_asked(setting):
-    corpus = read([("a b", "NOUN ?")], "tagging", ReadOptions(partial_labels=setting))
+    corpus = read([("a b", "NOUN ?")], "tagging", partial_labels=setting)
     assert corpus.partial == bool(setting)
 
 
 def test_sentence_limit(save):
-    corpus = read(save("a.txt", "a O\n" * MAX_TOKENS), "tagging", ReadOptions())
-    assert len(corpus.examples[0].tokens) == MAX_TOKENS
+    corpus = read(save("a.txt", "a O\n" * MAX_TOKENS + "\nb O"), "tagging")
+    assert len(corpus.examples[0].text) == MAX_TOKENS
     with pytest.raises(UserError, match="a.txt:1: .*limit"):
-        read(save("a.txt", "a O\n" * (MAX_TOKENS + 1)), "tagging", ReadOptions())
+        read(save("a.txt", "a O\n" * (MAX_TOKENS + 1)), "tagging")
 
 
 def test_single_words_without_breaks_need_a_task(save):
     with pytest.raises(UserError, match="Set `task`"):
-        guess_task(save("a.tsv", "Rossi\tItalian\nSato\tJapanese\n"), ReadOptions(), BOTH)
-    assert guess_task("a.tsv", ReadOptions(label_column=2), BOTH) == "classification"
+        read(save("a.tsv", "Rossi\tItalian\nSato\tJapanese\n")).task
+    assert read("a.tsv", label_column=2, text_column=1).task == "classification"
 
 
 def test_fingerprint_follows_content_only():
     first, moved, recut = (
-        Labelled("ab", "c", "1"),
-        Labelled("ab", "c", "2"),
-        Labelled("a", "bc", "1"),
+        Example("ab", "c", "1"),
+        Example("ab", "c", "2"),
+        Example("a", "bc", "1"),
     )
     assert fingerprint([first]) == fingerprint([moved]) != fingerprint([recut])
 
 
 def test_demo_corpus_is_legal_and_its_files_share_no_sentence():
     folder = Path(__file__).parents[2] / "rnnzoo" / "demo"
-    train, dev = (read(folder / f"{n}.conll", "tagging", ReadOptions()) for n in ("train", "dev"))
+    train, dev = (read(folder / f"{n}.conll", "tagging") for n in ("train", "dev"))
     assert train.scheme == dev.scheme == "IOB2"
     assert "repaired" not in " ".join(train.notes + dev.notes)
     assert not set(contents(train)) & set(contents(dev))

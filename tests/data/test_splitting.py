@@ -2,15 +2,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rnnzoo.data.examples import Labelled, Pair, Tagged
-from rnnzoo.data.splitting import hold_out
+from rnnzoo.data import splitting
+from rnnzoo.data.examples import Example
 from rnnzoo.errors import UserError
+
+
+def hold_out(examples, count, seed):
+    labels = [e.answer if isinstance(e.answer, tuple) else [e.answer] for e in examples]
+    return splitting.hold_out(examples, labels, count, seed)
 
 
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.tuples(st.sampled_from("abcdefg"), st.sampled_from("xyz"))), st.integers(0, 20))
 def test_both_sides_are_usable_and_share_no_input(rows, count):
-    examples = [Labelled(text, label, str(index)) for index, (text, label) in enumerate(rows)]
+    examples = [Example(text, label, str(index)) for index, (text, label) in enumerate(rows)]
     labels = {label for _, label in rows}
     if not any({label for t, label in rows if t != text} == labels for text, _ in rows):
         with pytest.raises(UserError, match="`dev`"):
@@ -20,16 +25,16 @@ def test_both_sides_are_usable_and_share_no_input(rows, count):
     assert held
     assert sorted(rest + held, key=lambda example: int(example.place)) == examples
     assert not {example.text for example in rest} & {example.text for example in held}
-    assert {example.label for example in rest} == labels
+    assert {example.answer for example in rest} == labels
 
 
 def test_the_seed_decides():
-    pairs = [Pair(str(index), "x", "") for index in range(100)]
+    pairs = [Example(str(index), "x", "") for index in range(100)]
     assert hold_out(pairs, 10, 1) == hold_out(pairs, 10, 1) != hold_out(pairs, 10, 2)
     assert [len(hold_out(pairs, count, 1)[1]) for count in (10, 500)] == [10, 99]
 
 
 def test_tags_stay_in_training_where_they_can():
-    sentences = [Tagged((str(index),), (tag,), "") for index, tag in enumerate("xyy")]
-    assert all(hold_out(sentences, 2, seed)[1][0].tags == ("y",) for seed in range(5))
+    sentences = [Example((str(index),), (tag,), "") for index, tag in enumerate("xyy")]
+    assert all(hold_out(sentences, 2, seed)[1][0].answer == ("y",) for seed in range(5))
     assert len(hold_out(sentences[:2], 1, 0)[1]) == 1

@@ -1,17 +1,15 @@
-import json
-
 import keras
 import numpy as np
+import onnx
 import pytest
 import tensorflow as tf
 
 import rnnzoo
 from rnnzoo.exporting import onnx_recurrent
 from tests.corpora import NAMES, examples
+from tests.keras_support import array, scattered
 from tests.models.toys import TOYS, Toy
-from tests.support import array, scattered
-
-onnx = pytest.importorskip("onnx")
+from tests.support import assert_holds
 
 RNG = np.random.default_rng(0)
 
@@ -82,26 +80,70 @@ def test_every_option_on_readings_in_onnx(name, hparams, tmp_path):
 
 
 @pytest.mark.xdist_group("runs")
-@pytest.mark.parametrize("task", ["tagging", "classification"])
+@pytest.mark.parametrize("task", ["tagging", "classification", "multi_label", "regression"])
 def test_a_pipeline_gives_the_same_results_from_onnx(runs, task, tmp_path):
     pipeline, folder = runs(task)
     texts = [text for text, _ in examples(task, 20, seed=5)] + ["", "Quite unseen wörds"]
     rnnzoo.export(folder / "model.keras", tmp_path / "m.onnx")
-    found, wanted = rnnzoo.load(tmp_path / "m.onnx").predict(texts), pipeline.predict(texts)
-    for ours, theirs in zip(found, wanted, strict=True):
-        plain = [keras.tree.flatten(json.loads(json.dumps(x))) for x in (ours, theirs)]
-        assert plain[0] == pytest.approx(plain[1], abs=1e-4)
+    exported, forced = rnnzoo.load(tmp_path / "m.onnx"), [{0: ["O", "B-LOC"]}] * 20 + [None] * 2
+    for options in [{}, *[{"nbest": 3, "allowed": forced}] * (task == "tagging")]:
+        found, wanted = exported.predict(texts, **options), pipeline.predict(texts, **options)
+        assert_holds(found, wanted)
+    by_hand = exported.runner.session.run(None, exported.encode(texts))[0]
+    np.testing.assert_allclose(by_hand, answers(pipeline.model, pipeline.encode(texts)), atol=1e-5)
 
 
-@pytest.mark.xdist_group("runs")
-def test_int8_keeps_the_score(runs, tmp_path):
-    pipeline, folder = runs("tagging")
-    rnnzoo.export(pipeline, tmp_path / "m.onnx", int8=True)
-    assert "DynamicQuantizeLSTM" in {
-        node.op_type for node in onnx.load(tmp_path / "m.onnx").graph.node
+@pytest.mark.parametrize(
+    "hparams",
+    [{}, {"stacking": "interleaved", "learn_initial_state": True}],
+    ids=["separate", "interleaved"],
+)
+def test_int8_is_close_and_neighbours_change_nothing(hparams, tmp_path):
+    sizes = {
+        "vocab_size": 2000,
+        "char_vocab_size": 30,
+        "num_tags": 5,
+        "units": 24,
+        "embedding_dim": 16,
     }
-    scores = rnnzoo.load(tmp_path / "m.onnx").evaluate(folder.parent / "test.tsv")
-    assert scores["f1"] == pytest.approx(pipeline.metrics["test"]["f1"], abs=0.3)
+    model = rnnzoo.build("stacked_bilstm_crf", **sizes, char_filters=8, **hparams)
+    model.set_weights([RNG.normal(size=w.shape) * 0.2 for w in model.get_weights()])
+    rnnzoo.export(model, tmp_path / "m.onnx", int8=True)
+    operators = [node.op_type for node in onnx.load(tmp_path / "m.onnx").graph.node]
+    assert operators.count("DynamicQuantizeLSTM") == 4 and "LSTM" not in operators
+    lengths = [1, 3, 12, 40, 40, 7]
+    tokens = RNG.integers(1, 2000, (6, 40)) * (np.arange(40) < np.array(lengths)[:, None])
+    x = {"tokens": tokens, "chars": RNG.integers(1, 30, (6, 40, 4)) * (tokens > 0)[..., None]}
+    exported = rnnzoo.load(tmp_path / "m.onnx")
+    together, exact = exported.outputs(x)["emissions"], array(model(x)["emissions"])
+    error = np.abs(together - exact)[tokens > 0].mean() / exact[tokens > 0].std()
+    assert 1e-4 < error < 0.03
+    for row, length in enumerate(lengths):
+        alone = exported.outputs({key: ids[row : row + 1, :length] for key, ids in x.items()})
+        np.testing.assert_allclose(alone["emissions"][0], together[row, :length], atol=2e-6)
+
+
+def test_layers_are_exported_by_their_type_whatever_their_names(tmp_path):
+    ids = keras.Input((None,), dtype="int32", name="words")
+    vectors = keras.layers.Dense(5, "tanh", name="head")(
+        keras.layers.Embedding(9, 4, name="encoder")(ids)
+    )
+    head = rnnzoo.layers.StackedBiLSTMCRF(3, units=4, name="embedding")
+    model = randomized(rnnzoo.Tagger(ids, head(vectors, mask=keras.ops.not_equal(ids, 0))))
+    rnnzoo.export(model, tmp_path / "m.onnx")
+    x = RNG.integers(0, 9, (5, 8))
+    assert np.array_equal(rnnzoo.load(tmp_path / "m.onnx").predict(x), model.decode(x))
+
+
+def test_replacing_a_saved_model_keeps_what_else_its_folder_holds(tmp_path):
+    first, second = (randomized(Toy("slp", "classification").build()) for _ in range(2))
+    rnnzoo.export(first, folder := tmp_path / "served")
+    second.save(folder / "model.keras")
+    (folder / "variables" / "notes.txt").write_text("mine")
+    rnnzoo.export(folder / "model.keras", folder, overwrite=True)
+    assert (folder / "model.keras").exists() and (folder / "variables" / "notes.txt").exists()
+    x, served = np.array([[4, 5, 0]], "int32"), tf.saved_model.load(str(folder))
+    np.testing.assert_allclose(served.serve(x)["probabilities"], second(x), atol=1e-6)
 
 
 @pytest.mark.xdist_group("runs")
@@ -114,7 +156,9 @@ def test_a_saved_model_serves_any_batch_and_length(runs, task, tmp_path):
     served = tf.saved_model.load(str(tmp_path / "served"))
     found = served.signatures["serving_default"](**x if isinstance(x, dict) else {"source": x})
     if task == "seq2seq":
-        texts = ["".join(pipeline.targets.decode(ids)) for ids in found["ids"].numpy()]
+        texts = [
+            "".join(pipeline.task.words[n - 4] for n in ids if n) for ids in found["ids"].numpy()
+        ]
         assert texts == [result.text for result in pipeline.predict(sentences)]
     else:
         np.testing.assert_allclose(*found.values(), answers(pipeline.model, x), atol=1e-5)
@@ -130,8 +174,11 @@ def test_a_mismatch_fails_and_writes_nothing(tmp_path, monkeypatch):
 def test_refusals(tmp_path):
     model = Toy("slp", "classification").build()
     (tmp_path / "mine.onnx").write_text("not a model")
+    with pytest.raises(rnnzoo.UserError, match="no earlier export"):
+        rnnzoo.export(model, tmp_path / "mine.onnx", overwrite=True)
+    rnnzoo.export(model, tmp_path / "ours.onnx")
     with pytest.raises(rnnzoo.UserError, match="--overwrite"):
-        rnnzoo.export(model, tmp_path / "mine.onnx")
+        rnnzoo.export(model, tmp_path / "ours.onnx")
     with pytest.raises(rnnzoo.UserError, match="no earlier export"):
         rnnzoo.export(model, tmp_path, overwrite=True)
     with pytest.raises(rnnzoo.UserError, match="damaged"):

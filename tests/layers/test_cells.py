@@ -6,7 +6,7 @@ from scipy.special import expit
 
 import rnnzoo
 from rnnzoo.layers import RecurrentStack, StackedBiLSTM
-from tests.support import array, scattered
+from tests.keras_support import array, scattered
 
 pytestmark = pytest.mark.all_backends
 

@@ -8,7 +8,7 @@ import pytest
 
 import rnnzoo
 from rnnzoo.layers import CRF, StackedBiLSTM, StackedBiLSTMCRF
-from tests.support import array
+from tests.keras_support import array
 
 IDS = np.random.default_rng(0).integers(0, 12, (48, 6))
 NAMES = ["O", "B-X", "I-X"]

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from keras import tree
 
+from tests.keras_support import BACKEND, array, scattered, tensorflow_only, tensors
 from tests.models.toys import LENGTH, TOYS, VOCAB
-from tests.support import BACKEND, array, scattered, tensorflow_only, tensors
 
 
 @pytest.fixture(scope="module", params=TOYS)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import rnnzoo
-from tests.support import array, scattered, tensorflow_only
+from tests.keras_support import array, scattered, tensorflow_only
 
 RNG = np.random.default_rng(0)
 READINGS = RNG.normal(size=(256, 4, 3)).astype("float32")

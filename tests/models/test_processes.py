@@ -4,8 +4,9 @@ import pickle
 
 from keras import tree
 
+from tests.keras_support import array, tensors
 from tests.models.toys import TOYS
-from tests.support import array, run_python, tensors
+from tests.support import run_python
 
 RELOAD = """
 import pathlib, pickle, sys

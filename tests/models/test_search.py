@@ -7,7 +7,7 @@ from scipy.special import log_softmax
 
 import rnnzoo
 from rnnzoo.search import END, START, beam_search
-from tests.support import array, scattered, tensors
+from tests.keras_support import array, scattered, tensors
 
 SOURCE = np.array([[4, 5, 6], [7, 0, 0], [0, 0, 0], [3, 3, 0]], "int32")
 VARIANTS = [

@@ -8,6 +8,7 @@ from keras import tree
 
 import rnnzoo
 from rnnzoo.registry import entry_of
+from rnnzoo.tasks import tasks_for
 
 VOCAB, LENGTH = 10, 5
 FAMILIES = {
@@ -57,6 +58,12 @@ class Toy:
         return ids[:, :width], y[:, :width] if self.task == "tagging" else y
 
 
+def tasks_of(name):
+    """The heads with ids for labels. `test_heads.py` has the others."""
+    tasks = tasks_for(entry_of(name).declared.model_fields)
+    return [task for task in ("classification", "tagging", "seq2seq") if task in tasks]
+
+
 def _parameter(name, task, several):
     label = f"{name}-{task}" if several else name
     marks = [pytest.mark.xdist_group(label)] + [pytest.mark.all_backends] * (label in FAMILIES)
@@ -64,7 +71,7 @@ def _parameter(name, task, several):
 
 
 TOYS = [
-    _parameter(name, task, len(entry_of(name).tasks) > 1)
+    _parameter(name, task, len(tasks_of(name)) > 1)
     for name in rnnzoo.list_models()
-    for task in entry_of(name).tasks
+    for task in tasks_of(name)
 ]

@@ -10,7 +10,7 @@ from seqeval import metrics as seqeval
 from sklearn import metrics as sklearn
 
 from rnnzoo.scoring.entities import entity_scores
-from rnnzoo.scoring.labels import label_scores
+from rnnzoo.scoring.labels import label_scores, label_set_scores
 from rnnzoo.scoring.sequences import edit_distance, sequence_scores
 from rnnzoo.text.schemes import is_partial, repair
 
@@ -86,6 +86,7 @@ def test_each_output_is_scored_against_its_nearest_reference():
         {
             "bleu": sacrebleu.corpus_bleu(outputs, streams).score,
             "chrf": sacrebleu.corpus_chrf(outputs, streams).score,
+            "bleu_tokenizer": "13a",
             "exact_match": 50,
             "token_error_rate": 100 / 12,
         }
@@ -97,6 +98,34 @@ def test_chinese_bleu_counts_characters():
     expected = sacrebleu.corpus_bleu(outputs, references, tokenize="zh").score
     assert sequence_scores(references, outputs, list)["bleu"] == pytest.approx(expected)
     assert expected > 0
+
+
+@pytest.mark.parametrize(
+    ("right", "near", "tokenizer"),
+    [
+        ("ฉันชอบกินข้าวผัดมาก", "ฉันชอบกินข้าวมาก", "char"),
+        ("わたしは毎朝コーヒーを飲みます。", "わたしは毎晩コーヒーを飲みます。", "char"),
+        ("我每天早上都要喝一杯咖啡。", "我每天晚上都要喝一杯咖啡。", "zh"),
+    ],
+)
+def test_bleu_suits_scripts_without_spaces(right, near, tokenizer):
+    assert sequence_scores([[right]], [right], list)["bleu"] == pytest.approx(100)
+    scores = sequence_scores([[right]], [near], list)
+    wanted = sacrebleu.corpus_bleu([near], [[right]], tokenize=tokenizer).score
+    assert scores["bleu"] == pytest.approx(wanted) and wanted > 60
+    assert scores["bleu_tokenizer"] == tokenizer
+
+
+@seeded
+@given(st.lists(st.tuples(*[st.sets(st.sampled_from("abc"))] * 2), min_size=1))
+def test_label_set_scores_equal_scikit_learn(pairs):
+    gold, predicted = zip(*pairs, ({"a", "b"}, {"c"}), strict=True)
+    hot = [[[label in each for label in "abc"] for each in side] for side in (gold, predicted)]
+    scores = label_set_scores(gold, predicted)
+    for average in ("macro", "micro"):
+        wanted = 100 * sklearn.f1_score(*hot, average=average, zero_division=0)
+        assert scores[f"{average}_f1"] == pytest.approx(wanted)
+    assert scores["exact_match"] == pytest.approx(100 * sklearn.accuracy_score(*hot))
 
 
 def test_nothing_to_score_gives_zeros():

@@ -5,11 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rnnzoo.data.options import ReadOptions
-from rnnzoo.data.reading import read
 from rnnzoo.errors import UserError
-from rnnzoo.text.tokenizers import Tokenizer, tokenizer_for_texts, tokenizer_for_tokens
-from tests.support import DATA
+from rnnzoo.text.tokenizers import (
+    Tokenizer,
+    tokenizer_for_sequences,
+    tokenizer_for_texts,
+    tokenizer_for_tokens,
+)
+from tests.support import DATA, read
 
 KINDS = ["word", "whitespace", "char"]
 FRAGMENTS = ["n't", "'s", "Mr.", "http://a.b", "@a", "3.5%", "北京", "ɑ̃", "น้ำ", *" \t\u00a0\x1c.-"]
@@ -43,7 +46,7 @@ def test_tokens_cover_the_text_and_survive_saving(tokenizers, text):
 @seeded
 @given(text=texts)
 def test_reversible_tokenizers_give_the_text_back(kind, text):
-    tokenizer = tokenizer_for_texts(kind, [], reversible=True)
+    tokenizer = tokenizer_for_sequences(kind, [], reversible=True)
     assert tokenizer.join(tokenizer.split(text)) == " ".join(text.split())
 
 
@@ -70,8 +73,9 @@ def test_choice_for_raw_texts(sample, kind, tokens):
         ("It 's late , is n't it ?", "Ada’s dog can't.", "Ada ’s dog ca n't ."),
         ("It's late , isn't it ?", "Ada's dog can't.", "Ada's dog can't ."),
         ("@bo hi #yes !", "@ada_l: #nlp http://a.org/x.", "@ada_l : #nlp http://a.org/x ."),
-        ("Dr. Li left . We stay .", "Ask Dr. Wu.", "Ask Dr. Wu ."),
-        ("l' eau est là .", "l'ami.", "l' ami ."),
+        ("Dr. Li left . | See Dr. Li .", "Ask Dr. Wu.", "Ask Dr. Wu ."),
+        ("Dr. Li left . We stay .", "Ask Dr. Wu.", "Ask Dr . Wu ."),  # One sentence's word.
+        ("l' eau est là . | l' or", "l'ami.", "l' ami ."),
         ("play rocky ii: the album", "play r&b, now", "play r&b, now"),
         ("Ada flew to Lisbon", "Bob left Rome.", "Bob left Rome ."),
         ("我 在 B B C", "他去IBM", "他 去 I B M"),
@@ -79,7 +83,7 @@ def test_choice_for_raw_texts(sample, kind, tokens):
     ],
 )
 def test_raw_text_is_split_like_the_training_tokens(training, text, tokens):
-    assert learned(training).split(text) == tokens.split()
+    assert learned(*training.split(" | ")).split(text) == tokens.split()
 
 
 def test_saved_text_is_never_a_pattern():
@@ -103,7 +107,7 @@ def test_learned_tokenizer_recovers_the_tokens_of_unseen_text(pattern, least_f1)
         return set(pairwise(accumulate((len("".join(t.split())) for t in tokens), initial=0)))
 
     paths = [DATA / pattern.format(split) for split in ("train", "dev")]
-    train, dev = ([e.tokens for e in read(p, "tagging", ReadOptions()).examples] for p in paths)
+    train, dev = ([e.text for e in read(p, "tagging").examples] for p in paths)
     tokenizer = tokenizer_for_tokens("auto", train)
     lines = paths[1].read_text(encoding="utf-8").split("\n")
     raw = [line.removeprefix("# text = ") for line in lines if line.startswith("# text = ")]

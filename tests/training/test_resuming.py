@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import rnnzoo
-from rnnzoo.backend.steps import TrainStep
+from rnnzoo.nn.steps import TrainStep
 from rnnzoo.training import loop
 from tests.corpora import examples, written
 from tests.support import COMMAND, environment
@@ -38,7 +38,9 @@ def test_after_ctrl_c_and_kill_9(tmp_path):
                 rnnzoo.train("bilstm_crf", train=data, out=out, verbose=False, **SETTINGS)
             run.send_signal(signal.SIGCONT)
             run.send_signal(sent)
-            assert "Traceback" not in run.stderr.read() and run.wait() == status
+            rest = run.stderr.read()
+            assert "Traceback" not in rest and run.wait() == status
+            assert ("Stopped. The same command resumes." in rest) == (sent == signal.SIGINT)
         assert first.startswith("epoch 1/") == (sent == signal.SIGINT)
     assert not (out / "metrics.json").exists()
     resumed = rnnzoo.train("bilstm_crf", train=data, out=out, verbose=False, **SETTINGS)

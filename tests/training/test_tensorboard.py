@@ -14,6 +14,8 @@ from tests.training.events import events, hparams_records
 VIEWS = {
     "tagging": {"dev/f1", "dev_f1_by_type/PER", "confusion", "transitions", "transitions/table"},
     "classification": {"dev/accuracy", "dev/macro_f1", "confusion", "confusion/table"},
+    "multi_label": {"dev/macro_f1", "dev/micro_f1"},
+    "regression": {"dev/mae", "dev/r2"},
     "seq2seq": {"dev/chrf", "attention/1", "attention/1/table"},
 }
 
@@ -24,7 +26,7 @@ def test_one_folder_shows_the_run(runs, task):
     pipeline, folder = runs(task)
     logs, history = folder / "logs", pipeline.metrics["history"]
     found = events(logs)
-    common = {"worst_examples", "gradient_flow", "weights/embedding/embeddings"}
+    common = {"worst_examples", "weights/embedding/embeddings"}
     assert (
         VIEWS[task] | common | {"gradients/embedding/embeddings", "__run_graph__"} <= found.keys()
     )
@@ -32,14 +34,14 @@ def test_one_folder_shows_the_run(runs, task):
         assert [value for _, value in found[f"train/{key}"]] == pytest.approx(
             [e[key] for e in history]
         )
-    assert found["gradient_flow"][0][1][2].startswith(b"\x89PNG")
+    assert task == "regression" or found["gradient_flow"][0][1][2].startswith(b"\x89PNG")
     (record,) = hparams_records(logs)
     assert (record["model"], record["units"]) == (NAMES[task], 16)
     words = [
         line.split("\t")[0] for line in (logs / "words.tsv").read_text("utf-8").splitlines()[1:]
     ]
     table = pipeline.model.get_layer("embedding").get_weights()[0]
-    wanted = table[pipeline.features.words.encode(words)]
+    wanted = table[pipeline.features[0].vocabulary.encode(words)]
     np.testing.assert_allclose(np.loadtxt(logs / "vectors.tsv"), wanted, atol=1e-4)
 
 
@@ -51,7 +53,7 @@ def test_the_levels_and_the_worst_examples(level, pictures_drawn, tmp_path):
     found = events(tmp_path / "logs")
     assert len(found.get("confusion", [])) == pictures_drawn and len(found["train/loss"]) == 3
     if pictures_drawn:
-        assert b"| spy spy | NA | 007 " in found["worst_examples"][-1][1].item()
+        assert b"| spy spy | NA | 007 |" in found["worst_examples"][-1][1].item()
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import rnnzoo
-from rnnzoo.registry import TASK_SIZES
+from rnnzoo.tasks import TASKS
 from rnnzoo.tuning.space import Space
 from tests.models.toys import TOYS
 from tests.training.events import hparams_records
@@ -30,7 +30,7 @@ def draws(space, count):
 
 @pytest.mark.parametrize("toy", TOYS)
 def test_every_point_of_every_names_space_is_legal_and_the_first_is_its_defaults(toy):
-    fixed = {"vocab_size": 9, TASK_SIZES[toy.task]: 5}
+    fixed = {"vocab_size": 9, TASKS[toy.task].head_hparam: 5}
     fixed |= {"sequence_length": 4} if toy.name in ("slp", "mlp") else {}
     models = rnnzoo.HyperModel(toy.name, **fixed)
     (entry, first), *others = draws(models.space, 30)

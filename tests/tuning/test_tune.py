@@ -27,26 +27,37 @@ def by_number(pipeline):
 
 @pytest.mark.parametrize(("tuner", "count"), [("random", 3), ("hyperband", 5), ("bayesian", 5)])
 def test_the_defaults_come_first_and_the_best_config_repeats(tuner, count, tmp_path):
-    data, out = written(tmp_path / "train.tsv", "classification", 80), tmp_path / "run"
+    # A third of the labels are wrong, so that no trial can tie with another at 100.
+    rng, data, out = np.random.default_rng(0), tmp_path / "train.tsv", tmp_path / "run"
+    rows = [
+        (f"{text} {rng.integers(40)}", label if rng.random() < 0.67 else rng.choice(["007", "NA"]))
+        for text, label in examples("classification", 300)
+    ]
+    data.write_text("".join(f"{text}\t{label}\n" for text, label in rows), encoding="utf-8")
+    settings = QUICK | {"train": data, "dev_share": 0.5, "objective": "macro_f1"}
     best = rnnzoo.tune(
         "mlp",
-        train=data,
         test=data,
         out=out,
         tuner=tuner,
         trials=count,
         batch_size=[32, 16],
-        **QUICK,
+        **settings,
     )
     records = by_number(best)
     assert len(records) == len(hparams_records(out / "logs")) == count
-    assert (
-        records[0]["score"] == rnnzoo.train("mlp", train=data, **QUICK).metrics["dev"]["accuracy"]
-    )
-    assert best.metrics["dev"]["accuracy"] == max(record["score"] for record in records)
+    assert records[0]["score"] == rnnzoo.train("mlp", **settings).metrics["dev"]["macro_f1"]
+    scores = [record["score"] for record in records]
+    assert best.metrics["dev"]["macro_f1"] == max(scores) < 90 and len(set(scores)) >= 3
     again = rnnzoo.train(out / "config.yaml", verbose=False)
     assert again.metrics["test"] == best.metrics["test"]
     assert all(map(np.array_equal, again.model.get_weights(), best.model.get_weights()))
+
+
+def test_a_search_can_minimise():
+    best = rnnzoo.tune("slp", train=examples("regression"), task="regression", trials=3, **QUICK)
+    errors = [record["score"] for record in best.metrics["trials"]]
+    assert errors == sorted(set(errors)) and best.metrics["dev"]["mae"] == errors[0]
 
 
 def test_failed_and_oversized_trials_are_recorded_and_the_search_goes_on():
@@ -81,13 +92,13 @@ def test_a_wrong_objective_or_range_fails_before_any_trial(mistake, tmp_path):
 
 
 def test_no_trial_keeps_its_model_or_its_graph_alive(monkeypatch):
-    alive, real = [], trials.run
+    alive, real = [], trials.fit
 
     def run(prepared, pipeline, *rest):
         alive.extend(map(weakref.ref, (pipeline.model, pipeline.model.weights[0].value)))
         return real(prepared, pipeline, *rest)
 
-    monkeypatch.setattr(trials, "run", run)
+    monkeypatch.setattr(trials, "fit", run)
     rnnzoo.tune(
         "bilstm_crf", train=examples("tagging", 40), trials=2, units=4, **QUICK | {"epochs": 1}
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 import keras
 
-from rnnzoo import backend
+from rnnzoo.nn import backend
 
 
 class TensorBoard(keras.callbacks.TensorBoard):

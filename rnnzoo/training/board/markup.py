@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from rnnzoo.training.terminal import inert
+from rnnzoo.terminal import inert
 
 MAX_CELL = 400
 

@@ -1,9 +1,10 @@
 """Writing a run to one TensorBoard folder."""
 
-import csv
+import heapq
 import struct
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,19 @@ import tensorflow as tf
 from tensorboard.plugins import projector
 from tensorboard.plugins.hparams import api as hparams_api
 
-from rnnzoo import backend
+from rnnzoo.features.words import Words
 from rnnzoo.layers import RecurrentStack, TokenEmbedding
-from rnnzoo.training.board import markup, views
+from rnnzoo.nn import backend
+from rnnzoo.nn.tf_files import naming_failures
+from rnnzoo.tasks.base import joined
+from rnnzoo.terminal import inert
+from rnnzoo.training.board import markup
+from rnnzoo.training.folder import PROJECTOR_FILES, RunFolder
 from rnnzoo.training.gradient_flow import gradient_flow
 from rnnzoo.training.loop import Epoch, Loop, Observer
-from rnnzoo.training.terminal import inert
 
 HISTOGRAM_VALUES = 10_000
+WORST_EXAMPLES = 20
 PROJECTOR_WORDS = 5_000
 FLOW_EXAMPLES, FLOW_LENGTH = 16, 40
 
@@ -30,18 +36,33 @@ class Board(Observer):
     rising when a run resumes.
     """
 
-    def __init__(self, folder: Path, level: str, hparams: Mapping[str, Any]) -> None:
+    def __init__(self, folder: RunFolder, level: str, hparams: Mapping[str, Any]) -> None:
         self._folder, self._level, self._hparams = folder, level, hparams
-        self._writer = tf.summary.create_file_writer(str(folder))
+        suffix = f".rnnzoo-{uuid.uuid4().hex[:8]}"
+        folder.path.mkdir(parents=True, exist_ok=True)
+        try:
+            with naming_failures(folder.path):
+                self._writer = tf.summary.create_file_writer(
+                    str(folder.path), filename_suffix=suffix
+                )
+        finally:
+            for events in folder.path.glob(f"*{suffix}"):
+                folder.ledger.record(events)
+
+    @contextmanager
+    def _writing(self, loop: Loop) -> Iterator[None]:
+        with naming_failures(self._folder.path), self._writer.as_default(step=loop.progress.step):
+            yield
+            self._writer.flush()
 
     def on_start(self, loop: Loop) -> None:
         if not loop.progress.step:
-            with self._writer.as_default():
+            with self._writing(loop):
                 # Runs that share an id would be merged into one row.
-                hparams_api.hparams(dict(self._hparams), trial_id=str(self._folder))
+                hparams_api.hparams(dict(self._hparams), trial_id=str(self._folder.path))
 
     def on_epoch(self, loop: Loop, epoch: Epoch) -> None:
-        with self._writer.as_default(step=loop.progress.step):
+        with self._writing(loop):
             for key in ("loss", "learning_rate", "tokens_per_second"):
                 tf.summary.scalar(f"train/{key}", epoch.record[key])
             _scores("dev", epoch.scores)
@@ -51,10 +72,9 @@ class Board(Observer):
                     tf.summary.graph(loop.step.graph.as_graph_def())
             if self._level == "full" and not loop.progress.stopped:
                 _views(loop, epoch.answers)
-        self._writer.flush()
 
     def on_end(self, loop: Loop, metrics: dict[str, Any], answers: list[Any]) -> None:
-        with self._writer.as_default(step=loop.progress.step):
+        with self._writing(loop):
             for split in ("dev", "test"):
                 if split in metrics:
                     score = metrics[split][metrics["objective"]]
@@ -65,7 +85,8 @@ class Board(Observer):
                 _projector(loop, self._folder)
 
     def close(self) -> None:
-        self._writer.close()
+        with suppress(tf.errors.OpError):  # All was flushed, or that failure has been raised.
+            self._writer.close()
 
 
 def _scores(split: str, scores: Mapping[str, Any]) -> None:
@@ -104,10 +125,14 @@ def _image(tag: str, png: bytes) -> None:
 def _views(loop: Loop, answers: Sequence[Any]) -> None:
     from rnnzoo.training.board import pictures  # Matplotlib is slow to import.
 
-    pipeline, dev = loop.pipeline, loop.prepared.dev
-    worst = views.worst_examples(pipeline, dev, answers)
+    task, network, dev = loop.pipeline.task, loop.pipeline.network, loop.prepared.dev
+    mistakes = task.mistakes(network, dev, loop.dev_sentences)
+    worst = [
+        (joined(m.example.text), m.right, m.predicted)
+        for m in heapq.nlargest(WORST_EXAMPLES, mistakes, key=lambda mistake: mistake.sureness)
+    ]
     tf.summary.text("worst_examples", markup.table(("input", "right", "predicted"), worst))
-    for grid in views.grids(pipeline, dev, answers):
+    for grid in task.grids(network, dev, loop.dev_sentences, answers):
         figure = pictures.heat_map(grid.values, grid.rows, grid.columns, grid.axes_names)
         _image(grid.tag, pictures.png(figure))
         # The browser draws the same numbers as a table, even where no font here has the script.
@@ -121,28 +146,39 @@ def _views(loop: Loop, answers: Sequence[Any]) -> None:
     recurrent = any(isinstance(layer, RecurrentStack) for layer in loop.model.layers)
     if recurrent and len(short) and backend.NAME == "tensorflow":
         longest = short[np.argsort(dataset.lengths[short])[-FLOW_EXAMPLES:]]
-        norms = gradient_flow(loop.model, *dataset.batch(longest, None))
+        norms = gradient_flow(loop.model, *loop.batch(longest)[:2])
         _image("gradient_flow", pictures.png(pictures.flow_curve(norms)))
         rows = [[str(distance), f"{norm:.3g}"] for distance, norm in enumerate(norms)]
         tf.summary.text("gradient_flow/table", markup.table(("steps back", "gradient"), rows))
 
 
-def _projector(loop: Loop, folder: Path) -> None:
-    """The commonest words' vectors. Keras's own `embeddings_freq` leaves the projector empty."""
-    vocabulary = loop.pipeline.features.words
-    words = vocabulary.tokens[:PROJECTOR_WORDS]
-    tables = [layer for layer in loop.model.layers if isinstance(layer, TokenEmbedding)]
-    table = next((t for t in tables if t.name == "embedding" or len(tables) == 1), None)
+def _projector(loop: Loop, folder: RunFolder) -> None:
+    """The commonest words' vectors, but for words that one example alone holds.
+
+    Keras's own `embeddings_freq` leaves the projector empty.
+    """
+    vocabulary = next(f for f in loop.pipeline.features if isinstance(f, Words)).vocabulary
+    words = list(vocabulary.spelled().items())[:PROJECTOR_WORDS]
+    tables = (layer for layer in loop.model.layers if isinstance(layer, TokenEmbedding))
+    table = next(
+        (
+            each
+            for each in tables
+            if each.vocab_size == len(vocabulary) and each.input.name not in ("casing", "vectors")
+        ),
+        None,
+    )
     if table is None or not words:
         return
-    vectors = table.embeddings.numpy()[vocabulary.first :][: len(words)]
-    np.savetxt(folder / "vectors.tsv", vectors, "%.4f", "\t")
+    words_file, vectors_file, _ = map(folder.file, PROJECTOR_FILES)
+    np.savetxt(
+        vectors_file, table.embeddings.numpy()[[number for _, number in words]], "%.4f", "\t"
+    )
     # Two columns make the first line a header, and keep a word such as " " from being skipped.
-    with (folder / "words.tsv").open("w", encoding="utf-8", newline="") as file:
-        rows = csv.writer(
-            file, "excel-tab", quoting=csv.QUOTE_NONE, quotechar=None, lineterminator="\n"
-        )
-        rows.writerows([("word", "rank"), *((inert(w), n) for n, w in enumerate(words, 1))])
+    lines = ["word\trank", *(f"{inert(word)}\t{rank}" for rank, (word, _) in enumerate(words, 1))]
+    words_file.write_text("\n".join(lines) + "\n", encoding="utf-8")
     config = projector.ProjectorConfig()
-    config.embeddings.add(tensor_name="words", tensor_path="vectors.tsv", metadata_path="words.tsv")
-    projector.visualize_embeddings(str(folder), config)
+    config.embeddings.add(
+        tensor_name="words", tensor_path=vectors_file.name, metadata_path=words_file.name
+    )
+    projector.visualize_embeddings(str(folder.path), config)

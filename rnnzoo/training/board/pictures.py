@@ -10,7 +10,7 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 
-from rnnzoo.training.terminal import inert
+from rnnzoo.terminal import inert
 
 MAX_LABEL = 24
 

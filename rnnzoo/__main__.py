@@ -1,0 +1,5 @@
+"""`python -m rnnzoo`."""
+
+from rnnzoo.cli.launcher import main
+
+main()

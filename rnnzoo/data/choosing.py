@@ -1,0 +1,208 @@
+"""Choosing a task's columns: by settings, by the saved layout, by names, and last by values."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from rnnzoo.data.columns import Columns
+from rnnzoo.data.headers import columns_called
+from rnnzoo.data.layout import Layout
+from rnnzoo.data.options import Column, ReadOptions
+from rnnzoo.data.schema import Cells, Choice, Schema, plain_name
+from rnnzoo.data.table import Row
+from rnnzoo.errors import UserError, shown, suggest
+
+_GRIDS = ("csv", "tsv", "conll", "xlsx")
+_ROW_IDS = ("id", "index", "idx", "unnamed_0")
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """For each column setting, the indices that it came to, the input's and the answer's first."""
+
+    columns: Columns
+    indices: dict[str, list[int]]
+
+    @property
+    def input(self) -> list[int]:
+        return list(self.indices.values())[0]
+
+    @property
+    def answer(self) -> list[int]:
+        return list(self.indices.values())[1]
+
+    def ends_with_text(self, schema: Schema) -> bool:
+        """Whether the last column is prose, so that cells beyond it can only be more of it."""
+        return not schema.has_token_rows and self.columns.width - 1 in self.input
+
+    def cells(self, rows: Iterable[Row]) -> Iterator[Cells | None]:
+        """Each row's input, answer and place, or None for an empty row."""
+        columns, texts, (answer,) = self.columns, self.input, self.answer
+        for row in rows:
+            if row[1]:
+                place = columns.table.place(row[0])
+                yield Cells(columns.joined(row, texts), columns.cell(row, answer), place)
+            else:
+                yield None
+
+    def describe(self) -> str:
+        parts = [
+            f"`{setting}` {' + '.join(map(self.columns.describe, indices))}"
+            for setting, indices in self.indices.items()
+        ]
+        return " and ".join(parts)
+
+    def saved(self) -> dict[str, list[Column]]:
+        """By name where a name says it, so that a later file may have them in another order."""
+        names = self.columns.names or []
+        return {
+            setting: [
+                names[i] if names and names[i] and names.count(names[i]) == 1 else i + 1
+                for i in indices
+            ]
+            for setting, indices in self.indices.items()
+        }
+
+
+def choose_columns(
+    columns: Columns, schema: Schema, options: ReadOptions, saved: Layout | None
+) -> Chosen:
+    """Find the input's columns and the answer's.
+
+    Raises:
+        UserError: A column that the user chose does not exist, or the choice is not evident.
+    """
+    settings = (schema.input.setting, schema.answer.setting)
+    indices = known_columns(columns, options, saved)
+    if settings[0] in indices and set(indices[settings[0]]) & set(indices.get(settings[1], ())):
+        raise UserError(
+            f"{columns.table.name}: `{settings[0]}` and `{settings[1]}` are both column "
+            f"{columns.describe(indices[settings[1]][0])}. Choose two different columns."
+        )
+    if columns.width < 2:
+        raise UserError(
+            f"{columns.table.name}: found only one column, in {shown(columns.texts[0][0])}. Put "
+            "the input and its answer on each line with a tab between, or give two parallel files."
+        )
+    taken = {index for each in indices.values() for index in each}
+    text, answer = (indices[setting][0] if setting in indices else None for setting in settings)
+    choice = _evident(columns, schema, (text, answer), taken)
+    for setting, index in zip(settings, choice, strict=True):
+        if (
+            setting not in indices
+            and index is not None
+            and _may_take(columns, index, setting, saved)
+        ):
+            indices[setting] = [index]
+    if unclear := [f"`{setting}`" for setting in settings if setting not in indices]:
+        raise unclear_columns(columns, unclear, saved)
+    return Chosen(columns, {setting: indices[setting] for setting in (*settings, *indices)})
+
+
+def known_columns(
+    columns: Columns, options: ReadOptions, saved: Layout | None
+) -> dict[str, list[int]]:
+    """The columns that the settings choose, and those of the saved layout that this table has."""
+    told = {
+        setting: _told(columns, setting, value)
+        for setting, value in options.told().items()
+        if setting.endswith("_column")
+    }
+    taken = {index for each in told.values() for index in each}
+    earlier = _from_layout(columns, saved) if saved else {}
+    return {k: found for k, found in earlier.items() if not taken & set(found)} | told
+
+
+def unclear_columns(columns: Columns, settings: Sequence[str], saved: Layout | None) -> UserError:
+    """Ask for the settings, and list what there is to choose from."""
+    listed = ", ".join(
+        columns.describe(i) if columns.names else f"{i + 1} (starting {shown(texts[0], 40)})"
+        for i, texts in enumerate(columns.texts[:20])
+    )
+    earlier = f" The training data had them in {shown(saved.columns, 200)}." if saved else ""
+    return UserError(
+        f"{columns.table.name}: cannot tell which columns to use. Set {' and '.join(settings)} to "
+        f"a name or a number. The columns are {listed}.{earlier}"
+    )
+
+
+def _told(columns: Columns, setting: str, value: Column | list[Column]) -> list[int]:
+    if isinstance(value, list):
+        return [index for each in value for index in _told(columns, setting, each)]
+    found = columns_called(columns.names or [], value) if isinstance(value, str) else []
+    if len(found) == 1:
+        return found
+    start, count = f"{columns.table.name}: `{setting}` is {shown(value)}, but", columns.width
+    if found:
+        raise UserError(f"{start} several columns have that name. Give a number.")
+    if isinstance(value, int) or re.fullmatch(r"[0-9]{1,9}", value):
+        if not 1 <= int(value) <= count:
+            raise UserError(f"{start} the columns are numbered 1 to {count}. Choose one of those.")
+        return [int(value) - 1]
+    if columns.names is None:
+        raise UserError(f"{start} the columns have no names. Give a number from 1 to {count}.")
+    mend = (
+        "To join columns, give a list: [a, b]." if "," in value else suggest(value, columns.names)
+    )
+    raise UserError(f"{start} no column has that name. {mend}")
+
+
+def _from_layout(columns: Columns, saved: Layout) -> Mapping[str, list[int]]:
+    """Names go by name. Positions count only in a table of the same kind and width."""
+    table, earlier_names = columns.table, saved.names or []
+    same_kind = table.format == saved.format or table.is_grid and saved.format in _GRIDS
+    by_position = same_kind and saved.width == columns.width
+    by_position |= saved.width is None and table.format != "memory"
+
+    def find(column: Column) -> list[int]:
+        if isinstance(column, str) and columns.names:
+            return columns_called(columns.names, column)[:1]
+        if not by_position:
+            return []
+        if isinstance(column, str):
+            return columns_called(earlier_names, column)[:1]
+        # Known names in a later file say more than the positions in one that had none.
+        is_named = columns.names and not earlier_names and not _was_told(saved)
+        return [column - 1] if column <= columns.width and not is_named else []
+
+    found = {key: [find(column) for column in each] for key, each in saved.columns.items()}
+    return {key: [f[0] for f in each] for key, each in found.items() if all(each)}
+
+
+def _was_told(saved: Layout) -> bool:
+    return any(key.endswith("_column") for key in saved.settings)
+
+
+def _may_take(columns: Columns, index: int, setting: str, saved: Layout | None) -> bool:
+    """Whether a later table of another shape may use a column that the layout does not name."""
+    if saved is None:
+        return True
+    if columns.names and saved.names:  # Training passed this very column over.
+        return not columns_called(saved.names, columns.names[index])
+    return columns.width == 2 or setting not in saved.settings
+
+
+def _evident(columns: Columns, schema: Schema, choice: Choice, taken: set[int]) -> Choice:
+    if not columns.table.is_grid and columns.names is None and columns.width == 2 and not taken:
+        return 0, 1  # A pair is (input, answer).
+    if None not in choice or None not in (choice := schema.by_names(columns, choice, taken)):
+        return choice
+    free = [index for index in _useful(columns) if index not in taken | {*choice}]
+    return schema.by_values(columns, free, choice)
+
+
+def _useful(columns: Columns) -> list[int]:
+    """Leave out columns that are empty, and those that only number or credit the rows."""
+    nonempty = [index for index, texts in enumerate(columns.texts) if set(texts) - {"", "_"}]
+    if len(nonempty) <= 2:
+        return nonempty
+    names = [plain_name(name) for name in columns.names or [""] * columns.width]
+    return [
+        i for i in nonempty if names[i] not in _ROW_IDS and not _is_bookkeeping(columns.texts[i])
+    ]
+
+
+def _is_bookkeeping(texts: Sequence[str]) -> bool:
+    if all(text.isdecimal() for text in texts):
+        return len(set(texts)) == len(texts)
+    return all(text.startswith(("CC-BY ", "CC0 ")) for text in texts)

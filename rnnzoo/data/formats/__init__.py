@@ -1,0 +1,72 @@
+"""One module for each format. Each opens a file as a `Table`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from rnnzoo.data.files import PathLike, extension
+from rnnzoo.data.formats import conllu, delimited, fasttext, json_text, parquet, xlsx
+from rnnzoo.data.formats.text_file import TextFile
+from rnnzoo.data.options import ReadOptions
+from rnnzoo.data.report import Report
+from rnnzoo.data.table import Table
+
+_BINARY: dict[str, Callable[[PathLike, ReadOptions, Report], Table]] = {
+    "parquet": parquet.open_table,
+    "xlsx": xlsx.open_table,
+}
+_TEXT: dict[str, Callable[[TextFile, Report], Table]] = {
+    "conll": delimited.open_table,
+    "conllu": conllu.open_table,
+    "csv": delimited.open_table,
+    "fasttext": fasttext.open_table,
+    "json": json_text.open_table,
+    "jsonl": json_text.open_table,
+    "tsv": delimited.open_table,
+}
+# A file with another extension shows its format in its first lines, or else it has columns.
+_EVIDENT = {
+    "json": json_text.is_evident,
+    "fasttext": fasttext.is_evident,
+    "conllu": conllu.is_evident,
+}
+
+BY_EXTENSION = {
+    ".conllu": "conllu",
+    ".csv": "csv",
+    ".json": "json",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".xlsm": "xlsx",
+    ".xlsx": "xlsx",
+}
+_FOR_TAGGING = (".conll", ".iob", ".iob2", ".bio")
+
+
+def format_by_name(path: PathLike, options: ReadOptions) -> str:
+    """The format that the settings or the extension give, or "auto"."""
+    return BY_EXTENSION.get(extension(path), "auto") if options.format == "auto" else options.format
+
+
+def open_file(path: PathLike, options: ReadOptions, report: Report) -> Table:
+    """Open a file once, so that a pipe works too."""
+    format_ = format_by_name(path, options)
+    if format_ in _BINARY:
+        return _BINARY[format_](path, options, report)
+    return open_text(TextFile(path, options.encoding, format_), report)
+
+
+def evident_format(file: TextFile) -> str:
+    """The file's format as it was told or as its first lines show it, or "auto"."""
+    if file.format != "auto":
+        return file.format
+    return next((name for name, is_evident in _EVIDENT.items() if is_evident(file)), "auto")
+
+
+def open_text(file: TextFile, report: Report) -> Table:
+    """Open a file of any text format."""
+    table = _TEXT.get(evident_format(file), delimited.open_table)(file, report)
+    if table.is_grid and extension(file.name) in _FOR_TAGGING:
+        return replace(table, task="tagging")
+    return table

@@ -1,0 +1,116 @@
+"""CSV, TSV and CoNLL: lines of cells with one separator between them."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from rnnzoo.data.cells import split_on_spaces
+from rnnzoo.data.formats.text_file import TextFile
+from rnnzoo.data.limits import MAX_LINE_LENGTH
+from rnnzoo.data.report import Report
+from rnnzoo.data.table import Row, Stream, Table
+from rnnzoo.errors import UserError, shown
+
+SEPARATOR_NAMES = {"\t": "tabs", ";": "semicolons", ",": "commas", " ": "spaces", "|": "bars"}
+
+_CANDIDATES = {"tsv": "\t", "conll": "\t ", "csv": "\t;,|"}
+_FORMATS = {"\t": "tsv", " ": "conll"}
+_QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
+_LEAST_SHARE = 0.8  # Of lines with equally many cells, where no name says that a file has columns.
+
+
+def open_table(file: TextFile, report: Report) -> Table:
+    separator = find_separator(file)
+    if separator is None:
+        raise _no_columns(file)
+    # Excel reads and writes a first line such as `sep=;`.
+    lines = ("" if n == 0 and re.fullmatch("sep=.", s) else s for n, s in enumerate(file.lines()))
+    rows = Stream(_split(lines, separator, file.name))
+    if separator == "\t":
+        rows = Stream(_without_quotes(rows))
+    format_ = "conll" if file.format == "conll" else _FORMATS.get(separator, "csv")
+    task = "tagging" if format_ == "conll" else None
+    return Table(file.name, format_, rows, is_grid=True, separator=separator, task=task)
+
+
+def find_separator(file: TextFile) -> str | None:
+    """The separator that gives the most lines equally many cells, or None if there is none."""
+    candidates = _CANDIDATES.get(file.format, "\t;, |")
+    sample = [line for line in file.head if line.strip() and not line.startswith("# ")][:300]
+    shares = {separator: _share_alike(sample, separator) for separator in candidates}
+    if not sample or file.format == "tsv" or shares["\t"] >= 0.5 and file.format != "csv":
+        return "\t"
+    best = max(shares, key=shares.__getitem__)
+    if file.format == "csv":
+        return best if shares[best] else ","
+    return best if shares[best] >= _LEAST_SHARE or file.format == "conll" else None
+
+
+def _no_columns(file: TextFile) -> UserError:
+    number, line = next((n, line) for n, line in enumerate(file.head, 1) if line.strip())
+    mend = "Save it with one example a line, and a tab between the input and its answer."
+    if all(re.fullmatch(r".+[/_].+", word) for word in line.split()):
+        mend = "Save word/TAG text with one token a line, a tab, and its tag."
+    return UserError(
+        f"{file.name}:{number}: found no columns in lines such as {shown(line, 60)}: no tab, "
+        f"comma or other separator gives the lines equally many cells. {mend}"
+    )
+
+
+def _split(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
+    """Quotes can hold a separator or a line break in CSV only."""
+    if separator not in "\t ":
+        yield from _csv_rows(lines, separator, name)
+        return
+    for number, line in enumerate(lines, 1):
+        if not line or line.isspace():
+            yield number, []
+        else:
+            yield number, line.split("\t") if separator == "\t" else split_on_spaces(line)
+
+
+def _csv_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
+    ended = (f"{line}\n" for line in lines)
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
+    number = 1
+    try:
+        for cells in reader:
+            yield number, cells if "".join(cells).strip() else []
+            number = reader.line_num + 1
+    except csv.Error:
+        raise UserError(
+            f"{name}:{number}: a quote opens a cell here, but does not close at the cell's end. "
+            'Put the whole cell in quotes, and write each quote inside it as "".'
+        ) from None
+
+
+def _share_alike(lines: list[str], separator: str) -> float:
+    widths: Counter[int] = Counter()
+    with suppress(UserError):  # A wrong separator, or the sample's end, may break a quoted cell.
+        for _, cells in _split(lines, separator, ""):
+            widths[len(cells)] += 1
+    alike = max((count for width, count in widths.items() if width > 1), default=0)
+    return alike / max(widths.total() - widths[0], 1)
+
+
+def _without_quotes(rows: Stream[Row]) -> Iterator[Row]:
+    """Undo a spreadsheet's quoting of TSV cells.
+
+    Plain quotes round a cell may be part of the text, so they go only if its whole column has them.
+    Doubled quotes inside show that they are not.
+    """
+    sample = [cells for _, cells in rows.head if len(cells) > 1]
+    columns = enumerate(zip(*sample, strict=False))
+    quoted = {n for n, cells in columns if len(cells) > 1 and all(map(_QUOTED.fullmatch, cells))}
+    for number, cells in rows:
+        if '"' in "".join(cells):
+            cells = [_unquoted(cell, index in quoted) for index, cell in enumerate(cells)]
+        yield number, cells
+
+
+def _unquoted(cell: str, always: bool) -> str:
+    match = _QUOTED.fullmatch(cell)
+    return match[1].replace('""', '"') if match and (always or '""' in match[1]) else cell

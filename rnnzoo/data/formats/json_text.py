@@ -1,0 +1,74 @@
+"""JSON Lines, and a JSON array of records."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from rnnzoo.data.formats.records import Number, table_of_records
+from rnnzoo.data.formats.text_file import TextFile
+from rnnzoo.data.report import Report
+from rnnzoo.data.table import Table
+from rnnzoo.errors import UserError, shown
+
+_DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number)
+
+
+def is_evident(file: TextFile) -> bool:
+    return bool(re.match(r'(\[\s*)?\{\s*"[^"]*"\s*:', "".join(file.opening_lines())))
+
+
+def open_table(file: TextFile, report: Report) -> Table:
+    if _has_a_record_a_line(file):
+        return table_of_records(_line_records(file), file.name, "jsonl", f"{file.name}:", report)
+    items = _array(_parsed(file.whole(), file.name), file.name)
+    return table_of_records(enumerate(items, 1), file.name, "json", f"{file.name}, item ", report)
+
+
+def _has_a_record_a_line(file: TextFile) -> bool:
+    """Either extension is used for either form, so the first lines decide."""
+    lines = [line.strip() for line in file.head if line.strip()]
+    if not lines or re.match(r"\[\s*(\{|$)", lines[0]):
+        return not lines
+    if lines[0] == "{":
+        return False
+    if len(lines) == 1:
+        return file.format != "json"
+    try:
+        _DECODER.decode(lines[0])
+    except (ValueError, RecursionError):
+        return file.format == "jsonl" or lines[1].startswith("{")
+    return True
+
+
+def _line_records(file: TextFile) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(file.lines(), 1):
+        if line.strip():
+            yield number, _parsed(line, file.name, number)
+
+
+def _parsed(text: str, name: str, line: int | None = None) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        number, cause = line or error.lineno, error.msg
+        near = text[max(error.pos - error.colno + 1, error.pos - 40) : error.pos + 30]
+    except RecursionError:
+        number, cause, near = line or 1, "Nested too deeply", text[:40]
+    raise UserError(
+        f"{name}:{number}: {shown(near)} is not JSON ({cause}). Write one whole JSON object on "
+        "each line, or one array of them."
+    )
+
+
+def _array(value: Any, name: str) -> list[Any]:
+    """The records of an array, which may stand alone in an object such as `{"data": [...]}`."""
+    if isinstance(value, list):
+        return value
+    if not isinstance(value, dict):
+        raise UserError(f"{name}: expected an array of examples, but found {shown(value)}.")
+    arrays = [v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+    is_record = "text" in value or isinstance(value.get("data"), dict)
+    if len(arrays) > 1 and not is_record:
+        raise UserError(f"{name}: found several arrays, in {shown(list(value))}. Give each a file.")
+    return arrays[0] if arrays and not is_record else [value]

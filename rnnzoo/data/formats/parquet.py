@@ -1,0 +1,48 @@
+"""Parquet, with the names of labels that Hugging Face's `datasets` stores in it."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from rnnzoo.data import files
+from rnnzoo.data.formats.records import table_of_records
+from rnnzoo.data.options import ReadOptions
+from rnnzoo.data.report import Report
+from rnnzoo.data.table import Table
+from rnnzoo.errors import UserError, needs_full_install
+
+
+def open_table(path: files.PathLike, options: ReadOptions, report: Report) -> Table:
+    with needs_full_install("Reading Parquet"):
+        import pyarrow
+        import pyarrow.parquet
+
+    name, names = files.display_name(path), {}
+
+    def records() -> Iterator[dict[str, Any]]:
+        with files.opened(path) as stream:
+            try:
+                file = pyarrow.parquet.ParquetFile(files.seekable(stream))
+                stored = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
+                names.update(class_names(stored.get("info", {}).get("features", {})))
+                for batch in file.iter_batches(1024):
+                    yield from batch.to_pylist()
+            except (pyarrow.ArrowException, OSError, ValueError, AttributeError):
+                raise UserError(f"{name}: this is damaged, or is not Parquet.") from None
+
+    table = table_of_records(enumerate(records(), 1), name, "parquet", f"{name}:", report)
+    return replace(table, class_names=names)
+
+
+def class_names(features: dict[str, Any]) -> dict[str, list[str]]:
+    """The names of each column that is a `ClassLabel`, or a list of them."""
+    found = {}
+    for column, feature in features.items():
+        if isinstance(feature, list) and feature:
+            feature = feature[0]
+        if isinstance(feature, dict):
+            names = feature.get("feature", feature).get("names")
+            if isinstance(names, list):
+                found[column] = list(map(str, names))
+    return found

@@ -1,0 +1,55 @@
+"""An open text file, whose first lines can be looked at before it is read."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from rnnzoo.data import files
+from rnnzoo.data.limits import MAX_DOCUMENT_SIZE, MAX_LINE_LENGTH
+from rnnzoo.data.table import HEAD_ROWS
+from rnnzoo.errors import UserError
+
+
+class TextFile:
+    """It is read once, by `lines` or by `whole`.
+
+    Attributes:
+        name: What messages call it.
+        format: The format that its name or the settings give, or "auto".
+        head: Its first lines, not yet checked.
+    """
+
+    def __init__(self, path: files.PathLike, encoding: str, format_: str) -> None:
+        self.name, self.format, self._encoding = files.display_name(path), format_, encoding
+        rest = files.pieces(path, encoding)
+        first, size = [], 0
+        for piece in rest:
+            first.append(piece)
+            size += len(piece)
+            if len(first) == HEAD_ROWS or size > MAX_LINE_LENGTH:
+                break
+        self._pieces = chain(first, rest)
+        self.head = [piece.removesuffix("\n").removeprefix("\ufeff") for piece in first]
+        for number, line in enumerate(self.head, 1):  # Else its format would be judged from noise.
+            if not files.is_text(line):
+                raise files.not_text(self.name, encoding, number)
+
+    def opening_lines(self) -> list[str]:
+        """The first ten lines that are neither empty nor comments."""
+        return [line.strip() for line in self.head if line.strip() and line[0] != "#"][:10]
+
+    def lines(self) -> Iterator[str]:
+        return files.checked_lines(self._pieces, self.name, self._encoding)
+
+    def whole(self) -> str:
+        """All the text, whose lines may have any length."""
+        parts, size = [], 0
+        for piece in self._pieces:
+            parts.append(piece)
+            if not files.is_text(piece):
+                raise files.not_text(self.name, self._encoding, "".join(parts[:-1]).count("\n") + 1)
+            if (size := size + len(piece)) > MAX_DOCUMENT_SIZE:
+                raise UserError(
+                    f"{self.name}: one JSON value may have at most {MAX_DOCUMENT_SIZE:,} "
+                    "characters. Write one object on each line."
+                )
+        return "".join(parts).removeprefix("\ufeff")

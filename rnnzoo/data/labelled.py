@@ -1,0 +1,148 @@
+"""Reading a text with its class."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from sys import intern
+from typing import ClassVar
+from unicodedata import normalize
+
+from rnnzoo.data.cells import is_list, items_of, scalar, text_of
+from rnnzoo.data.choosing import Chosen
+from rnnzoo.data.columns import Columns
+from rnnzoo.data.examples import Corpus, Example
+from rnnzoo.data.label_names import whole_number
+from rnnzoo.data.schema import Choice, Reading, Role, Schema
+from rnnzoo.data.table import Row
+from rnnzoo.data.twins import note_twins
+from rnnzoo.errors import UserError, shown
+
+LABEL_SEPARATORS = re.compile(r"\s*[,;|]\s*")
+
+_MANY_NUMBERS = 100
+
+
+def without_decimals(label: str) -> str:
+    """`1` for pandas's `1.0`, which is how it writes a whole number in a column that had gaps."""
+    return label.partition(".")[0] if whole_number(label) is not None else label
+
+
+def is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?", text))
+
+
+class LabelledSchema(Schema):
+    task = "classification"
+    input = Role(
+        "text_column",
+        (
+            "text",
+            "sentence utterance review message content tweet comment query question body document",
+            "input tokens x data",
+        ),
+    )
+    answer = Role(
+        "label_column",
+        (
+            "label labels",
+            "class category intent accept choice",
+            "sentiment topic target tag tags y",
+        ),
+    )
+    more_settings: ClassVar[tuple[str, ...]] = ("label_names", "multi_label")
+    names_setting: ClassVar[str | None] = "label_names"
+    answer_file = "label"
+
+    def serves(self, task: str) -> bool:
+        return task == LabelledSchema.task
+
+    def may_be_header(self, cells: list[str], below: list[list[str]]) -> bool | None:
+        """One known name is enough. A row that is the only one with its label is suspect."""
+        if self.count_names(cells):
+            return True
+        rows = [row for row in below if len(row) == len(cells)]
+        lone = [list(Counter(column).values()).count(1) for column in zip(*rows, strict=True)]
+        return None if len(below) >= 4 and any(n <= len(below) / 10 for n in lone) else False
+
+    def by_values(self, columns: Columns, free: list[int], choice: Choice) -> Choice:
+        """Of two columns, the labels are those that repeat more and have fewer words."""
+        if choice != (None, None) or len(free) != 2:
+            return super().by_values(columns, free, choice)
+        kinds = [len(set(columns.texts[index])) for index in free]
+        words = [len(" ".join(columns.texts[index]).split()) for index in free]
+        votes = [(pair[0] > pair[1]) - (pair[0] < pair[1]) for pair in (kinds, words)]
+        verdict = votes[0] if max(kinds) >= max(2 * min(kinds), 10) else sum(votes)
+        if not verdict:
+            return choice
+        return (free[0], free[1]) if verdict > 0 else (free[1], free[0])
+
+    def examples(self, rows: Iterable[Row], chosen: Chosen, reading: Reading) -> Iterator[Example]:
+        for cell, answer, place in filter(None, chosen.cells(rows)):
+            if not (text := text_of(cell, place)):
+                reading.report.skip("examples with an empty text", place)
+            elif (label := self.label(text, answer, place, reading)) is not None:
+                yield Example(text, label, place)
+
+    def label(self, text: str, cell: object, place: str, reading: Reading) -> object:
+        """The answer in a cell, or None if the example is skipped."""
+        labels = self.labels(
+            items_of(cell, place) if is_list(cell) else [scalar(cell, place)], place, reading
+        )
+        if len(labels) > 1 and reading.options.multi_label is None:
+            raise _ask_for_multi_label(place, f"found several labels, {shown(labels)}")
+        if not labels and is_list(cell):
+            reading.report.skip("examples with an empty list of labels", place)
+        elif not labels:
+            raise UserError(f"{place}: {shown(text)} has no label. Add one or remove the example.")
+        return intern(",".join(sorted(labels))) if labels else None
+
+    def labels(self, cells: list[str], place: str, reading: Reading) -> list[str]:
+        """Each different label once, by its name."""
+        names = (reading.names(cell.strip(), place) for cell in cells if cell.strip())
+        return list(dict.fromkeys(intern(normalize("NFC", name)) for name in names))
+
+    def settle(self, corpus: Corpus, reading: Reading) -> Corpus:
+        places: dict[str, str] = {}
+        for example in corpus.examples:
+            places.setdefault(example.answer, example.place)
+        if reading.is_training and reading.options.multi_label is None:
+            _refuse_joined_labels(places, reading)
+        same = {label: short for label in places if (short := without_decimals(label)) in places}
+        if changed := next((label for label in same if same[label] != label), None):
+            reading.report.note(f"{places[changed]}: read {changed} as the label {same[changed]}.")
+            examples = [replace(e, answer=same.get(e.answer, e.answer)) for e in corpus.examples]
+            corpus = replace(corpus, examples=examples)
+        note_twins({k: place for k, place in places.items() if same.get(k, k) == k}, reading.report)
+        return corpus
+
+
+def refuse_numbers_as_classes(corpus: Corpus) -> None:
+    """Ask for the task where the labels look like measurements."""
+    labels = {example.answer for example in corpus.examples}
+    if len(labels) >= _MANY_NUMBERS and all(map(is_number, labels)):
+        raise UserError(
+            f"{corpus.examples[0].place}: the labels are {len(labels):,} different numbers. Set "
+            "`task` to regression to predict a number, or to classification if they name classes."
+        )
+
+
+def _refuse_joined_labels(places: dict[str, str], reading: Reading) -> None:
+    """`a,b` beside `a` and `b` is likely two labels. So it is if `a` and `b` recur in others."""
+    parts = {label: LABEL_SEPARATORS.split(label) for label in places}
+    counts = Counter(part for each in parts.values() for part in set(each))
+    for label, place in places.items():
+        if len(pieces := parts[label]) == 1:
+            pieces = label.split()
+        named = [reading.names(piece, place) for piece in pieces] if len(pieces) > 1 else []
+        alone = [name in places for name in named]
+        recur = any(alone) and all(counts[piece] > 1 for piece in pieces)
+        if named and (all(alone) or recur or named != pieces):
+            raise _ask_for_multi_label(place, f"the label {shown(label)} is made of other labels")
+
+
+def _ask_for_multi_label(place: str, problem: str) -> UserError:
+    return UserError(
+        f"{place}: {problem}. Set `multi_label` to true if a text may have several, or to false "
+        "if each combination is a class of its own."
+    )

@@ -1,0 +1,92 @@
+"""From what the user gave as data to open tables."""
+
+import glob
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from rnnzoo.data import formats
+from rnnzoo.data.files import PathLike, display_name, expanded
+from rnnzoo.data.formats import memory, parallel
+from rnnzoo.data.options import ReadOptions
+from rnnzoo.data.report import Report
+from rnnzoo.data.schema import Schema
+from rnnzoo.data.table import Table
+from rnnzoo.errors import UserError
+
+Source = PathLike | Iterable[Any]
+"""A file; a pattern such as `part-*.csv`; a folder with `seq.in` and `seq.out` or `label`; two
+parallel files, as a pair or as "a,b"; or examples as tuples, dicts or a data frame."""
+
+
+def is_path(source: object) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def is_on_disk(source: Any) -> bool:
+    """Whether data is a path or a pair of paths, and not examples in memory."""
+    is_pair = isinstance(source, list | tuple) and len(source) == 2
+    return all(map(is_path, source if is_pair else [source]))
+
+
+def open_tables(
+    source: Any, schemas: Sequence[Schema], options: ReadOptions, report: Report
+) -> Iterator[Table]:
+    """Open each of a source's files in its turn. Only a pattern has several."""
+    if not is_on_disk(source):
+        yield memory.open_table(source, report)
+    elif not is_path(source):
+        yield parallel.open_table(tuple(source), options.encoding)
+    elif _is_there(source, os.path.isdir):
+        yield _open_folder(source, schemas, options)
+    elif len(paths := matching_files(source)) > 1 or not (pair := _as_pair(paths[0])):
+        yield from (formats.open_file(path, options, report) for path in paths)
+    else:
+        yield parallel.open_table(pair, options.encoding)
+
+
+def matching_files(source: PathLike) -> list[PathLike]:
+    """The files that a pattern matches, in order. A file's own name is never a pattern."""
+    pattern = expanded(source)
+    if _is_there(source) or not set(pattern) & set("*?["):
+        return [source]
+    # Brackets are as likely to be part of a folder's name.
+    for each in (pattern, pattern.replace("[", "[[]")):
+        found = glob.glob(each, recursive=True)  # noqa: PTH207 (`Path` takes no absolute pattern)
+        if paths := sorted(path for path in found if Path(path).is_file()):
+            return [*paths]
+    raise UserError(f"{display_name(source)}: no file has or matches this name. Check the path.")
+
+
+def _is_there(path: PathLike, test: Any = os.path.exists) -> bool:
+    return test(expanded(path))  # Unlike `Path`'s methods, these raise no error for an odd name.
+
+
+def _as_pair(source: PathLike) -> tuple[str, str] | None:
+    paths = [path.strip() for path in os.fspath(source).split(",")]
+    return (
+        (paths[0], paths[1]) if len(paths) == 2 and all(paths) and not _is_there(source) else None
+    )
+
+
+def _open_folder(folder: PathLike, schemas: Sequence[Schema], options: ReadOptions) -> Table:
+    def find(name: str) -> Path | None:
+        paths = (Path(expanded(folder), name + ending) for ending in ("", ".gz"))
+        return next((path for path in paths if path.is_file()), None)
+
+    texts, name = find("seq.in"), display_name(folder)
+    tasks = {path: s.task for s in reversed(schemas) if (path := find(s.answer_file))}
+    if texts is None or not tasks:
+        wanted = " or ".join(dict.fromkeys(schema.answer_file for schema in schemas))
+        raise UserError(
+            f"{name} is a folder without both seq.in and {wanted}. Give the path of a data file, "
+            "or a pattern such as 'folder/*.csv'."
+        )
+    if len(tasks) > 1:
+        choices = " or ".join(sorted(tasks.values(), reverse=True))
+        raise UserError(f"{name}: cannot tell what this data is for. Set `task` to {choices}.")
+    ((answers, task),) = tasks.items()
+    table = parallel.open_table((texts, answers), options.encoding)
+    return replace(table, task=task) if len(schemas) > 1 else table

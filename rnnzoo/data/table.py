@@ -1,0 +1,55 @@
+"""The one form in which every format hands over its records."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any, Generic, TypeVar
+
+HEAD_ROWS = 2_000
+"""How many rows are looked at to settle a layout."""
+
+Row = tuple[int, list[Any]]
+"""A row's number, which is its first line in a text file, and its cells. A break has no cells."""
+
+_Item = TypeVar("_Item")
+
+
+class Stream(Generic[_Item]):
+    """Items that can be read once, as from a pipe. The first ones can be looked at before that."""
+
+    def __init__(self, items: Iterable[_Item], head_size: int = HEAD_ROWS) -> None:
+        self._rest = iter(items)
+        self.head = list(islice(self._rest, head_size))
+
+    def __iter__(self) -> Iterator[_Item]:
+        return chain(self.head, self._rest)
+
+
+@dataclass(frozen=True)
+class Table:
+    """An open source.
+
+    Attributes:
+        name: What messages call it.
+        format: Its format.
+        rows: All its rows.
+        names: The columns' names, in a format that has them apart from the rows.
+        is_grid: Whether the rows are as a person typed them: with titles, a header, or neither.
+        separator: What stood between the cells, in a text file.
+        task: The only task that it can serve, if its format or its name says so.
+        class_names: For a column of numbers, the names that the source gives them.
+        row_prefix: What stands before a row's number in a place, if not "name:".
+    """
+
+    name: str
+    format: str
+    rows: Stream[Row]
+    names: list[str] | None = None
+    is_grid: bool = False
+    separator: str = ""
+    task: str | None = None
+    class_names: dict[str, list[str]] = field(default_factory=dict)
+    row_prefix: str | None = None
+
+    def place(self, number: int) -> str:
+        return f"{self.name}:{number}" if self.row_prefix is None else f"{self.row_prefix}{number}"

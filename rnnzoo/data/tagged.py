@@ -1,0 +1,231 @@
+"""Reading tokens with their tags: one token a row, one sentence a row, or a text with spans."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from sys import intern
+
+from rnnzoo.data import spans
+from rnnzoo.data.cells import is_list, items_of, preview, scalar
+from rnnzoo.data.choosing import Chosen
+from rnnzoo.data.columns import Columns
+from rnnzoo.data.examples import Corpus, Example
+from rnnzoo.data.label_names import whole_number
+from rnnzoo.data.limits import MAX_TOKENS
+from rnnzoo.data.schema import Cells, Choice, Reading, Role, Schema, plain_name
+from rnnzoo.data.table import Row
+from rnnzoo.data.tags import settle_tags
+from rnnzoo.data.token_rows import sentence_columns, sentences, too_many_tokens, with_breaks
+from rnnzoo.errors import UserError, shown
+from rnnzoo.text.schemes import alternatives, standard_spelling
+from rnnzoo.text.tokenizers import tokenizer_for_spans
+
+_ENTITY_NAMES = "ner ner_tag ner_tags bio iob iob2 slots"
+_LEAST_UNLABELLED_TAIL = 10
+
+
+def holds_entity_tags(texts: Sequence[str]) -> bool:
+    """Tell whether nearly all of a column's values are entity tags, `O` or partial labels."""
+    tags = [tag for text in texts for part in text.split() for tag in alternatives(part) or ()]
+    sure = any(tag == "O" or len(tag) > 1 for tag in tags if standard_spelling(tag))
+    return sure and sum(bool(standard_spelling(tag)) for tag in tags) >= 0.8 * len(tags)
+
+
+def holds_spans(values: Iterable[object]) -> bool:
+    return any(map(spans.are_spans, values))
+
+
+class TaggedSchema(Schema):
+    task = "tagging"
+    input = Role("token_column", ("token tokens word words form", "text sentence", "data content"))
+    answer = Role(
+        "tag_column",
+        (
+            f"tag tags {_ENTITY_NAMES}",
+            "spans entities",
+            "label labels entity",
+            "upos",
+            "pos pos_tag pos_tags",
+        ),
+    )
+    more_settings = ("sentence_column", "tag_names", "empty_spans", "partial_labels", "scheme")
+    names_setting = "tag_names"
+    answer_file = "seq.out"
+    has_token_rows = True
+
+    def by_names(self, columns: Columns, choice: Choice, taken: set[int]) -> Choice:
+        """Spans count the characters of the text, so tokens beside it are passed over."""
+        text, answer = super().by_names(columns, choice, taken)
+        marked = [
+            i for i, cells in enumerate(columns.values) if i not in taken and holds_spans(cells)
+        ]
+        tags_line_up = None not in (text, answer) and is_list(columns.values[text or 0][0])
+        if choice[1] is None and len(marked) == 1 and not (tags_line_up and answer not in marked):
+            answer = marked[0]
+        if choice[0] is None and answer is not None and holds_spans(columns.values[answer]):
+            text = next(iter(Role("", self.input.names[1:]).find(columns.names or [])), text)
+        return text, answer
+
+    def by_values(self, columns: Columns, free: list[int], choice: Choice) -> Choice:
+        """Take the first free column for tokens, and the last column of entity tags."""
+        (text, answer), texts = choice, columns.texts
+        if len(free) > choice.count(None):
+            ids = sentence_columns(columns.names)
+            free = [i for i in free if i not in ids and not (i == 0 and _are_numbers(texts[i]))]
+        entities = [index for index in free if holds_entity_tags(texts[index])]
+        if answer is None and entities:
+            answer = entities.pop()
+            # A last column of nested entities repeats the types of the one before, more sparsely.
+            if entities and _is_sparser_copy(texts[answer], texts[entities[-1]]):
+                answer = entities[-1]
+            free = [index for index in free if index != answer]
+        if text is None and free:
+            text, *free = sorted(free, key=lambda index: _are_numbers(texts[index]))
+        if len(free) > 1:
+            free = [index for index in free if len(set(texts[index])) > 1]
+        return text, free[0] if answer is None and len(free) == 1 else answer
+
+    def examples(self, rows: Iterable[Row], chosen: Chosen, reading: Reading) -> Iterator[Example]:
+        columns, (text, *_), (answer,) = chosen.columns, chosen.input, chosen.answer
+        values = columns.values[answer]
+        _refuse_numbered_entities(columns, answer, reading)
+        ids = chosen.indices.get("sentence_column")
+        is_raw = not any(map(is_list, columns.values[text]))
+        if holds_spans(values) or is_raw and all(is_list(v) and not len(v) for v in values):
+            return _from_spans(chosen.cells(rows), reading)
+        if "empty_spans" in reading.told_settings:
+            raise UserError(f"`empty_spans` does not apply to {reading.name}. Remove it.")
+        if not ids and _has_sentence_rows(columns, text, answer, reading):
+            return _from_sentence_rows(chosen.cells(rows), reading)
+        ids = ids or [index for index in sentence_columns(columns.names) if index != text]
+        found = sentences(chosen.cells(with_breaks(rows, columns, ids, text > 0)), reading)
+        return _several(found, reading)
+
+    def settle(self, corpus: Corpus, reading: Reading) -> Corpus:
+        return settle_tags(corpus, reading)
+
+
+def _has_sentence_rows(columns: Columns, text: int, answer: int, reading: Reading) -> bool:
+    """A tag such as `B-creative work` has a space too, but then its token has none."""
+    if columns.table.format == "parallel" or any(map(is_list, columns.values[answer])):
+        return True
+    pairs = zip(columns.texts[text], columns.texts[answer], strict=True)
+    spaced = [" " in tokens for tokens, tags in pairs if " " in tags]
+    if spaced or columns.table.is_grid or columns.names:
+        return sum(spaced) > len(spaced) / 2
+    # Pairs of single words are too few sentences to train on, but may be some to score.
+    has_breaks = not all(cells for _, cells in columns.table.rows.head)
+    return not (reading.is_training or has_breaks or columns.width > 2)
+
+
+def _several(found: Iterable[Example], reading: Reading) -> Iterator[Example]:
+    """One long sentence is a file whose breaks were lost, or not understood."""
+    examples = list(found)
+    if len(examples) == 1 and len(examples[0].text) > 1:
+        problem = (
+            f"{reading.name} has no sentence breaks, so its {len(examples[0].text):,} tokens are "
+            "one sentence."
+        )
+        if reading.is_training and reading.is_only_file:
+            raise UserError(
+                f"{problem} Put an empty line after each sentence, or set `sentence_column`. If "
+                "each line is an example, put a tab between the input and its answer."
+            )
+        reading.report.note(problem)
+    return iter(examples)
+
+
+def _from_sentence_rows(rows: Iterable[Cells | None], reading: Reading) -> Iterator[Example]:
+    for text, answer, place in filter(None, rows):
+        tokens = items_of(text, place)
+        tags = [reading.names(tag.strip(), place) for tag in items_of(answer, place)]
+        if len(tokens) != len(tags) and isinstance(text, str):
+            tokens = text.split()
+        if len(tokens) != len(tags):
+            raise UserError(
+                f"{place}: found {len(tokens):,} tokens but {len(tags):,} tags. Give one tag for "
+                "each token."
+            )
+        if not all(tokens) or not all(tags):
+            what, items = ("tag", tags) if all(tokens) else ("token", tokens)
+            raise UserError(
+                f"{place}: {what} {items.index('') + 1} is empty. Fill it in or remove it."
+            )
+        yield from _example(tokens, tags, place, reading)
+
+
+def _from_spans(rows: Iterable[Cells | None], reading: Reading) -> Iterator[Example]:
+    tokenizer = reading.tokenizer = reading.tokenizer or tokenizer_for_spans("auto")
+    reading.has_spans = True
+    examples: list[Example] = []
+    for text, cell, place in filter(None, rows):
+        if not is_list(cell) and preview(cell):
+            raise UserError(f"{place}: expected a list of spans, but found {shown(cell)}.")
+        if not is_list(cell) or not len(cell) and reading.options.empty_spans == "skip":
+            reading.report.skip("texts that nobody has labelled", place)
+            continue
+        tokens, tags = spans.tokens_and_tags(scalar(text, place), cell, place, tokenizer, reading)
+        examples += _example(tokens, tags, place, reading)
+    spans.refuse_shifted_spans(sum(t[0] == "B" for e in examples for t in e.answer), reading)
+    if reading.options.empty_spans is None:
+        _judge_empty_spans(examples, reading)
+    return iter(examples)
+
+
+def _judge_empty_spans(examples: list[Example], reading: Reading) -> None:
+    """Doccano writes an empty list for a text without entities, and for one not yet reached."""
+    runs = [
+        list(run) for empty, run in groupby(examples, lambda e: set(e.answer) == {"O"}) if empty
+    ]
+    if not runs:
+        return
+    *earlier, last = runs
+    longest = max(map(len, earlier), default=0)
+    ends_the_file = last[-1] is examples[-1] and len(last) < len(examples)
+    if ends_the_file and len(last) >= max(_LEAST_UNLABELLED_TAIL, 4 * longest):
+        raise UserError(
+            f"{last[0].place}: none of the last {len(last):,} texts has a span, as if labelling "
+            "stopped here. Remove them, or set `empty_spans` to keep if they have no entities, or "
+            "to skip to leave out every text without spans."
+        )
+    reading.report.note(
+        f"{reading.name}: took texts without spans ({sum(map(len, runs)):,}) to have no entities. "
+        "If they are yet to be labelled, set `empty_spans` to skip."
+    )
+
+
+def _example(tokens: list[str], tags: list[str], place: str, reading: Reading) -> Iterator[Example]:
+    if len(tokens) > MAX_TOKENS:
+        raise too_many_tokens(place)
+    if tokens:
+        yield Example(tuple(map(intern, tokens)), tuple(map(intern, tags)), place)
+    else:
+        reading.report.skip("examples with an empty text", place)
+
+
+def _refuse_numbered_entities(columns: Columns, answer: int, reading: Reading) -> None:
+    name = columns.names[answer] if columns.names else ""
+    if (
+        reading.names
+        or reading.options.scheme == "plain"
+        or not _are_numbers(columns.texts[answer])
+    ):
+        return
+    ask = "Set `tag_names` to what they stand for, in order, as in [O, B-PER, I-PER]"
+    if plain_name(name) in _ENTITY_NAMES.split():
+        raise UserError(
+            f"{reading.name}: the tags in {shown(name)} are numbers, which mark no entities. "
+            f"{ask}, or set `scheme` to plain."
+        )
+    reading.report.note(f"{reading.name}: the tags are numbers. {ask}, if they mark entities.")
+
+
+def _are_numbers(texts: Sequence[str]) -> bool:
+    parts = [part for text in texts for part in text.replace("-", " ").split()]
+    return bool(parts) and all(
+        whole_number(part) is not None or part[:1].isdigit() and "." in part for part in parts
+    )
+
+
+def _is_sparser_copy(inner: Sequence[str], outer: Sequence[str]) -> bool:
+    inner_types, outer_types = ({tag[2:] for tag in tags} - {""} for tags in (inner, outer))
+    return bool(inner_types & outer_types) and inner.count("O") > outer.count("O")

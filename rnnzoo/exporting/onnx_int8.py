@@ -1,0 +1,75 @@
+"""An LSTM in 8 bits whose answer for a row does not depend on the other rows.
+
+ONNX Runtime rounds an LSTM's input, and each step's state, on a grid that spans their range over
+the whole batch. Here that range is always -1 to 1: the input is scaled into it and gets two
+constant columns, and the state gets two units whose biases hold them at 1 and -1.
+"""
+
+import numpy as np
+
+from rnnzoo.exporting.onnx_graph import Graph, Packing, Value
+
+_SATURATING = 30.0
+_SIGNS = np.array([1.0, -1.0], "float32")
+
+
+def quantized(weights: np.ndarray, axis: int, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """Whole numbers up to `most`, and scales that are shared along `axis`."""
+    scales = np.maximum(np.abs(weights).max(axis=axis, keepdims=True), 1e-12) / most
+    return np.round(weights / scales).astype("int8"), scales.astype("float32")
+
+
+def lstm(
+    g: Graph,
+    x: Value,
+    packing: Packing,
+    weights: list[np.ndarray],
+    first: np.ndarray,
+    direction: str,
+) -> Value:
+    """`(time, batch, units)` states, for an `x` that has bounds.
+
+    Args:
+        weights: The kernel, the recurrent kernel and the bias, with gates in ONNX's order.
+        first: `(2, units)`: the first h, which must lie between -1 and 1, and the first c.
+    """
+    units, bounds = first.shape[1], np.maximum(g.bounds[x], 1e-12)
+
+    def widened(matrix: np.ndarray, more_rows: int = 2) -> np.ndarray:
+        gates = matrix.reshape(len(matrix), 4, units)
+        return np.pad(gates, ((0, more_rows), (0, 0), (0, 2)))
+
+    bias = widened(weights[2][None], more_rows=0)
+    bias[0, :3, units:], bias[0, 3, units:] = _SATURATING, _SATURATING * _SIGNS
+    # Weights of 7 bits cannot overflow the 16-bit sums of processors without VNNI.
+    kernel, recurrent = (
+        quantized(widened(matrix).reshape(1, len(matrix) + 2, -1), axis=1, most=63)
+        for matrix in (weights[0] * bounds[:, None], weights[1])
+    )
+    starts = [
+        g(
+            "Unsqueeze",
+            g("Add", g.zeros(packing.batch, units + 2), np.append(state, size * _SIGNS)),
+            [0],
+        )
+        for state, size in zip(first, (1, _SATURATING), strict=True)
+    ]
+    scaled = x if (bounds == 1).all() else g("Mul", x, (1 - 1e-6) / bounds)
+    pins = g("Expand", _SIGNS, g("Concat", g("Shape", x, end=2), [2], axis=0))
+    zero_points = np.zeros((1, 4 * (units + 2)), "int8")
+    states = g(
+        "DynamicQuantizeLSTM",
+        g("Concat", scaled, pins, axis=2),
+        kernel[0],
+        recurrent[0],
+        np.concatenate([bias.ravel(), 0 * bias.ravel()])[None],
+        packing.lengths,
+        *starts,
+        "",
+        *(kernel[1][0], zero_points, recurrent[1][0], zero_points),
+        hidden_size=units + 2,
+        direction=direction,
+        domain="com.microsoft",
+    )
+    g.has_int8 = True
+    return g("Slice", g("Squeeze", states, [1]), [0], [units], [2])

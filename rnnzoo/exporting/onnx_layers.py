@@ -1,0 +1,115 @@
+"""Each type of layer in ONNX's operators. A new type is one function and one row of the table."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import numpy as np
+from onnx import TensorProto
+
+from rnnzoo.errors import UserError
+from rnnzoo.exporting import onnx_recurrent, onnx_tags, onnx_tokens
+from rnnzoo.exporting.onnx_graph import Graph, Packed, Value, plain
+from rnnzoo.exporting.onnx_recurrent import activated, affine
+from rnnzoo.layers.characters import CharacterEncoder
+from rnnzoo.layers.crf import StackedBiLSTMCRF, TagHead
+from rnnzoo.layers.inputs import PaddingMask, TokenEmbedding
+from rnnzoo.layers.pooling import Concatenation, Pooling
+from rnnzoo.layers.stack import RecurrentStack
+
+
+def translator_for(layer: Any) -> Callable[..., Any]:
+    """The function of `(graph, layer, *arguments of its call)` that adds a layer's operators."""
+    for kind in [layer] if isinstance(layer, str) else type(layer).__mro__:
+        if kind in _TRANSLATORS:
+            return _TRANSLATORS[kind]
+    name = layer if isinstance(layer, str) else type(layer).__name__
+    raise UserError(f"ONNX export does not cover {name} layers. Give a folder, for a SavedModel.")
+
+
+def _stepwise(apply: Callable[[Graph, Value, Any], Value]) -> Callable[..., Any]:
+    """For a layer that treats each step alone, and so does not mind how they are arranged."""
+
+    def translate(g: Graph, layer: Any, x: Value | Packed) -> Value | Packed:
+        if isinstance(x, Packed):
+            return Packed(apply(g, x.value, layer), x.packing)
+        return apply(g, x, layer)
+
+    return translate
+
+
+def _dense(g: Graph, x: Value, layer: Any) -> Value:
+    return activated(g, affine(g, x, layer), layer)
+
+
+def _concatenate(g: Graph, layer: Any, parts: list[Any], mask: Any = None) -> Value:
+    joined = g("Concat", *map(plain, parts), axis=layer.axis)
+    if layer.axis == -1 and all(part in g.bounds for part in parts):
+        g.bounds[joined] = np.concatenate([g.bounds[part] for part in parts])
+    return joined
+
+
+def _mask(g: Graph, layer: PaddingMask, x: Value) -> Value:
+    if layer.mask_value is None:
+        return g("Expand", True, g("Shape", x, end=2))
+    if len(layer.input.shape) == 2:
+        return g("Not", g("Equal", x, np.array(layer.mask_value, layer.input.dtype)))
+    value = float(layer.mask_value)
+    pads = g("IsNaN", x) if math.isnan(value) else g("Equal", x, value)
+    return g("Greater", g("ReduceMax", g("Where", pads, 0.0, 1.0), axes=[2], keepdims=0), 0.0)
+
+
+def _not_equal(g: Graph, _: str, x: Value, other: Any) -> Value:
+    return g(
+        "Not",
+        g("Equal", g("Cast", x, to=TensorProto.DOUBLE), g("Cast", other, to=TensorProto.DOUBLE)),
+    )
+
+
+def _concatenation(g: Graph, layer: Concatenation, x: Any, mask: Value) -> Value:
+    x, packing = g.packed(x, mask)
+    # Looking the lengths up in a table that ends at the limit makes a longer row an error.
+    nothing = g("Gather", np.zeros((layer.length + 1, 1)), packing.lengths)
+    x = g("Pad", g("Where", packing.mask, x, 0.0), [0, 0, 0, layer.length, 0, 0])
+    return g("Add", g("Flatten", g.swap(g("Slice", x, [0], [layer.length], [0])), axis=1), nothing)
+
+
+def _pooling(g: Graph, layer: Pooling, x: Any, mask: Value | None = None) -> Value:
+    x, packing = g.packed(x, mask)
+    x = g("Where", packing.mask, x, 0.0)
+    first = g("Slice", x, [0], [1], [0])
+    if layer.mode == "max":
+        return g("ReduceMax", g("Where", packing.mask, x, first), axes=[0], keepdims=0)
+    if layer.mode == "mean":
+        counts = g("Max", g.column(g("Cast", packing.lengths, to=TensorProto.FLOAT)), 1.0)
+        return g("Div", g("ReduceSum", x, [0], keepdims=0), counts)
+    last = g("ReduceSum", g("Where", packing.is_last, x, 0.0), [0], keepdims=0)
+    if not layer.bidirectional:
+        return last
+    is_forward = np.arange(layer.output.shape[-1]) < layer.output.shape[-1] // 2
+    return g("Where", is_forward, last, g("Squeeze", first, [0]))
+
+
+def _stacked_crf(g: Graph, layer: StackedBiLSTMCRF, x: Any, mask: Value | None = None) -> Any:
+    return onnx_tags.head(g, layer.crf, onnx_recurrent.stack(g, layer.encoder, x, mask), mask)
+
+
+_TRANSLATORS: dict[Any, Callable[..., Any]] = {
+    "NotEqual": _not_equal,
+    CharacterEncoder: onnx_tokens.spelling,
+    Concatenation: _concatenation,
+    PaddingMask: _mask,
+    Pooling: _pooling,
+    RecurrentStack: onnx_recurrent.stack,
+    StackedBiLSTMCRF: _stacked_crf,
+    TagHead: onnx_tags.head,
+    TokenEmbedding: onnx_tokens.embedding,
+    keras.layers.Activation: _stepwise(activated),
+    keras.layers.Concatenate: _concatenate,
+    keras.layers.Dense: _stepwise(_dense),
+    keras.layers.Dropout: _stepwise(lambda g, x, layer: x),
+    keras.layers.Embedding: onnx_tokens.embedding,
+    keras.layers.LeakyReLU: _stepwise(activated),
+    keras.layers.PReLU: _stepwise(activated),
+}

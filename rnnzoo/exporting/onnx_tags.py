@@ -1,0 +1,53 @@
+"""A tagger's last layer, with Viterbi, in ONNX's operators."""
+
+from typing import Any
+
+import numpy as np
+from keras import ops
+from onnx import TensorProto
+
+from rnnzoo.exporting.onnx_graph import Graph, Output, Packing, Value
+from rnnzoo.exporting.onnx_recurrent import affine
+from rnnzoo.layers.crf import TagHead
+
+
+def head(g: Graph, layer: TagHead, x: Any, mask: Value | None = None) -> dict[str, Output]:
+    """The best tags, and the scores that probabilities are made from."""
+    x, packing = g.packed(x, mask)
+    scores = affine(g, x, layer) if layer.project else x
+    moves = {key: ops.convert_to_numpy(value) for key, value in layer.constrained_moves().items()}
+    tags = _viterbi(g, scores, packing, **moves) if moves else g("ArgMax", scores, axis=2)
+    tags = packing.unpack(g("Cast", tags, to=TensorProto.INT32), np.int32(-1))
+    shape = ["batch", "time", layer.num_tags]
+    return {
+        "tags": Output(g("Squeeze", tags, [2]), TensorProto.INT32, shape[:2]),
+        layer.scores_key: Output(packing.unpack(scores, 0.0), TensorProto.FLOAT, shape),
+        **{key: Output(x, TensorProto.FLOAT, list(x.shape)) for key, x in moves.items()},
+        "mask": Output(packing.given_mask, TensorProto.BOOL, shape[:2]),
+    }
+
+
+def _viterbi(
+    g: Graph, scores: Value, packing: Packing, transitions: Any, start: Any, end: Any
+) -> Value:
+    """The algorithm of `rnnzoo.crf.viterbi`. It returns packed `(time, batch, 1)` tags."""
+    scores = g("Add", scores, g("Where", packing.is_first, start, 0.0))
+    scores = g("Add", scores, g("Where", packing.is_last, end, 0.0))
+
+    def forward(body: Graph, predicted: Value, emitted: Value) -> tuple[Value, Value]:
+        best = body("Add", predicted, emitted)
+        best = body("Sub", best, body("ReduceMax", best, axes=[0]))
+        return body("ReduceMax", body("Add", moves, best), axes=[1], keepdims=0), best
+
+    def backward(body: Graph, after: Value, best: Value, goes_on: Value) -> tuple[Value, Value]:
+        into = body("Mul", body("Gather", transitions.T, after), goes_on)
+        tag = body("ArgMax", body("Add", best, into), axis=1, keepdims=0)
+        return tag, tag
+
+    # As `(to, from, batch)`, the forward step's sum and maximum run over long rows of memory.
+    moves = g("Expand", transitions.T[:, :, None], packing.batch)
+    zeros = g.zeros(packing.batch, len(transitions))
+    bests = g.scan(forward, g("Transpose", zeros), [g("Transpose", scores, perm=[0, 2, 1])])
+    inputs = [g("Transpose", bests, perm=[0, 2, 1]), g("Where", packing.has_next, 1.0, 0.0)]
+    no_tag = g("Expand", 0, packing.batch)
+    return g.column(g.scan(backward, no_tag, inputs, TensorProto.INT64, reverse=True))

@@ -1,0 +1,98 @@
+"""What every input feature does."""
+
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from rnnzoo.features.batching import Rows
+from rnnzoo.features.options import FeatureOptions
+
+Arrays = dict[str, np.ndarray]
+Sentences = Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The randomness of a training batch.
+
+    Attributes:
+        draws: `(batch, time)`, uniform from 0 to 1, and 1 under padding. All features share them,
+            so that a word that is dropped is dropped from each.
+        word_dropout: The share of words to read as unknown.
+    """
+
+    draws: np.ndarray
+    word_dropout: float
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some of the sentences.
+
+    Attributes:
+        rows: Their numbers.
+        forms: `(batch, time)`: each token's number among the distinct ones, with 0 for padding.
+        noise: None outside training.
+    """
+
+    rows: np.ndarray
+    forms: np.ndarray
+    noise: Noise | None = None
+
+
+Encoder = Callable[[Batch], Arrays]
+
+
+class Feature(ABC):
+    """One of a model's inputs.
+
+    Attributes:
+        setting: The run setting that turns it on, or None if it is always on.
+        hparam: The hyperparameter by which a builder shows that it can read it.
+        on_by_default: Whether an unset setting means yes, for a model that can.
+    """
+
+    setting: ClassVar[str | None]
+    hparam: ClassVar[str]
+    on_by_default: ClassVar[bool] = False
+
+    @classmethod
+    def is_wanted(cls, options: FeatureOptions) -> bool:
+        return cls.setting is None or bool(getattr(options, cls.setting))
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, sentences: Sentences, options: FeatureOptions, notes: list[str]) -> Self:
+        """Learn from the training sentences, and add what the user should know to `notes`."""
+
+    @classmethod
+    @abstractmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self | None:
+        """Find its own keys among those of all features. None if the model lacks it."""
+
+    @abstractmethod
+    def to_json(self) -> dict[str, Any]:
+        """What it needs to encode text again."""
+
+    @abstractmethod
+    def hparams(self) -> dict[str, Any]:
+        """The hyperparameters that it decides."""
+
+    @abstractmethod
+    def encoder(self, sentences: Rows) -> Encoder:
+        """Do what can be done once for these sentences, such as encoding each distinct token."""
+
+
+def with_padding_row(table: np.ndarray) -> np.ndarray:
+    """Put zeros before a row for each distinct token, so that `Batch.forms` can index it."""
+    return np.concatenate([np.zeros((1, *table.shape[1:]), table.dtype), table])
+
+
+def spelling(token: str, lowercase: bool = False) -> str:
+    """The spelling under which a token is looked up."""
+    token = unicodedata.normalize("NFC", token)
+    return token.lower() if lowercase else token

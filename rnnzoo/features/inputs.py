@@ -1,0 +1,37 @@
+"""Sentences as the padded arrays that a model takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rnnzoo.features.base import Arrays, Batch, Feature, Noise, Sentences
+from rnnzoo.features.batching import Rows
+
+
+@dataclass(frozen=True)
+class WordDropout:
+    """What makes a training batch's `Noise`."""
+
+    rng: np.random.Generator
+    rate: float
+
+
+class Inputs:
+    """Sentences, ready to be cut into batches. Each distinct token is encoded once."""
+
+    def __init__(self, features: Sequence[Feature], sentences: Sentences) -> None:
+        self._rows = Rows(sentences)
+        self._encoders = [feature.encoder(self._rows) for feature in features]
+        self.lengths = self._rows.lengths
+
+    def batch(self, rows: np.ndarray, dropout: WordDropout | None = None) -> Arrays:
+        """Every feature's arrays for these rows."""
+        forms, noise = self._rows.padded(rows), None
+        if dropout:
+            # One draw for each real token, so that padding does not change which are dropped.
+            draws = np.ones(forms.shape)
+            draws[forms > 0] = dropout.rng.random(np.count_nonzero(forms))
+            noise = Noise(draws, dropout.rate)
+        batch = Batch(rows, forms, noise)
+        return {name: x for encode in self._encoders for name, x in encode(batch).items()}

@@ -1,0 +1,60 @@
+"""The input `chars`: each word's letters."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+
+from rnnzoo.features.base import Arrays, Batch, Encoder, Feature, Sentences, spelling
+from rnnzoo.features.batching import Rows
+from rnnzoo.features.options import FeatureOptions
+from rnnzoo.features.vocabulary import Vocabulary
+
+MAX_LETTERS = 32
+"""The character encoder reads the first and last 16 letters of a longer word."""
+
+
+def _letters(token: str) -> str:
+    word, half = spelling(token), MAX_LETTERS // 2
+    return word if len(word) <= MAX_LETTERS else word[:half] + word[-half:]
+
+
+@dataclass(frozen=True)
+class Letters(Feature):
+    setting = "characters"
+    hparam = "char_vocab_size"
+    on_by_default = True
+
+    vocabulary: Vocabulary
+
+    @classmethod
+    def fit(cls, sentences: Sentences, options: FeatureOptions, notes: list[str]) -> Self:
+        counts: Counter[str] = Counter()
+        for token, count in Counter(chain.from_iterable(sentences)).items():
+            for letter in _letters(token):
+                counts[letter] += count
+        # Letters seen once count as unknown, which trains the unknown letter's vector.
+        return cls(Vocabulary.of(counts, min_count=2))
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self | None:
+        return None if saved.get("chars") is None else cls(Vocabulary(saved["chars"]))
+
+    def to_json(self) -> dict[str, Any]:
+        return {"chars": self.vocabulary.entries}
+
+    def hparams(self) -> dict[str, Any]:
+        return {"char_vocab_size": len(self.vocabulary)}
+
+    def encoder(self, sentences: Rows) -> Encoder:
+        words = ["", *map(_letters, sentences.distinct)]
+        lengths = np.fromiter(map(len, words), "int32", len(words))
+        table = np.zeros((len(words), max(lengths.max(), 1)), "int32")
+        table[np.arange(table.shape[1]) < lengths[:, None]] = self.vocabulary.encode("".join(words))
+
+        def encode(batch: Batch) -> Arrays:
+            return {"chars": table[batch.forms, : lengths[batch.forms].max(initial=1)]}
+
+        return encode

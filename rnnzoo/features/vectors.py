@@ -1,0 +1,76 @@
+"""The input `vectors`: each word's row in a file of pretrained vectors."""
+
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+
+from rnnzoo.data.vectors import read_vectors
+from rnnzoo.features.base import (
+    Arrays,
+    Batch,
+    Encoder,
+    Feature,
+    Sentences,
+    spelling,
+    with_padding_row,
+)
+from rnnzoo.features.batching import Rows
+from rnnzoo.features.options import FeatureOptions
+from rnnzoo.features.vocabulary import UNKNOWN, Vocabulary, hashed
+
+SCALE = 0.5
+"""Files differ in scale. This deviation suits the trained features that vectors stand beside."""
+
+
+@dataclass(frozen=True)
+class FileVectors(Feature):
+    """Words that are kept only because the training data has them are stored as hashes.
+
+    Attributes:
+        table: The vectors, until a model holds them.
+    """
+
+    setting = "vectors"
+    hparam = "fixed_vectors"
+
+    vocabulary: Vocabulary
+    table: np.ndarray | None = None
+
+    @classmethod
+    def fit(cls, sentences: Sentences, options: FeatureOptions, notes: list[str]) -> Self:
+        assert options.vectors
+        words = {spelling(token) for token in set(chain.from_iterable(sentences))}
+        wanted = {form for word in words for form in (word, word.lower(), word.title())}
+        found = read_vectors(options.vectors, wanted=wanted, limit=options.max_vectors)
+        spellings = list(map(spelling, found.words))
+        known = Vocabulary(
+            [*spellings[: found.from_top], *map(hashed, spellings[found.from_top :])]
+        )
+        covered = sum(word in known or word.lower() in known for word in words)
+        notes += [*found.notes, f"The vectors cover {covered:,} of {len(words):,} training words."]
+        table = found.table * (SCALE / (found.table.std() or 1))
+        return cls(known, np.pad(table, ((known.first, 0), (0, 0))))
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self | None:
+        return None if saved.get("vectors") is None else cls(Vocabulary(saved["vectors"]))
+
+    def to_json(self) -> dict[str, Any]:
+        return {"vectors": self.vocabulary.entries}
+
+    def hparams(self) -> dict[str, Any]:
+        return {"fixed_vectors": self.table}
+
+    def encoder(self, sentences: Rows) -> Encoder:
+        known, words = self.vocabulary, map(spelling, sentences.distinct)
+        ids = with_padding_row(known.encode(w if w in known else w.lower() for w in words))
+
+        def encode(batch: Batch) -> Arrays:
+            vectors = ids[batch.forms]
+            if batch.noise:
+                vectors[batch.noise.draws < batch.noise.word_dropout] = UNKNOWN
+            return {"vectors": vectors}
+
+        return encode

@@ -1,0 +1,68 @@
+"""Ids for words, characters and symbols."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from hashlib import blake2b
+
+import numpy as np
+
+UNKNOWN = 1
+
+
+def hashed(token: str) -> int:
+    """32 bits: enough that words seldom share them, and too few to single out a long number."""
+    return int.from_bytes(blake2b(token.encode(errors="surrogatepass"), digest_size=4).digest())
+
+
+def holders(sentences: Iterable[Sequence[str]], key: Callable[[str], str] = str) -> Counter[str]:
+    """Count the different sentences that hold each token."""
+    distinct = set(map(tuple, sentences))
+    keys = {token: key(token) for token in set().union(*distinct)}
+    return Counter(each for sentence in distinct for each in {keys[token] for token in sentence})
+
+
+class Vocabulary:
+    """Entries numbered from `first`. The ids below are reserved: 0 is padding and 1 is unknown.
+
+    An entry is a token, or the `hashed` form of one that a saved model must not spell out.
+    Reserved ids have no spelling, so no token of a user's can be mistaken for one.
+    """
+
+    def __init__(self, entries: Sequence[str | int], first: int = 2) -> None:
+        self.entries, self.first = list(entries), first
+        self._ids = {entry: number for number, entry in enumerate(self.entries, first)}
+        self._has_hashes = any(isinstance(entry, int) for entry in self.entries)
+
+    @classmethod
+    def of(
+        cls,
+        counts: Counter[str],
+        min_count: int = 1,
+        is_private: Callable[[str], bool] | None = None,
+    ) -> "Vocabulary":
+        """The tokens seen at least `min_count` times, commonest first, and then the hashes.
+
+        Those are sorted, since in the order of the data they would line up as its sentences.
+        """
+        tokens = [token for token, count in counts.most_common() if count >= min_count]
+        private = set(filter(is_private, tokens)) if is_private else set()
+        return cls([*(t for t in tokens if t not in private), *sorted(set(map(hashed, private)))])
+
+    def __len__(self) -> int:
+        return self.first + len(self.entries)
+
+    def __contains__(self, token: str) -> bool:
+        return self.id_of(token) != UNKNOWN
+
+    def id_of(self, token: str) -> int:
+        found = self._ids.get(token)
+        if found is None and self._has_hashes:
+            found = self._ids.get(hashed(token))
+        return found or UNKNOWN
+
+    def encode(self, tokens: Iterable[str]) -> np.ndarray:
+        return np.fromiter(map(self.id_of, tokens), "int32")
+
+    def spelled(self) -> dict[str, int]:
+        """The ids of the entries that are not hashes."""
+        return {entry: number for entry, number in self._ids.items() if isinstance(entry, str)}

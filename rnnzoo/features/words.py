@@ -1,0 +1,73 @@
+"""The input `tokens`: each word's id."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+
+from rnnzoo.features.base import (
+    Arrays,
+    Batch,
+    Encoder,
+    Feature,
+    Sentences,
+    spelling,
+    with_padding_row,
+)
+from rnnzoo.features.batching import Rows
+from rnnzoo.features.options import FeatureOptions
+from rnnzoo.features.vocabulary import UNKNOWN, Vocabulary, holders
+
+RARE_WORD_DROPOUT = 0.5
+"""In training, a word seen n times is read as unknown with probability 0.5 / (0.5 + n)."""
+
+
+@dataclass(frozen=True)
+class Words(Feature):
+    """A word that only one training example holds is stored as a hash."""
+
+    setting = None
+    hparam = "vocab_size"
+
+    vocabulary: Vocabulary
+    lowercase: bool
+
+    @classmethod
+    def fit(cls, sentences: Sentences, options: FeatureOptions, notes: list[str]) -> Self:
+        lowercase = bool(options.lowercase)
+        counts: Counter[str] = Counter()
+        for token, count in Counter(chain.from_iterable(sentences)).items():
+            counts[spelling(token, lowercase)] += count
+        held_by = holders(sentences, lambda token: spelling(token, lowercase))
+        return cls(Vocabulary.of(counts, options.min_count, lambda w: held_by[w] == 1), lowercase)
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        return cls(Vocabulary(saved["words"]), saved["lowercase"])
+
+    def to_json(self) -> dict[str, Any]:
+        return {"words": self.vocabulary.entries, "lowercase": self.lowercase}
+
+    def hparams(self) -> dict[str, Any]:
+        return {"vocab_size": len(self.vocabulary)}
+
+    def encoder(self, sentences: Rows) -> Encoder:
+        words = (spelling(token, self.lowercase) for token in sentences.distinct)
+        ids = with_padding_row(self.vocabulary.encode(words))
+
+        @cache
+        def rarity() -> np.ndarray:
+            counts = np.bincount(ids[sentences.flat], minlength=2)
+            return RARE_WORD_DROPOUT / (RARE_WORD_DROPOUT + counts)
+
+        def encode(batch: Batch) -> Arrays:
+            tokens = ids[batch.forms]
+            if noise := batch.noise:
+                chances = noise.word_dropout + (1 - noise.word_dropout) * rarity()[tokens]
+                tokens[noise.draws < chances] = UNKNOWN
+            return {"tokens": tokens}
+
+        return encode

@@ -1,0 +1,111 @@
+"""The hyperparameters of each family of names."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from rnnzoo.declarations import Search, When
+from rnnzoo.hparams.shared import (
+    MAX_LAYERS,
+    MAX_VOCAB_SIZE,
+    MAX_WIDTH,
+    WITH_IDS,
+    WITH_TAGS,
+    Activation,
+    Common,
+    ExampleHead,
+    Stack,
+    TokenInputs,
+)
+
+Scoring = Literal["luong", "bahdanau"]
+
+_HIDDEN = When("num_layers", tuple(range(1, MAX_LAYERS + 1)))
+
+
+class MLPHparams(ExampleHead, TokenInputs):
+    num_layers: Annotated[int, Search(choices=(1, 2, 3))] = Field(
+        1, ge=0, le=MAX_LAYERS, description="Number of hidden layers."
+    )
+    units: Annotated[int, _HIDDEN, Search(choices=(64, 128, 256, 512))] = Field(
+        256, ge=1, le=MAX_WIDTH, description="Width of a hidden layer."
+    )
+    activation: Annotated[Activation, _HIDDEN, Search(choices=("relu", "tanh", "elu"))] = Field(
+        "relu", description="The hidden layers' activation."
+    )
+    pooling: Annotated[Literal["concat", "mean", "max"], WITH_IDS] = Field(
+        "concat", description="How tokens' vectors become one. `rnnzoo train` uses mean."
+    )
+    sequence_length: Annotated[int | None, WITH_IDS, When("pooling", ("concat",))] = Field(
+        None, ge=1, le=100_000, description="Most tokens in a row. Longer rows are refused."
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _exactly_one(self, "vocab_size", "input_dim")
+        _exactly_one(self, "num_classes", "num_outputs")
+        if self.vocab_size and self.pooling == "concat" and self.sequence_length is None:
+            raise ValueError("Concatenating needs sequence_length. Give it, or use pooling='mean'.")
+        return self
+
+
+class TaggerHparams(Stack, TokenInputs):
+    mask_value: Annotated[float | None, When("input_dim")] = Field(
+        None, description="The reading that fills a padded step. Without it, every step is real."
+    )
+    num_tags: int | None = Field(None, ge=1, le=10_000, description="Number of tags.")
+    constraints: Annotated[Any, WITH_TAGS] = Field(
+        None, description="Legal moves: the tags' names, a matrix, or `rnnzoo.crf.Constraints`."
+    )
+    tag_weights: Annotated[Any, WITH_TAGS] = Field(
+        None, description="For each tag, how much missing it counts in the loss."
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _exactly_one(self, "vocab_size", "input_dim")
+        heads = ("num_classes", "num_tags", "num_outputs")
+        _exactly_one(self, *(name for name in heads if name in type(self).model_fields))
+        return self
+
+
+class RecurrentHparams(ExampleHead, TaggerHparams):
+    pooling: Annotated[
+        Literal["max", "mean", "last"],
+        When("num_tags", (None,)),
+        Search(choices=("max", "mean", "last")),
+    ] = Field("max", description="How the states of a sequence become one vector.")
+
+
+class Seq2SeqHparams(Stack, Common):
+    vocab_size: int = Field(
+        ge=2, le=MAX_VOCAB_SIZE, description="Number of source ids, with the padding id 0."
+    )
+    target_vocab_size: int = Field(
+        ge=5,
+        le=MAX_VOCAB_SIZE,
+        description="Number of target ids, with 0 padding, 1 unknown, 2 start and 3 end.",
+    )
+    num_layers: Annotated[int, Search(choices=(1, 2))] = Field(
+        2, ge=1, le=MAX_LAYERS, description="Number of layers in the encoder, and in the decoder."
+    )
+    label_smoothing: float = Field(
+        0.1, ge=0, lt=1, description="Share of a label spread over all target ids."
+    )
+
+
+class AttentionHparams(Seq2SeqHparams):
+    attention: Annotated[Scoring, Search(choices=("luong", "bahdanau"))] = Field(
+        "luong", description="The attention score: multiplicative or additive."
+    )
+    input_feeding: bool = Field(
+        False, description="Feed each step's attention output to the next step. It is slower."
+    )
+
+
+def _exactly_one(hparams: Any, *names: str) -> None:
+    """Require one of the hyperparameters `names`, and no more."""
+    given = [name for name in names if getattr(hparams, name) is not None]
+    if len(given) != 1:
+        found = f", got {' and '.join(given)}" if given else ""
+        raise ValueError(f"Give exactly one of {', '.join(names)}{found}.")

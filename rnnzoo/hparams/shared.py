@@ -1,0 +1,173 @@
+"""The hyperparameters that several families share."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from rnnzoo.declarations import Declared, Search, When
+
+Activation = Literal["sigmoid", "tanh", "relu", "leaky_relu", "prelu", "elu"]
+Cell = Literal["rnn", "lstm", "gru"]
+Stacking = Literal["interleaved", "separate"]
+
+MAX_VOCAB_SIZE = 10_000_000
+MAX_WIDTH = 8192
+MAX_LAYERS = 16
+
+WITH_IDS = When("vocab_size")
+WITH_CHARS = When("char_vocab_size")
+WITH_CLASSES = When("num_classes")
+WITH_TAGS = When("num_tags")
+WITH_VANILLA_CELL = When("cell", ("rnn",))
+
+
+def table_of(value: Any, name: str) -> np.ndarray | None:
+    """Check a table of pretrained vectors."""
+    if value is None:
+        return None
+    table = np.asarray(value)
+    if table.ndim != 2 or table.dtype.kind not in "fiu" or not np.isfinite(table).all():
+        raise ValueError(f"{name} must be an array of finite numbers, of shape (ids, width).")
+    return table
+
+
+class Common(Declared):
+    """The token embedding, dropout and the optimizer."""
+
+    vocab_size: int | None = Field(
+        None, ge=2, le=MAX_VOCAB_SIZE, description="Number of token ids, with the padding id 0."
+    )
+    embedding_dim: Annotated[int, WITH_IDS, Search(choices=(50, 100, 200, 300))] = Field(
+        100, ge=1, le=MAX_WIDTH, description="Width of a token's vector."
+    )
+    embeddings: Annotated[Any, WITH_IDS] = Field(
+        None, description="Pretrained `(vocab_size, width)` array to start the embedding from."
+    )
+    freeze_embeddings: Annotated[bool, When("embeddings")] = Field(
+        False, description="Keep `embeddings` as they are."
+    )
+    dropout: Annotated[float, Search(0.0, 0.6, step=0.05)] = Field(
+        0.4, ge=0, lt=1, description="Share of units dropped around each layer. Regression uses 0."
+    )
+    learning_rate: Annotated[float, Search(5e-4, 2e-2, log=True)] = Field(
+        0.004,
+        gt=0,
+        allow_inf_nan=False,
+        description="Adam's rate. `rnnzoo train` takes it as its peak.",
+    )
+    global_clipnorm: float | None = Field(
+        5.0, gt=0, description="Largest norm of a step's gradient. None turns clipping off."
+    )
+    lazy_embeddings: Annotated[bool, WITH_IDS] = Field(
+        True, description="Update only the embedding rows that a batch uses."
+    )
+
+    @field_validator("embeddings")
+    @classmethod
+    def _check_embeddings(cls, value: Any) -> Any:
+        return table_of(value, "embeddings")
+
+    @classmethod
+    def implied(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        # Dropout shrinks a regression's outputs, so there it has to be asked for.
+        implied: dict[str, Any] = {"dropout": 0.0} if given.get("num_outputs") else {}
+        if np.ndim(table := given.get("embeddings", ())) == 2:
+            implied["embedding_dim"] = np.shape(table)[1]
+        return implied
+
+
+class TokenInputs(Common):
+    """What a classifier or tagger may read beside token ids, or in their place."""
+
+    input_dim: int | None = Field(
+        None, ge=1, le=1_000_000, description="Width of real-valued input, in place of ids."
+    )
+    char_vocab_size: Annotated[int | None, WITH_IDS] = Field(
+        None,
+        ge=2,
+        le=MAX_VOCAB_SIZE,
+        description="Number of character ids. Adds the input `chars`.",
+    )
+    char_dim: Annotated[int, WITH_CHARS] = Field(
+        32, ge=1, le=MAX_WIDTH, description="Width of a character's vector."
+    )
+    char_filters: Annotated[int, WITH_CHARS, Search(choices=(50, 100, 200))] = Field(
+        100, ge=1, le=MAX_WIDTH, description="Width of the vector made from a word's spelling."
+    )
+    char_width: Annotated[int, WITH_CHARS] = Field(
+        3, ge=1, le=15, description="Characters that a filter sees at once. It is odd."
+    )
+    num_casings: Annotated[int | None, WITH_IDS] = Field(
+        None, ge=2, le=1000, description="Number of casing ids. Adds the input `casing`."
+    )
+    fixed_vectors: Annotated[Any, WITH_IDS] = Field(
+        None, description="A second, frozen `(ids, width)` table. Adds the input `vectors`."
+    )
+
+    @field_validator("fixed_vectors")
+    @classmethod
+    def _check_vectors(cls, value: Any) -> Any:
+        return table_of(value, "fixed_vectors")
+
+    @field_validator("char_width")
+    @classmethod
+    def _check_odd(cls, value: int) -> int:
+        if value % 2 == 0:
+            raise ValueError(f"char_width must be odd, got {value}.")
+        return value
+
+
+class ExampleHead(Declared):
+    """A class, multi-label or regression head."""
+
+    num_classes: int | None = Field(
+        None, ge=2, le=1_000_000, description="Number of classes. Two classes are two columns."
+    )
+    multi_label: Annotated[bool, WITH_CLASSES] = Field(
+        False, description="Give each class its own sigmoid."
+    )
+    num_outputs: int | None = Field(
+        None, ge=1, le=1_000_000, description="Number of real outputs, for regression."
+    )
+    label_smoothing: Annotated[float, WITH_CLASSES, When("multi_label", (False,))] = Field(
+        0.1, ge=0, lt=1, description="Share of a label spread over all classes."
+    )
+
+
+class Stack(Declared):
+    """A stack of recurrent layers."""
+
+    cell: Annotated[Cell, Search(choices=("lstm", "gru"))] = Field(
+        "lstm", description="The recurrent cell."
+    )
+    units: Annotated[int, Search(choices=(64, 128, 192, 256))] = Field(
+        128, ge=1, le=MAX_WIDTH, description="Width of the state, in each direction."
+    )
+    num_layers: Annotated[int, Search(choices=(2, 3, 4))] = Field(
+        2, ge=1, le=MAX_LAYERS, description="Number of recurrent layers."
+    )
+    bidirectional: bool = Field(True, description="Read the input both ways.")
+    stacking: Annotated[
+        Stacking,
+        When("bidirectional", (True,)),
+        When("num_layers", tuple(range(2, MAX_LAYERS + 1))),
+        Search(choices=("interleaved", "separate")),
+    ] = Field("interleaved", description="Whether a layer reads both directions below, or its own.")
+    activation: Annotated[
+        Activation, WITH_VANILLA_CELL, Search(choices=("tanh", "relu", "elu"))
+    ] = Field("tanh", description="The vanilla cell's activation.")
+    transition_layers: Annotated[int, WITH_VANILLA_CELL] = Field(
+        1, ge=1, le=MAX_LAYERS, description="Depth of the MLP that makes a vanilla cell's step."
+    )
+    reset_after: Annotated[bool, When("cell", ("gru",))] = Field(
+        False, description="Apply the reset gate after the product, as cuDNN needs."
+    )
+    learn_initial_state: bool = Field(
+        False, description="Learn the first state, in place of zeros."
+    )
+    variational_dropout: bool = Field(False, description="Drop the same units at every step.")
+
+    def stack_arguments(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in Stack.model_fields}

@@ -1,0 +1,92 @@
+"""The `.keras` file: Keras's own zip archive, with one more member for the text side."""
+
+import errno
+import json
+import os
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from rnnzoo.atomic import replacing
+from rnnzoo.errors import UserError
+from rnnzoo.format_version import FORMAT_VERSION, check_format
+from rnnzoo.models.base import ZooModel
+
+MEMBER = "rnnzoo.json"
+MAX_JSON_BYTES = 512 * 2**20
+_NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    ValueError,
+    LookupError,
+    TypeError,
+    EOFError,
+    RuntimeError,
+)
+
+
+def write(path: Path, model: keras.Model, text_side: dict[str, Any]) -> None:
+    """Save atomically. The optimizer is left out, since it would triple the size."""
+    if path.suffix != ".keras":
+        raise UserError(f"{path}: a model's file name must end in .keras.")
+    bare = type(model).from_config(model.get_config())
+    bare.set_weights(model.get_weights())
+    with replacing(path) as partial:
+        bare.save(partial)
+        with zipfile.ZipFile(partial, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
+            file.writestr(MEMBER, json.dumps({"format_version": FORMAT_VERSION, **text_side}))
+
+
+def read(path: Path) -> tuple[keras.Model, dict[str, Any] | None]:
+    """The model, and the text side if there is one. No code from the file is run."""
+    text_side = _text_side(path)
+    try:
+        model = keras.saving.load_model(path, safe_mode=True)
+    except UserError:
+        raise
+    except Exception as error:  # Keras reports a faulty archive with errors of every kind.
+        if isinstance(error, OSError) and error.errno in _NO_SPACE:  # It unpacks beside the file.
+            raise OSError(error.errno, os.strerror(error.errno), str(path.parent)) from None
+        raise _load_error(error) from error
+    if text_side is None and not isinstance(model, ZooModel):
+        raise UserError("rnnzoo did not write this model. Open it with keras.saving.load_model.")
+    if isinstance(model, ZooModel) and not model.compiled:
+        model.compile()
+    return model, text_side
+
+
+def _text_side(path: Path) -> dict[str, Any] | None:
+    try:
+        with zipfile.ZipFile(path) as file:
+            sizes = {member.filename: member.file_size for member in file.infolist()}
+            if "config.json" not in sizes or path.suffix != ".keras":
+                raise UserError("This is no .keras model. Give the model.keras of a run.")
+            if max(sizes["config.json"], sizes.get(MEMBER, 0)) > MAX_JSON_BYTES:
+                raise UserError(f"Its settings are over the limit of {MAX_JSON_BYTES:,} bytes.")
+            if file.testzip() is not None:
+                raise zipfile.BadZipFile
+            if MEMBER not in sizes:
+                return None
+            text_side = json.loads(file.read(MEMBER))
+            check_format(text_side["format_version"])
+            return text_side
+    except UserError:
+        raise
+    except _DAMAGE:
+        raise UserError("This file is damaged, or is no .keras model. Copy it again.") from None
+
+
+def _load_error(error: BaseException) -> UserError:
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, UserError):
+            return UserError(str(cause))
+        cause = cause.__cause__ or cause.__context__
+    return UserError(
+        f"Keras cannot load this model safely ({str(error).strip()[:160]!r}). It is damaged, holds "
+        "code, or uses layers of your own, whose module must be imported first (--import MODULE)."
+    )

@@ -1,0 +1,82 @@
+"""Running a Keras model on a dict of arrays."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+from rnnzoo.errors import UserError
+from rnnzoo.models import archive
+from rnnzoo.models.classifier import Regressor
+from rnnzoo.models.translator import Seq2Seq
+from rnnzoo.nn.compiling import infer
+from rnnzoo.nn.shapes import Arrays, as_model_input, with_few_shapes
+
+_loaded_in = os.getpid()
+
+
+def refuse_forked_process() -> None:
+    """The backends' threads do not survive a fork, and a call would wait for them for ever."""
+    if os.getpid() != _loaded_in:
+        raise UserError(
+            "A Keras model cannot run in a process that was forked after Keras had loaded. Export "
+            "it to ONNX, start the workers with 'spawn', or import Keras only inside them."
+        )
+
+
+class KerasRunner:
+    """It gives the outputs of the model's ONNX export, by the same names."""
+
+    threads = 1
+
+    def __init__(self, model: keras.Model) -> None:
+        self.model = model
+        recipe = getattr(model, "recipe", None)
+        self.max_tokens = recipe.hparams.get("sequence_length") if recipe else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with tempfile.TemporaryDirectory() as folder:
+            self.save(path := Path(folder) / "model.keras", {})
+            return _from_bytes, (path.read_bytes(),)
+
+    def save(self, path: Path, text_side: dict[str, Any]) -> None:
+        refuse_forked_process()
+        archive.write(path, self.model, text_side)
+
+    def run(self, arrays: Arrays) -> Arrays:
+        refuse_forked_process()
+        model, (rows, time) = self.model, arrays["tokens"].shape
+        arrays = with_few_shapes(arrays, least_rows=32)
+        if isinstance(model, Seq2Seq):
+            return {name: x[:rows] for name, x in _seq2seq_outputs(model, arrays).items()}
+        outputs = infer(
+            model, "outputs", lambda x: model(x, training=False), as_model_input(arrays)
+        )
+        if not isinstance(outputs, dict):
+            return {"outputs" if isinstance(model, Regressor) else "probabilities": outputs[:rows]}
+        by_step = ("emissions", "logits", "mask")
+        return {name: x[:rows, :time] if name in by_step else x for name, x in outputs.items()}
+
+
+def _seq2seq_outputs(model: Seq2Seq, arrays: Arrays) -> Arrays:
+    source = arrays["tokens"]
+    if "target_in" in arrays:
+        has_attention = model.get_layer("decoder").scoring
+        return (
+            {"attention": model.attention_weights(source, arrays["target_in"])}
+            if has_attention
+            else {}
+        )
+    beam_size, penalty = int(arrays["beam_size"]), float(arrays["length_penalty"])
+    ids, scores = model.generate(source, beam_size, arrays["limits"], penalty, len(source), True)
+    return {"ids": ids, "scores": np.asarray(scores)}
+
+
+def _from_bytes(data: bytes) -> KerasRunner:
+    refuse_forked_process()
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder) / "model.keras").write_bytes(data)
+        return KerasRunner(archive.read(path)[0])

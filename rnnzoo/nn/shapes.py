@@ -1,0 +1,36 @@
+"""From a dict of arrays to what a Keras model takes, in few shapes where each is compiled."""
+
+from typing import Any
+
+import numpy as np
+
+from rnnzoo.nn.backend import compiles_each_shape
+
+Arrays = dict[str, np.ndarray]
+
+
+def as_model_input(arrays: Arrays) -> Any:
+    """One array, a seq2seq model's pair, or a dict of several."""
+    if "target_in" in arrays:
+        return arrays["tokens"], arrays["target_in"]
+    return arrays if len(arrays) > 1 else arrays["tokens"]
+
+
+def rounded_up(size: int, smallest: int = 8) -> int:
+    """The next power of two where each shape is compiled, and else the size itself."""
+    return max(smallest, 1 << (int(size) - 1).bit_length()) if compiles_each_shape() else size
+
+
+def with_few_shapes(arrays: Arrays, least_rows: int | None = None) -> Arrays:
+    """Pad steps and letters with zeros, and with `least_rows` the rows too."""
+    if not compiles_each_shape():
+        return arrays
+
+    def padded(x: np.ndarray) -> np.ndarray:
+        sizes = [rounded_up(size) for size in x.shape]
+        sizes[0] = rounded_up(len(x), least_rows) if least_rows else len(x)
+        if x.ndim == 3 and x.dtype.kind != "i":  # The last axis of features and tag sets is fixed.
+            sizes[2] = x.shape[2]
+        return np.pad(x, [(0, new - old) for new, old in zip(sizes, x.shape, strict=True)])
+
+    return {name: padded(x) if x.ndim else x for name, x in arrays.items()}

@@ -1,0 +1,129 @@
+"""The training step on TensorFlow, and the two ways to drive it: `fit` and `rnnzoo train`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops, tree
+
+from rnnzoo.nn import backend
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.compiling import loose_spec, traced
+from rnnzoo.nn.replicas import Replicas
+
+
+def descend(model: keras.Model, x: Any, y: Any, weights: Any) -> tuple[Tensor, Any, list[Tensor]]:
+    """Update the model on this replica's batch. Return its loss, outputs and gradients."""
+    import tensorflow as tf
+
+    with tf.GradientTape() as tape:
+        outputs = model(x, training=True)
+        with tf.name_scope("loss"):  # The scopes fold TensorBoard's graph into a few boxes.
+            loss = model.compute_loss(x, y, outputs, weights)
+        scaled = model.optimizer.scale_loss(loss)
+    variables = model.trainable_weights
+    with tf.name_scope("gradients"):
+        gradients = tape.gradient(scaled, variables)
+    if variables:
+        with tf.name_scope("optimizer"):
+            model.optimizer.apply(gradients, variables)
+    return loss, outputs, gradients
+
+
+def fit_step(model: keras.Model, data: Any) -> dict[str, Tensor]:
+    """`descend` as `Model.train_step`, with the running loss and metrics that `fit` shows."""
+    import tensorflow as tf
+
+    x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
+    loss, outputs, _ = descend(model, x, y, weights)
+    mean_loss = next(metric for metric in model.metrics if metric.name == "loss")
+    replicas = tf.distribute.get_strategy().num_replicas_in_sync
+    mean_loss.update_state(loss * replicas, sample_weight=tf.shape(tree.flatten(x)[0])[0])
+    return model.compute_metrics(x, y, outputs, weights)
+
+
+def fit_function(model: keras.Model, stock: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """What `fit` calls for each step: one trace for the data's own signature.
+
+    Keras's `stock` function traces up to three times, and spends a twentieth of a step on choosing
+    among the traces. It still serves every case but the plain one.
+    """
+    import tensorflow as tf
+
+    one_device = (
+        model.distribute_strategy is tf.distribute.get_strategy()
+        and not tf.distribute.has_strategy()
+    )
+    if not one_device or model.run_eagerly or model.jit_compile or model.steps_per_execution != 1:
+        return stock
+    traces: dict[str, Any] = {}
+    last_specs, trace = None, None
+
+    def step(iterator: Any) -> Any:
+        nonlocal last_specs, trace
+        specs = iterator.element_spec if isinstance(iterator, tf.data.Iterator) else None
+        if specs is not last_specs:  # It is the same object for all of an iterator's steps.
+            last_specs, trace = specs, None
+            if all(isinstance(spec, tf.TensorSpec) for spec in tf.nest.flatten(specs)):
+                trace = traces[str(specs)] = traces.get(str(specs)) or traced(
+                    model.train_step, [specs]
+                )
+        return stock(iterator) if trace is None else trace(next(iterator))
+
+    return step
+
+
+class TrainStep:
+    """Update a compiled model on one global batch, whose rows are a multiple of the replicas.
+
+    Attributes:
+        gradients: On TensorFlow, the last step's gradients by weight path, from the first replica.
+    """
+
+    def __init__(self, model: keras.Model, replicas: Replicas) -> None:
+        self._model, self._replicas = model, replicas
+        self._function: Any = None
+        self.gradients: dict[str, Tensor] = {}
+        with replicas.scope():
+            if not model.optimizer.built:
+                model.optimizer.build(model.trainable_variables)
+
+    def __call__(self, x: Any, y: np.ndarray, weights: np.ndarray, learning_rate: float) -> float:
+        if backend.NAME != "tensorflow":
+            self._model.optimizer.learning_rate = learning_rate
+            return float(self._model.train_on_batch(x, y, weights, return_dict=True)["loss"])
+        import tensorflow as tf
+
+        arguments = ((x, y, weights), np.array(learning_rate, "float32"))
+        if self._function is None:
+            self._function = traced(
+                self._on_all_replicas, tree.map_structure(loose_spec, arguments)
+            )
+        loss, self.gradients = self._function(*tree.map_structure(tf.constant, arguments))
+        return float(loss)
+
+    @property
+    def graph(self) -> Any:
+        """The TensorFlow graph of a step, once one has been taken."""
+        return self._function and self._function.graph
+
+    def _on_all_replicas(self, batch: Any, learning_rate: Tensor) -> Any:
+        self._model.optimizer.learning_rate = learning_rate
+        strategy = self._replicas.strategy
+        if strategy is None:
+            return self._on_one_replica(batch)
+        loss, gradients = strategy.run(self._on_one_replica, (batch,))
+        return strategy.reduce("SUM", loss, None), strategy.experimental_local_results(gradients)[0]
+
+    def _on_one_replica(self, batch: Any) -> Any:
+        import tensorflow as tf
+
+        model, count = self._model, self._replicas.count
+        if count > 1:
+            number = tf.distribute.get_replica_context().replica_id_in_sync_group
+            batch = tree.map_structure(lambda rows: rows[number::count], batch)
+        loss, _, gradients = descend(model, *batch)
+        pairs = zip(model.trainable_weights, gradients, strict=True)
+        by_path = {v.path: getattr(g, "values", g) for v, g in pairs if g is not None}
+        return ops.cast(loss, "float32"), by_path

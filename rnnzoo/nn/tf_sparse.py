@@ -1,0 +1,93 @@
+"""TensorFlow kernels that skip padding characters and unused embedding rows."""
+
+import tensorflow as tf
+
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.control import Tensors
+from rnnzoo.nn.tf_gradients import traced_once
+
+
+def pooled_convolution(chars: Tensor, table: Tensor, kernel: Tensor) -> Tensor:
+    """Convolve each word's real characters and keep each filter's maximum.
+
+    Args:
+        chars: `(words, letters)` ids, padded on the right with 0.
+        table: `(char_vocab_size, dim)`, with zeros in row 0.
+        kernel: `(width, dim, filters)`, of odd width.
+
+    Returns:
+        `(words, filters)`. A word with no characters gets the lowest float.
+    """
+    width, dim, filters = kernel.shape
+    distinct, which = tf.raw_ops.UniqueV2(x=chars, axis=[0])
+    places = tf.cast(tf.where(distinct > 0), tf.int32)
+    framed = tf.pad(distinct, [[0, 0], [width // 2, width // 2]])
+    first = places[:, 0] * tf.shape(framed)[1] + places[:, 1]
+    windows = tf.gather(tf.reshape(framed, [-1]), first[:, None] + tf.range(width))
+    vectors = tf.reshape(take(table, windows), [-1, width * dim])
+    features = vectors @ tf.reshape(kernel, [width * dim, filters])
+    return take(tf.math.unsorted_segment_max(features, places[:, 0], tf.shape(distinct)[0]), which)
+
+
+# TensorFlow's own gradient of a gather is sparse, and is slowly made dense again.
+@traced_once
+def _take(table: Tensor, ids: Tensor) -> Tensors:
+    rows = tf.shape(table)[0]
+    return tf.gather(table, ids), lambda d: (tf.math.unsorted_segment_sum(d, ids, rows), None)
+
+
+@traced_once
+def _permute(rows: Tensor, order: Tensor, inverse: Tensor) -> Tensors:
+    return tf.gather(rows, order), lambda d: (tf.gather(d, inverse), None, None)
+
+
+def take(table: Tensor, ids: Tensor) -> Tensor:
+    """`table[ids]`, with a dense gradient."""
+    return tf.ensure_shape(_take(table, ids), [*ids.shape, *table.shape[1:]])
+
+
+def permute_rows(rows: Tensor, order: Tensor, inverse: Tensor) -> Tensor:
+    """`rows[order]`, whose gradient is another permutation."""
+    if not rows.dtype.is_floating:
+        return tf.gather(rows, order)
+    return tf.ensure_shape(_permute(rows, order, inverse), rows.shape)
+
+
+def used_rows(gradient: Tensor) -> tuple[Tensor, Tensor | None]:
+    """Split a sparse gradient into the values and ids of its distinct rows that are not zero."""
+    if not isinstance(gradient, tf.IndexedSlices):
+        return gradient, None
+    ids, which = tf.unique(gradient.indices)
+    values = tf.math.unsorted_segment_sum(gradient.values, which, tf.size(ids))
+    used = tf.where(tf.reduce_any(tf.not_equal(values, 0), axis=1))[:, 0]
+    return tf.gather(values, used), tf.gather(ids, used)
+
+
+def adam(slots: Tensors, gradient: Tensor, rows: Tensor | None, rule: Tensors) -> None:
+    """Update a variable and its two moments in place: all of it, or only `rows`."""
+    rate, beta_1, beta_2, epsilon = rule
+    variable, mean, square = (slot.value.handle for slot in slots)
+    if rows is None:
+        tf.raw_ops.ResourceApplyAdam(
+            var=variable,
+            m=mean,
+            v=square,
+            beta1_power=0.0,  # `rate` is already corrected for the moments' bias.
+            beta2_power=0.0,
+            lr=rate,
+            beta1=beta_1,
+            beta2=beta_2,
+            epsilon=epsilon,
+            grad=gradient,
+        )
+        return
+
+    def decayed(handle: Tensor, beta: float, news: Tensor) -> Tensor:
+        old = tf.raw_ops.ResourceGather(resource=handle, indices=rows, dtype=news.dtype)
+        new = old + (news - old) * (1 - beta)
+        tf.raw_ops.ResourceScatterUpdate(resource=handle, indices=rows, updates=new)
+        return new
+
+    step = decayed(mean, beta_1, gradient) * rate
+    step /= tf.sqrt(decayed(square, beta_2, tf.square(gradient))) + epsilon
+    tf.raw_ops.ResourceScatterSub(resource=variable, indices=rows, updates=step)

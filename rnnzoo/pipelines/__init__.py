@@ -1,1 +1,0 @@
-"""Text in, answers out: tokenizers and vocabularies around a model."""

@@ -1,0 +1,67 @@
+"""Running an exported file with ONNX Runtime."""
+
+import json
+import os
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from rnnzoo.errors import UserError
+from rnnzoo.features.base import Arrays
+from rnnzoo.format_version import check_format
+
+METADATA_KEY = "rnnzoo"
+MAX_THREADS = 8
+
+_DTYPES = {"tensor(int32)": "int32", "tensor(int64)": "int64", "tensor(float)": "float32"}
+
+
+class OnnxRunner:
+    """An exported model, on ids.
+
+    Each call stays on its own thread, and a pipeline runs several batches side by side. A recurrent
+    step is too small to share out, and a session without threads of its own survives a fork.
+    """
+
+    max_tokens = None
+
+    def __init__(self, data: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 4
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_mem_pattern = False  # It keeps a plan for every shape that it has seen.
+        try:
+            # Given as bytes, a model cannot name other files to read.
+            self.session = onnxruntime.InferenceSession(data, options, ["CPUExecutionProvider"])
+            stored = self.session.get_modelmeta().custom_metadata_map[METADATA_KEY]
+            self.metadata = json.loads(stored)
+            version = self.metadata["format_version"]
+            self._inputs = {each.name: _DTYPES[each.type] for each in self.session.get_inputs()}
+        except Exception:  # ONNX Runtime's errors have no base class of their own.
+            raise UserError("This file is damaged, or `rnnzoo export` did not write it.") from None
+        check_format(version)
+        self._data = data
+        self._outputs = [each.name for each in self.session.get_outputs()]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OnnxRunner, (self._data,)
+
+    @property
+    def threads(self) -> int:
+        has_affinity = hasattr(os, "sched_getaffinity")
+        return min(
+            len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1, MAX_THREADS
+        )
+
+    def run(self, arrays: Arrays) -> Arrays:
+        feed = {name: np.asarray(arrays[name], dtype) for name, dtype in self._inputs.items()}
+        return dict(zip(self._outputs, self.session.run(None, feed), strict=True))
+
+    def outputs(self, x: Any) -> Arrays:
+        """All outputs by name, for what the Keras model takes: an array, or a dict of arrays."""
+        return self.run(x if isinstance(x, dict) else {next(iter(self._inputs)): x})
+
+    def predict(self, x: Any) -> np.ndarray:
+        """What the Keras model's `predict` gives."""
+        return next(iter(self.outputs(x).values()))

@@ -1,0 +1,18 @@
+"""What a model is for. Each task is one module, and one row of `TASKS`."""
+
+from collections.abc import Container
+
+from rnnzoo.tasks.base import Task
+from rnnzoo.tasks.classification import ClassificationTask
+from rnnzoo.tasks.multi_label import MultiLabelTask
+from rnnzoo.tasks.regression import RegressionTask
+from rnnzoo.tasks.seq2seq import Seq2SeqTask
+from rnnzoo.tasks.tagging import TaggingTask
+
+_ALL = (TaggingTask, ClassificationTask, MultiLabelTask, RegressionTask, Seq2SeqTask)
+TASKS: dict[str, type[Task]] = {task.name: task for task in _ALL}
+
+
+def tasks_for(hparams: Container[str]) -> list[str]:
+    """The tasks that a builder can do, if it takes these hyperparameters."""
+    return [name for name, task in TASKS.items() if task.head_hparam in hparams]

@@ -1,0 +1,193 @@
+"""What every task does."""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from rnnzoo.data.examples import Corpus, Example
+from rnnzoo.data.schema import Schema
+from rnnzoo.errors import UserError, shown
+from rnnzoo.features.base import Arrays, Sentences
+from rnnzoo.tasks.network import Network
+from rnnzoo.tasks.options import TaskOptions
+from rnnzoo.tasks.results import Result
+from rnnzoo.tasks.views import Grid
+from rnnzoo.text.tokenizers import Tokenizer, tokenizer_for_texts
+
+Text = str | Sequence[str]
+"""Raw text, or tokens that are already split."""
+
+CHUNK_TEXTS = 4096
+CHUNK_NUMBERS = 1_000_000
+"""The most texts that are answered at once, and the most numbers in their results."""
+
+
+@dataclass(frozen=True)
+class Targets:
+    """Training answers as numbers.
+
+    Attributes:
+        batch: For some rows, `y` and any inputs that come from the answers.
+        lengths: Each answer's size in tokens, where that adds to a batch's cost.
+    """
+
+    batch: Callable[[np.ndarray], tuple[np.ndarray, Arrays]]
+    lengths: np.ndarray | int = 0
+
+
+class Mistake(NamedTuple):
+    """A place where the model and the labels disagree. The higher `sureness`, the more so."""
+
+    sureness: float
+    example: Example
+    right: str
+    predicted: str
+
+
+class PredictOptions(BaseModel):
+    """The options of a task's `predict`."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    def for_texts(self, begin: int, end: int) -> Self:
+        """The options for a run of the texts."""
+        return self
+
+    def check_count(self, count: int) -> None:
+        """Refuse options that were given for another number of texts."""
+
+
+class Task(BaseModel):
+    """A task, fitted to some data. Its fields are what a saved model holds of it.
+
+    Attributes:
+        name: The value of the setting `task`.
+        data_schema: How it reads data.
+        head_hparam: The hyperparameter by which a builder shows that it can do the task.
+        predict_options: The options of `predict`.
+        epochs: How many epochs a run takes, on data of a middling size.
+        word_dropout: The default of that setting.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    name: ClassVar[str]
+    data_schema: ClassVar[Schema]
+    head_hparam: ClassVar[str]
+    predict_options: ClassVar[type[PredictOptions]] = PredictOptions
+    epochs: ClassVar[int] = 20
+    word_dropout: ClassVar[float] = 0.05
+
+    @classmethod
+    def tokenizer_for(cls, corpus: Corpus, options: TaskOptions) -> Tokenizer:
+        return tokenizer_for_texts(options.tokenizer, (example.text for example in corpus.examples))
+
+    @classmethod
+    def labels_in(cls, example: Example) -> Sequence[str]:
+        """The labels that training must see."""
+        return ()
+
+    @classmethod
+    def counted_labels(cls, corpus: Corpus) -> Counter[str]:
+        """The labels as a summary counts them."""
+        return Counter(label for example in corpus.examples for label in cls.labels_in(example))
+
+    @classmethod
+    def show(cls, example: Example, tokens: Sequence[str]) -> str:
+        """An example as it was parsed."""
+        return f"{shown(list(tokens), 160)} -> {shown(example.answer, 120)}"
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
+        """Learn what the answers can be. `sentences` are the examples' tokens."""
+
+    @abstractmethod
+    def hparams(self, options: TaskOptions) -> dict[str, Any]:
+        """The hyperparameters of the model's head."""
+
+    @abstractmethod
+    def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
+        """Encode training answers."""
+
+    @property
+    @abstractmethod
+    def objectives(self) -> dict[str, int]:
+        """The scores that can pick a model, the main one first: 1 if higher is better, else -1."""
+
+    def conformed(self, examples: list[Example]) -> tuple[list[Example], list[str]]:
+        """Dev or test examples in this task's terms, and notes on what training never saw."""
+        return examples, []
+
+    @abstractmethod
+    def answers(self, network: Network, sentences: Sentences) -> list[Any]:
+        """Bare predictions, like `Example.answer`."""
+
+    def dev_answers(
+        self, network: Network, dev: Sequence[Example], sentences: Sentences
+    ) -> list[Any]:
+        """The answers by which an epoch is judged."""
+        return self.answers(network, sentences)
+
+    @abstractmethod
+    def score(self, examples: Sequence[Example], answers: Sequence[Any]) -> dict[str, Any]:
+        """Compare answers with the examples' own."""
+
+    def calibrated(self, network: Network, dev: Sequence[Example], sentences: Sentences) -> Self:
+        """The task with what it can learn about a trained model from dev data."""
+        return self
+
+    def chunk_size(self, options: Any) -> int:
+        """How many texts to answer at once."""
+        return CHUNK_TEXTS
+
+    @abstractmethod
+    def results(
+        self, network: Network, texts: Sequence[Text], sentences: Sentences, options: Any
+    ) -> Sequence[Result]:
+        """What `predict` returns."""
+
+    @abstractmethod
+    def mistakes(
+        self, network: Network, examples: Sequence[Example], sentences: Sentences
+    ) -> Iterator[Mistake]:
+        """Where the model disagrees with the examples."""
+
+    def grids(
+        self, network: Network, dev: Sequence[Example], sentences: Sentences, answers: Sequence[Any]
+    ) -> Iterator[Grid]:
+        """The matrices that show how the model does on dev data."""
+        return iter(())
+
+
+def unseen_notes(
+    examples: Sequence[Example], found: Iterable[tuple[str, str]], known: Collection[str]
+) -> list[str]:
+    """A note on the labels, each given with its place, that training never saw.
+
+    Raises:
+        UserError: The known labels stand where the texts should.
+    """
+    unseen = [(label, place) for label, place in found if label not in known]
+    if not unseen:
+        return []
+    texts = [t for e in examples for t in ([e.text] if isinstance(e.text, str) else e.text)]
+    if min(len(unseen), sum(text in known for text in texts)) > len(texts) / 2:
+        raise UserError(
+            f"{unseen[0][1]}: the labels stand where the training data had its texts. Put the "
+            "columns in the same order, or give both files a header."
+        )
+    counts = Counter(label for label, _ in unseen)
+    listed = ", ".join(f"{shown(label)} ({count:,})" for label, count in counts.most_common(10))
+    more = f" and {len(counts) - 10:,} more" if len(counts) > 10 else ""
+    return [f"{unseen[0][1]}: labels that training never saw count as misses: {listed}{more}."]
+
+
+def joined(text: Text) -> str:
+    """A text as one string."""
+    return text if isinstance(text, str) else " ".join(text)

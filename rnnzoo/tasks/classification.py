@@ -1,0 +1,164 @@
+"""A label for a text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from rnnzoo.data.examples import Corpus, Example
+from rnnzoo.data.labelled import LabelledSchema, without_decimals
+from rnnzoo.data.limits import MAX_CLASSES
+from rnnzoo.errors import UserError
+from rnnzoo.features.base import Sentences
+from rnnzoo.scoring.labels import label_scores
+from rnnzoo.tasks.base import (
+    CHUNK_NUMBERS,
+    Mistake,
+    PredictOptions,
+    Targets,
+    Task,
+    Text,
+    joined,
+    unseen_notes,
+)
+from rnnzoo.tasks.calibration import best_temperature
+from rnnzoo.tasks.network import DivergedError, Network
+from rnnzoo.tasks.options import TaskOptions
+from rnnzoo.tasks.results import Result
+from rnnzoo.tasks.views import Grid, confusion
+
+
+class ClassOptions(PredictOptions):
+    top_k: int | None = Field(None, ge=1, description="Keep this many best `probabilities`.")
+    threshold: float | None = Field(
+        None, ge=0, le=1, description="The least probability of a label."
+    )
+
+
+def class_labels(corpus: Corpus, labels: set[str]) -> list[str]:
+    """The labels in order, if a classifier can have so many."""
+    if not 2 <= len(labels) <= MAX_CLASSES:
+        raise UserError(
+            f"{corpus.examples[0].place}: the training data has {len(labels):,} different "
+            f"label(s), and a classifier takes 2 to {MAX_CLASSES:,}. Check label_column."
+        )
+    return sorted(labels)
+
+
+def by_label(labels: Sequence[str], chances: np.ndarray, top_k: int | None) -> dict[str, float]:
+    """One text's `probabilities`: all of them, or the `top_k` best in their order."""
+    if top_k is None:
+        return dict(zip(labels, chances.tolist(), strict=True))
+    best = np.argsort(-chances, kind="stable")[:top_k]
+    return dict(zip((labels[number] for number in best), chances[best].tolist(), strict=True))
+
+
+class ClassificationTask(Task):
+    """Results have `text`, the best `label`, its `probability`, and all `probabilities`."""
+
+    name = "classification"
+    data_schema = LabelledSchema()
+    head_hparam = "num_classes"
+    predict_options = ClassOptions
+
+    labels: list[str]
+    temperature: float = Field(1.0, gt=0)
+
+    @classmethod
+    def labels_in(cls, example: Example) -> Sequence[str]:
+        return (example.answer,)
+
+    @classmethod
+    def fit(cls, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
+        return cls(labels=class_labels(corpus, {example.answer for example in corpus.examples}))
+
+    def hparams(self, options: TaskOptions) -> dict[str, Any]:
+        return {"num_classes": len(self.labels)}
+
+    def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
+        numbers = {label: number for number, label in enumerate(self.labels)}
+        ids = np.array([numbers[example.answer] for example in examples], "int32")
+        return Targets(lambda rows: (ids[rows], {}))
+
+    @property
+    def objectives(self) -> dict[str, int]:
+        return {"accuracy": 1, "macro_f1": 1}
+
+    def conformed(self, examples: list[Example]) -> tuple[list[Example], list[str]]:
+        """`1.0` in one file is `1` in another."""
+        known = {without_decimals(x): x for x in self.labels} | {x: x for x in self.labels}
+        examples = [
+            replace(
+                e, answer=known.get(e.answer) or known.get(without_decimals(e.answer), e.answer)
+            )
+            for e in examples
+        ]
+        return examples, unseen_notes(examples, ((e.answer, e.place) for e in examples), known)
+
+    def _probabilities(
+        self, network: Network, sentences: Sentences
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """Each sentence's number and probabilities, one batch at a time, as classes may be many."""
+        for rows, outputs in network.outputs(sentences):
+            chances = _tempered(outputs["probabilities"], self.temperature)
+            if not np.isfinite(chances).all():
+                raise DivergedError
+            yield from zip(rows.tolist(), chances, strict=True)
+
+    def answers(self, network: Network, sentences: Sentences) -> list[Any]:
+        best = {row: chances.argmax() for row, chances in self._probabilities(network, sentences)}
+        return [self.labels[best[row]] for row in range(len(sentences))]
+
+    def score(self, examples: Sequence[Example], answers: Sequence[Any]) -> dict[str, Any]:
+        return label_scores([example.answer for example in examples], answers)
+
+    def calibrated(self, network: Network, dev: Sequence[Example], sentences: Sentences) -> Self:
+        count = 10 * CHUNK_NUMBERS // len(self.labels)
+        raw = network.rows_of(sentences[:count], "probabilities", len(self.labels))
+        right = np.array(
+            [self.labels[n] == e.answer for n, e in zip(raw.argmax(1), dev, strict=False)]
+        )
+        temperature = best_temperature(lambda each: _tempered(raw, each).max(1), right)
+        return self.model_copy(update={"temperature": temperature})
+
+    def chunk_size(self, options: ClassOptions) -> int:
+        numbers = min(options.top_k or len(self.labels), len(self.labels))
+        return min(super().chunk_size(options), CHUNK_NUMBERS // numbers)
+
+    def results(
+        self, network: Network, texts: Sequence[Text], sentences: Sentences, options: ClassOptions
+    ) -> list[Result]:
+        results: list[Any] = [None] * len(texts)
+        for row, chances in self._probabilities(network, sentences):
+            best = chances.argmax()
+            is_sure = float(chances[best]) >= (options.threshold or 0)
+            results[row] = Result(
+                text=joined(texts[row]),
+                label=self.labels[best] if is_sure else None,
+                probability=float(chances[best]),
+                probabilities=by_label(self.labels, chances, options.top_k),
+            )
+        return results
+
+    def mistakes(
+        self, network: Network, examples: Sequence[Example], sentences: Sentences
+    ) -> Iterator[Mistake]:
+        for row, chances in self._probabilities(network, sentences):
+            example, label = examples[row], self.labels[chances.argmax()]
+            if label != example.answer:
+                yield Mistake(float(chances.max()), example, example.answer, label)
+
+    def grids(
+        self, network: Network, dev: Sequence[Example], sentences: Sentences, answers: Sequence[Any]
+    ) -> Iterator[Grid]:
+        yield confusion(zip((example.answer for example in dev), answers, strict=True))
+
+
+def _tempered(probabilities: np.ndarray, temperature: float) -> np.ndarray:
+    """What the softmax would give for logits divided by the temperature."""
+    if temperature == 1:
+        return probabilities
+    powers = probabilities.astype("float64") ** (1 / temperature)
+    return powers / powers.sum(axis=1, keepdims=True)

@@ -1,0 +1,163 @@
+"""Any number of labels for a text."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from rnnzoo.data.cells import is_list, items_of, scalar
+from rnnzoo.data.examples import Corpus, Example
+from rnnzoo.data.labelled import LABEL_SEPARATORS, LabelledSchema, without_decimals
+from rnnzoo.data.schema import Reading
+from rnnzoo.data.twins import note_twins
+from rnnzoo.errors import UserError
+from rnnzoo.features.base import Sentences
+from rnnzoo.features.batching import Rows
+from rnnzoo.scoring.labels import label_set_scores
+from rnnzoo.tasks.base import CHUNK_NUMBERS, Mistake, Targets, Task, Text, joined, unseen_notes
+from rnnzoo.tasks.classification import ClassOptions, by_label, class_labels
+from rnnzoo.tasks.network import Network
+from rnnzoo.tasks.options import TaskOptions
+from rnnzoo.tasks.results import Result
+
+_THRESHOLDS = np.arange(2, 91) / 100
+
+
+class MultiLabelSchema(LabelledSchema):
+    """A cell is a list, or labels with commas, semicolons or bars between them. It may be empty."""
+
+    task = "multi_label"
+
+    def label(self, text: str, cell: object, place: str, reading: Reading) -> object:
+        if cell is None:
+            reading.report.skip("texts that nobody has labelled", place)
+            return None
+        parts = (
+            items_of(cell, place) if is_list(cell) else LABEL_SEPARATORS.split(scalar(cell, place))
+        )
+        if not is_list(cell) and all(map(str.isdecimal, numbers := " ".join(parts).split())):
+            parts = numbers
+        return tuple(sorted(self.labels(list(map(without_decimals, parts)), place, reading)))
+
+    def settle(self, corpus: Corpus, reading: Reading) -> Corpus:
+        places = {label: e.place for e in reversed(corpus.examples) for label in e.answer}
+        sizes = {len(example.answer) for example in corpus.examples}
+        if set(places) == {"0", "1"} and sizes == {2}:
+            raise UserError(
+                f"{corpus.examples[0].place}: the labels are rows of 0 and 1. Give each text the "
+                "names or numbers of its labels."
+            )
+        spaced = next((x for x in places if " " in x and set(x.split()) <= set(places)), None)
+        if spaced and max(sizes) == 1:
+            raise UserError(f"{places[spaced]}: only spaces separate the labels. Put commas there.")
+        note_twins(places, reading.report)
+        return corpus
+
+
+class MultiLabelTask(Task):
+    """Results have `text`, the `labels` that reach the threshold, and `probabilities`."""
+
+    name = "multi_label"
+    data_schema = MultiLabelSchema()
+    head_hparam = "multi_label"
+    predict_options = ClassOptions
+
+    labels: list[str]
+    threshold: float = Field(0.5, ge=0, le=1)
+
+    @classmethod
+    def labels_in(cls, example: Example) -> Sequence[str]:
+        return example.answer
+
+    @classmethod
+    def fit(cls, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
+        return cls(labels=class_labels(corpus, set(cls.counted_labels(corpus))))
+
+    def hparams(self, options: TaskOptions) -> dict[str, Any]:
+        return {"num_classes": len(self.labels), "multi_label": True}
+
+    def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
+        sets = Rows([example.answer for example in examples])
+        numbers = {label: number for number, label in enumerate(self.labels)}
+        spare = len(self.labels)  # The column for padding, and for labels that training never saw.
+        columns = np.array([spare, *(numbers.get(label, spare) for label in sets.distinct)])
+
+        def batch(rows: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+            hot = np.zeros((len(rows), spare + 1), "float32")
+            np.put_along_axis(hot, columns[sets.padded(rows)], 1, axis=1)
+            return hot[:, :spare], {}
+
+        return Targets(batch)
+
+    @property
+    def objectives(self) -> dict[str, int]:
+        return {"macro_f1": 1, "micro_f1": 1, "exact_match": 1}
+
+    def conformed(self, examples: list[Example]) -> tuple[list[Example], list[str]]:
+        found = ((label, example.place) for example in examples for label in example.answer)
+        return examples, unseen_notes(examples, found, set(self.labels))
+
+    def _chances(self, network: Network, sentences: Sentences) -> np.ndarray:
+        return network.rows_of(sentences, "probabilities", len(self.labels))
+
+    def _chosen(self, chances: np.ndarray, threshold: float) -> list[str]:
+        numbers = np.flatnonzero(chances >= threshold)
+        return [self.labels[n] for n in numbers[np.argsort(-chances[numbers], kind="stable")]]
+
+    def answers(self, network: Network, sentences: Sentences) -> list[Any]:
+        return [self._chosen(row, self.threshold) for row in self._chances(network, sentences)]
+
+    def score(self, examples: Sequence[Example], answers: Sequence[Any]) -> dict[str, Any]:
+        return label_set_scores([example.answer for example in examples], answers)
+
+    def dev_answers(
+        self, network: Network, dev: Sequence[Example], sentences: Sentences
+    ) -> list[Any]:
+        """Each epoch is judged at its own best threshold."""
+        chances = self._chances(network, sentences)
+        threshold = self._best_threshold(chances, dev)
+        return [self._chosen(row, threshold) for row in chances]
+
+    def calibrated(self, network: Network, dev: Sequence[Example], sentences: Sentences) -> Self:
+        threshold = self._best_threshold(self._chances(network, sentences), dev)
+        return self.model_copy(update={"threshold": threshold})
+
+    def _best_threshold(self, chances: np.ndarray, dev: Sequence[Example]) -> float:
+        """The threshold with the best macro F1. Of equals, the nearest to a half."""
+        right = self.targets(dev, ()).batch(np.arange(len(dev)))[0] > 0
+
+        def merit(threshold: float) -> tuple[float, float]:
+            found = chances >= threshold
+            f1 = 2 * (found & right).sum(0) / np.maximum(found.sum(0) + right.sum(0), 1)
+            return f1.sum(), -abs(threshold - 0.5)
+
+        return float(max(_THRESHOLDS, key=merit))
+
+    def chunk_size(self, options: ClassOptions) -> int:
+        return min(super().chunk_size(options), CHUNK_NUMBERS // len(self.labels))
+
+    def results(
+        self, network: Network, texts: Sequence[Text], sentences: Sentences, options: ClassOptions
+    ) -> list[Result]:
+        threshold = self.threshold if options.threshold is None else options.threshold
+        return [
+            Result(
+                text=joined(text),
+                labels=self._chosen(chances, threshold),
+                probabilities=by_label(self.labels, chances, options.top_k),
+            )
+            for text, chances in zip(texts, self._chances(network, sentences), strict=True)
+        ]
+
+    def mistakes(
+        self, network: Network, examples: Sequence[Example], sentences: Sentences
+    ) -> Iterator[Mistake]:
+        right = self.targets(examples, ()).batch(np.arange(len(examples)))[0]
+        for example, hot, chances in zip(
+            examples, right, self._chances(network, sentences), strict=True
+        ):
+            chosen = self._chosen(chances, self.threshold)
+            if set(chosen) != set(example.answer):
+                doubt = float(np.abs(chances - hot).max())
+                yield Mistake(doubt, example, ", ".join(example.answer), ", ".join(chosen))

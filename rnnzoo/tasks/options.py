@@ -1,0 +1,32 @@
+"""The settings that belong to one task."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from rnnzoo.declarations import When
+from rnnzoo.features.options import FeatureOptions
+from rnnzoo.text.tokenizers import TokenizerKind
+
+_TAGGING = When("task", ("tagging",))
+_SEQ2SEQ = When("task", ("seq2seq",))
+
+MAX_BEAM_SIZE = 100
+
+
+class TaskOptions(FeatureOptions):
+    constraints: Annotated[bool, _TAGGING] = Field(
+        True, description="Allow only tag sequences that are legal in the scheme."
+    )
+    tag_weights: Annotated[dict[str, Annotated[float, Field(gt=0)]] | None, _TAGGING] = Field(
+        None, description="How much missing a tag or an entity type counts, as `{PER: 3}`."
+    )
+    target_tokenizer: Annotated[TokenizerKind, _SEQ2SEQ] = Field(
+        "auto", description="How targets are split."
+    )
+    beam_size: Annotated[int, _SEQ2SEQ] = Field(
+        5, ge=1, le=MAX_BEAM_SIZE, description="The beam for predicting and for the final scores."
+    )
+    length_penalty: Annotated[float, _SEQ2SEQ] = Field(
+        1.0, ge=0, le=10, description="A beam ranks by log probability / length ** this."
+    )

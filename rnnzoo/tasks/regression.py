@@ -1,0 +1,119 @@
+"""A number for a text."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, FiniteFloat
+
+from rnnzoo.data.cells import text_of
+from rnnzoo.data.columns import Columns
+from rnnzoo.data.examples import Corpus, Example
+from rnnzoo.data.labelled import LabelledSchema, is_number
+from rnnzoo.data.schema import Choice, Reading, Role
+from rnnzoo.errors import UserError, shown
+from rnnzoo.features.base import Sentences
+from rnnzoo.tasks.base import Mistake, PredictOptions, Targets, Task, Text, joined
+from rnnzoo.tasks.network import Network
+from rnnzoo.tasks.options import TaskOptions
+from rnnzoo.tasks.results import Result
+
+
+class ScoredSchema(LabelledSchema):
+    task = "regression"
+    answer = Role("label_column", ("value", "label target y", "score rating stars price"))
+    more_settings = ()
+    names_setting = None
+
+    def may_be_header(self, cells: list[str], below: list[list[str]]) -> bool:
+        return not any(map(is_number, cells))
+
+    def by_values(self, columns: Columns, free: list[int], choice: Choice) -> Choice:
+        """The answers are the one free column that is mostly numbers."""
+        numeric = [
+            i for i in free if sum(map(is_number, columns.texts[i])) > len(columns.texts[i]) / 2
+        ]
+        words = [index for index in free if index not in numeric]
+        text, answer = choice
+        return (
+            words[0] if text is None and len(words) == 1 else text,
+            numeric[0] if answer is None and len(numeric) == 1 else answer,
+        )
+
+    def label(self, text: str, cell: object, place: str, reading: Reading) -> object:
+        number = text_of(cell, place).replace("\N{MINUS SIGN}", "-")
+        if not is_number(number) or not abs(float(number.replace(",", "."))) < 1e100:
+            raise UserError(
+                f"{place}: expected a number such as -1234.5 for {shown(text, 40)}, but found "
+                f"{shown(number)}. Write it without units or separators, or remove the example."
+            )
+        return number
+
+    def settle(self, corpus: Corpus, reading: Reading) -> Corpus:
+        """A comma is the decimal sign, if some number shows that and none has a point."""
+        commas = [example for example in corpus.examples if "," in example.answer]
+        may_be_thousands = all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", e.answer) for e in commas)
+        if commas and (may_be_thousands or any("." in e.answer for e in corpus.examples)):
+            raise UserError(
+                f"{commas[0].place}: cannot tell whether the comma in {commas[0].answer} marks "
+                "decimals or thousands. Write numbers such as 1234.5."
+            )
+        examples = [replace(e, answer=float(e.answer.replace(",", "."))) for e in corpus.examples]
+        return replace(corpus, examples=examples)
+
+
+class RegressionTask(Task):
+    """Results have `text` and `value`. The model learns the values standardised."""
+
+    name = "regression"
+    data_schema = ScoredSchema()
+    head_hparam = "num_outputs"
+
+    mean: FiniteFloat
+    spread: float = Field(gt=0)
+
+    @classmethod
+    def fit(cls, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
+        values = np.array([example.answer for example in corpus.examples])
+        if values.min() == values.max():
+            raise UserError(
+                f"{corpus.examples[0].place}: all values are equal. Check label_column."
+            )
+        return cls(mean=float(values.mean()), spread=float(values.std()))
+
+    def hparams(self, options: TaskOptions) -> dict[str, Any]:
+        return {"num_outputs": 1}
+
+    def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
+        values = (np.array([[example.answer] for example in examples]) - self.mean) / self.spread
+        return Targets(lambda rows: (values[rows].astype("float32"), {}))
+
+    @property
+    def objectives(self) -> dict[str, int]:
+        return {"mae": -1, "rmse": -1, "r2": 1}
+
+    def answers(self, network: Network, sentences: Sentences) -> list[Any]:
+        scaled = network.rows_of(sentences, "outputs", 1)[:, 0].astype("float64")
+        return (scaled * self.spread + self.mean).tolist()
+
+    def score(self, examples: Sequence[Example], answers: Sequence[Any]) -> dict[str, Any]:
+        right = np.array([example.answer for example in examples])
+        errors = np.array(answers) - right
+        squared = float(np.mean(errors**2))
+        r2 = 1 - squared / right.var() if right.var() else 0.0
+        return {"mae": float(np.abs(errors).mean()), "rmse": math.sqrt(squared), "r2": float(r2)}
+
+    def results(
+        self, network: Network, texts: Sequence[Text], sentences: Sentences, options: PredictOptions
+    ) -> list[Result]:
+        values = self.answers(network, sentences)
+        return [Result(text=joined(t), value=v) for t, v in zip(texts, values, strict=True)]
+
+    def mistakes(
+        self, network: Network, examples: Sequence[Example], sentences: Sentences
+    ) -> Iterator[Mistake]:
+        for example, value in zip(examples, self.answers(network, sentences), strict=True):
+            yield Mistake(abs(value - example.answer), example, f"{example.answer:g}", f"{value:g}")

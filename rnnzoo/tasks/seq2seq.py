@@ -1,0 +1,235 @@
+"""A text for a text."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from functools import cached_property
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from rnnzoo.data.examples import Corpus, Example
+from rnnzoo.data.paired import PairedSchema
+from rnnzoo.errors import UserError
+from rnnzoo.features.base import Arrays, Sentences
+from rnnzoo.features.batching import Rows
+from rnnzoo.features.vocabulary import holders
+from rnnzoo.scoring.sequences import sequence_scores
+from rnnzoo.tasks.base import Mistake, PredictOptions, Targets, Task, Text, joined
+from rnnzoo.tasks.network import BATCH_ROWS, DivergedError, Network
+from rnnzoo.tasks.options import MAX_BEAM_SIZE, TaskOptions
+from rnnzoo.tasks.results import Result
+from rnnzoo.tasks.views import MAX_SIDE, Grid
+from rnnzoo.text.tokenizers import Tokenizer, tokenizer_for_sequences
+
+START, END, FIRST_TARGET = 2, 3, 4
+MAX_TARGET_TOKENS = 5_000
+MAX_PAIR_CELLS = 10_000_000
+"""The most `source tokens * target tokens` in a training pair. Attention needs as many weights."""
+
+_ATTENTION_MAPS = 3
+
+
+class Seq2SeqOptions(PredictOptions):
+    beam_size: int | None = Field(None, ge=1, le=MAX_BEAM_SIZE, description="The beam.")
+    max_length: int | None = Field(
+        None, ge=1, le=MAX_TARGET_TOKENS, description="The most tokens to write."
+    )
+
+
+class Decoding(BaseModel):
+    """An output may have `growth` tokens for each of its source's, and ten more."""
+
+    beam_size: int = Field(ge=1, le=MAX_BEAM_SIZE)
+    length_penalty: float
+    growth: float = Field(gt=0)
+
+
+class Seq2SeqTask(Task):
+    """Results have `source`, `text`, its log probability as `score`, and `truncated`.
+
+    A target word that only one training example holds is spelled: its first letter is a token,
+    and the others are `endings`, which join the token before them.
+    """
+
+    name = "seq2seq"
+    data_schema = PairedSchema()
+    head_hparam = "target_vocab_size"
+    predict_options = Seq2SeqOptions
+    epochs = 40
+    word_dropout = 0.0
+
+    target_tokenizer: dict[str, Any]
+    words: list[str] = Field(alias="targets")
+    endings: list[str] = []
+    decoding: Decoding = Field(alias="search")
+
+    @cached_property
+    def writer(self) -> Tokenizer:
+        return Tokenizer.from_json(self.target_tokenizer)
+
+    @cached_property
+    def _ids(self) -> tuple[dict[str, int], dict[str, int]]:
+        words = {word: number for number, word in enumerate(self.words, FIRST_TARGET)}
+        return words, {x: n for n, x in enumerate(self.endings, FIRST_TARGET + len(self.words))}
+
+    def _encoded(self, text: str) -> list[int]:
+        (words, endings), ids = self._ids, list[int]()
+        for token in self.writer.split(text):
+            first, rest = (token, "") if token in words else _spelled(token)
+            ids += [words.get(first, 1), *(endings.get(letter, 1) for letter in rest)]
+        return ids
+
+    def _pieces(self, ids: Sequence[int]) -> list[str]:
+        entries = [*[""] * FIRST_TARGET, *self.words, *self.endings]
+        return [entries[number] for number in ids]
+
+    def _decoded(self, ids: Sequence[int]) -> str:
+        tokens: list[str] = []
+        for number in ids:
+            if (ending := number - FIRST_TARGET - len(self.words)) >= 0:
+                tokens[-1:] = ["".join(tokens[-1:]) + self.endings[ending]]
+            elif number >= FIRST_TARGET:
+                tokens.append(self.words[number - FIRST_TARGET])
+        return self.writer.join(tokens)
+
+    @classmethod
+    def tokenizer_for(cls, corpus: Corpus, options: TaskOptions) -> Tokenizer:
+        return tokenizer_for_sequences(options.tokenizer, (e.text for e in corpus.examples), False)
+
+    @classmethod
+    def fit(cls, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
+        answers = [example.answer for example in corpus.examples]
+        writer = tokenizer_for_sequences(options.target_tokenizer, answers, True)
+        written = list(map(writer.split, answers))
+        held_by = holders(written, str.strip)
+        parts = [
+            [(t, "") if held_by[t.strip()] > 1 else _spelled(t) for t in each] for each in written
+        ]
+        words = Counter(first for first, _ in chain.from_iterable(parts))
+        endings = sorted({letter for _, rest in chain.from_iterable(parts) for letter in rest})
+        # The length limit leaves room for the training pair that grows most.
+        sizes = [sum(1 + len(rest) for _, rest in each) for each in parts]
+        growth = max((size - 10) / max(len(s), 1) for s, size in zip(sentences, sizes, strict=True))
+        decoding = Decoding(
+            beam_size=options.beam_size,
+            length_penalty=options.length_penalty,
+            growth=max(2.0, 1.25 * growth),
+        )
+        targets = [word for word, _ in words.most_common()]
+        return cls(
+            target_tokenizer=writer.to_json(), targets=targets, endings=endings, search=decoding
+        )
+
+    def hparams(self, options: TaskOptions) -> dict[str, Any]:
+        return {"target_vocab_size": FIRST_TARGET + len(self.words) + len(self.endings)}
+
+    def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
+        encoded = [self._encoded(example.answer) for example in examples]
+        for example, source, ids in zip(examples, sentences, encoded, strict=True):
+            if len(ids) > MAX_TARGET_TOKENS or len(source) * len(ids) > MAX_PAIR_CELLS:
+                raise UserError(
+                    f"{example.place}: a target may have {MAX_TARGET_TOKENS:,} tokens, and source "
+                    f"tokens times target tokens has a limit of {MAX_PAIR_CELLS:,}. Split the pair."
+                )
+        targets = Rows(encoded)
+        table = np.array([0, *targets.distinct], "int32")
+
+        def batch(rows: np.ndarray) -> tuple[np.ndarray, Arrays]:
+            wanted = table[targets.padded(rows, extra=1)]
+            given = np.insert(wanted[:, :-1], 0, START, axis=1)
+            wanted[np.arange(len(rows)), targets.lengths[rows]] = END
+            return wanted, {"target_in": given}
+
+        return Targets(batch, targets.lengths + 1)
+
+    @property
+    def objectives(self) -> dict[str, int]:
+        return {"chrf": 1, "bleu": 1, "exact_match": 1, "token_error_rate": -1}
+
+    def answers(
+        self, network: Network, sentences: Sentences, beam_size: int | None = None
+    ) -> list[Any]:
+        distinct = list(dict.fromkeys(map(tuple, sentences)))
+        results = self.results(network, distinct, distinct, Seq2SeqOptions(beam_size=beam_size))
+        texts = {source: result.text for source, result in zip(distinct, results, strict=True)}
+        return [texts[tuple(source)] for source in sentences]
+
+    def dev_answers(
+        self, network: Network, dev: Sequence[Example], sentences: Sentences
+    ) -> list[Any]:
+        return self.answers(network, sentences, beam_size=1)
+
+    def score(self, examples: Sequence[Example], answers: Sequence[Any]) -> dict[str, Any]:
+        """A source that repeats is scored once, with all its targets as references."""
+        references = defaultdict(list)
+        for example in examples:
+            references[example.text].append(example.answer)
+        outputs = {example.text: answer for example, answer in zip(examples, answers, strict=True)}
+        return sequence_scores(list(references.values()), list(outputs.values()), self.writer.split)
+
+    def results(
+        self, network: Network, texts: Sequence[Text], sentences: Sentences, options: Seq2SeqOptions
+    ) -> list[Result]:
+        beam_size = options.beam_size or self.decoding.beam_size
+        lengths = np.array([len(sentence) for sentence in sentences], "float32")
+        limits = np.minimum(np.ceil(lengths * self.decoding.growth) + 10, MAX_TARGET_TOKENS)
+        limits = np.where(lengths > 0, options.max_length or limits, 0).astype("int32")
+        search = {
+            "beam_size": np.array(beam_size),
+            "length_penalty": np.array(self.decoding.length_penalty),
+        }
+        results: list[Any] = [None] * len(texts)
+        batches = network.outputs(
+            sentences, BATCH_ROWS // beam_size, lambda rows: search | {"limits": limits[rows]}
+        )
+        for rows, outputs in batches:
+            if np.isnan(outputs["scores"]).any():
+                raise DivergedError
+            for row, ids, score in zip(rows, outputs["ids"], outputs["scores"], strict=True):
+                results[row] = Result(
+                    source=joined(texts[row]),
+                    text=self._decoded(ids.tolist()),
+                    score=float(score),
+                    truncated=bool(0 < limits[row] == np.count_nonzero(ids)),
+                )
+        return results
+
+    def attention(
+        self, network: Network, source: Sequence[str], output: str
+    ) -> tuple[list[str], np.ndarray | None]:
+        """The pieces of `output`, and its `(output, source)` weights if the model has attention."""
+        ids = self._encoded(output)
+        given = {"target_in": np.array([[START, *ids]], "int32")}
+        weights = next(network.outputs([source], more_inputs=lambda _: given))[1].get("attention")
+        return self._pieces(ids), None if weights is None else weights[0, : len(ids), : len(source)]
+
+    def mistakes(
+        self, network: Network, examples: Sequence[Example], sentences: Sentences
+    ) -> Iterator[Mistake]:
+        for example, answer in zip(examples, self.answers(network, sentences), strict=True):
+            if distance := 1 - SequenceMatcher(None, example.answer[:300], answer[:300]).ratio():
+                yield Mistake(distance, example, example.answer, answer)
+
+    def grids(
+        self, network: Network, dev: Sequence[Example], sentences: Sentences, answers: Sequence[Any]
+    ) -> Iterator[Grid]:
+        pairs = [
+            (source, answer)
+            for source, answer in zip(sentences, answers, strict=True)
+            if 0 < len(source) <= MAX_SIDE and 0 < len(self._encoded(answer)) <= MAX_SIDE
+        ]
+        pairs.sort(key=lambda pair: len(pair[0]))
+        for number in range(1, min(_ATTENTION_MAPS, len(pairs)) + 1):
+            source, answer = pairs[number * len(pairs) // (_ATTENTION_MAPS + 1)]
+            pieces, weights = self.attention(network, source, answer)
+            if weights is not None:
+                yield Grid(f"attention/{number}", weights, pieces, source, ("output", "source"))
+
+
+def _spelled(token: str) -> tuple[str, str]:
+    """A token's first letter, with any space before it, and its other letters."""
+    cut = 2 if token.startswith(" ") else 1
+    return token[:cut], token[cut:]

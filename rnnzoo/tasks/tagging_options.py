@@ -1,0 +1,60 @@
+"""The options of a tagger's `predict`."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from rnnzoo.errors import UserError, shown
+from rnnzoo.tasks.base import PredictOptions
+from rnnzoo.tasks.tag_set import TagSet
+
+MAX_PATHS = 1000
+
+_ALLOWED = "allowed needs one entry for each text: None, or {position: tags}"
+
+
+class TaggingOptions(PredictOptions):
+    threshold: float = Field(0.0, ge=0, le=1, description="Leave out less probable entities.")
+    nbest: int = Field(0, ge=0, le=MAX_PATHS, description="Add this many best `paths`.")
+    allowed: Any = Field(
+        None, description="For each text, null or {token position: tag or tags} to force tags."
+    )
+
+    def for_texts(self, begin: int, end: int) -> Self:
+        if self.allowed is None:
+            return self
+        if not isinstance(self.allowed, list | tuple) or len(self.allowed) < end:
+            self.check_count(end)
+        return self.model_copy(update={"allowed": self.allowed[begin:end]})
+
+    def check_count(self, count: int) -> None:
+        is_list = isinstance(self.allowed, list | tuple)
+        if self.allowed is not None and (not is_list or len(self.allowed) != count):
+            raise UserError(f"{_ALLOWED}, got {shown(self.allowed)}.")
+
+    def allowed_tags(
+        self, rows: Sequence[int], lengths: np.ndarray, tags: TagSet
+    ) -> np.ndarray | None:
+        """`(rows, time, tags)`, true for the tags that each position may take."""
+        if self.allowed is None or all(self.allowed[row] is None for row in rows):
+            return None
+        mask = np.ones((len(rows), lengths.max(initial=1), len(tags.tags)), bool)
+        for number, (row, length) in enumerate(zip(rows, lengths, strict=True)):
+            wish = self.allowed[row]
+            if not isinstance(wish, Mapping | None):
+                raise UserError(f"{_ALLOWED}, got {shown(wish)}.")
+            for key, names in (wish or {}).items():
+                position = (
+                    int(key)
+                    if isinstance(key, str) and key[:9].isdecimal() and len(key) < 10
+                    else key
+                )
+                if not isinstance(position, int | np.integer) or position not in range(length):
+                    raise UserError(f"allowed names position {shown(key)} of {length} tokens.")
+                names = [names] if isinstance(names, str) else names
+                if not isinstance(names, Collection) or not all(isinstance(n, str) for n in names):
+                    raise UserError(f"allowed takes a tag or a list of tags, got {shown(names)}.")
+                mask[number, position] = tags.mask(names)
+        return mask

@@ -1,0 +1,50 @@
+"""Where a run's data comes from, and which task it is for."""
+
+from typing import Any
+
+from rnnzoo.data.examples import Corpus
+from rnnzoo.data.labelled import refuse_numbers_as_classes
+from rnnzoo.data.named import fetch
+from rnnzoo.data.reading import read
+from rnnzoo.errors import UserError
+from rnnzoo.tasks import TASKS
+from rnnzoo.text.tokenizers import tokenizer_for_spans
+from rnnzoo.training.settings import SPLITS, RunSettings
+
+_EVIDENT_TASKS = ("tagging", "classification", "seq2seq")  # The others have to be asked for.
+
+
+def sources_of(settings: RunSettings, tasks: list[str]) -> tuple[dict[str, Any], list[str]]:
+    """Each split's source, and those of the `tasks` that a named data set allows."""
+    sources = {split: getattr(settings, split) for split in SPLITS}
+    if (settings.data is None) == (sources["train"] is None):
+        raise UserError(
+            "Give the training data: either `train` (--train FILE) or a named `data` set."
+        )
+    if settings.data is None:
+        return sources, tasks
+    named = fetch(settings.data)
+    tasks = [task for task in tasks if task in named.tasks and settings.task in (None, task)]
+    if not tasks:
+        raise UserError(f"{settings.data} is for {' or '.join(named.tasks)}. Choose another model.")
+    return {k: getattr(named, k) if v is None else v for k, v in sources.items()}, tasks
+
+
+def read_training_data(
+    source: Any, settings: RunSettings, tasks: list[str]
+) -> tuple[Corpus, RunSettings]:
+    """Read for one of the `tasks`. Return also the settings, with that task filled in."""
+    task = settings.task
+    if settings.multi_label and task in (None, "classification"):
+        task = "multi_label"
+    if task not in (None, *tasks) or task == "multi_label" and settings.multi_label is False:
+        raise UserError(
+            f"The settings ask for the task {task}, but only {' or '.join(tasks)} can be done."
+        )
+    candidates = [task] if task else [t for t in tasks if t in _EVIDENT_TASKS] or tasks
+    schemas = [TASKS[name].data_schema for name in candidates]
+    corpus = read(source, schemas, settings, tokenizer=tokenizer_for_spans(settings.tokenizer))
+    if corpus.task == "classification" and task is None and not settings.label_names:
+        refuse_numbers_as_classes(corpus)
+    names = {k: corpus.layout.settings[k] for k in settings.told() if k.endswith("_names")}
+    return corpus, settings.model_copy(update={"task": corpus.task, **names})

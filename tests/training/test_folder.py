@@ -1,0 +1,164 @@
+"""Nothing of the user's is lost, and nothing that one example alone holds is spelled out."""
+
+import errno
+import resource
+import shutil
+import signal
+import zipfile
+from contextlib import contextmanager
+
+import pytest
+
+import rnnzoo
+from rnnzoo.cli.main import run
+from rnnzoo.nn.steps import TrainStep
+from tests.corpora import examples
+from tests.support import FORMAT_1
+
+QUICK = {
+    "train": examples("classification", 60),
+    "epochs": 2,
+    "embedding_dim": 4,
+    "characters": False,
+    "verbose": False,
+}
+
+
+def files_in(folder):
+    return {
+        p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()
+    }
+
+
+def test_runs_and_searches_replace_only_their_own_files(save, tmp_path):
+    names = [
+        "logs/train.csv",
+        "search/trial_0/notes.txt",
+        ".lock",
+        ".partial-1-model.keras",
+        "trials.txt",
+    ]
+    mine = {save(name, name): name.encode() for name in names}
+    rnnzoo.tune("slp", **QUICK, out=".", trials=2, tensorboard="scalars")
+    save("logs/trial_0/mine.png", "later")
+    rnnzoo.train("slp", **QUICK, out=".", overwrite=True)
+    rnnzoo.train("slp", **QUICK, out=".", overwrite=True, tensorboard="off")
+    left = {k: v for k, v in files_in(tmp_path).items() if not k.startswith(".rnnzoo")}
+    assert left.keys() - mine.keys() == {
+        "model.keras",
+        "config.yaml",
+        "metrics.json",
+        "logs/trial_0/mine.png",
+    }
+    assert mine.items() <= left.items()
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+@pytest.mark.parametrize(
+    "name", ["config.yaml", "model.keras", "logs/words.tsv", "search/oracle.json"]
+)
+def test_a_users_file_of_one_of_our_names_stops_the_run(save, tmp_path, name, overwrite):
+    save(name, "mine")
+    function = rnnzoo.tune if "search" in name else rnnzoo.train
+    with pytest.raises(rnnzoo.UserError, match=f"{name} is in the way"):
+        function("slp", **QUICK, out=".", overwrite=overwrite)
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_the_old_model_stays_until_the_new_one_is_finished(tmp_path, monkeypatch):
+    settings = QUICK | {"out": tmp_path, "tensorboard": "off"}
+    rnnzoo.train("slp", **settings)
+    results = ("model.keras", "config.yaml", "metrics.json")
+    old, real, calls = files_in(tmp_path), TrainStep.__call__, []
+
+    def step(*arguments):
+        calls.append(1)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return real(*arguments)
+
+    monkeypatch.setattr(TrainStep, "__call__", step)
+    with pytest.raises(KeyboardInterrupt):
+        rnnzoo.train("mlp", **settings, overwrite=True)
+    assert all(files_in(tmp_path)[name] == old[name] for name in results)
+    rnnzoo.train("mlp", **settings)
+    assert len(calls) == 5 and all(files_in(tmp_path)[name] != old[name] for name in results)
+    with pytest.raises(rnnzoo.UserError, match="finished run"):
+        rnnzoo.train("mlp", **settings)
+
+
+def test_a_folder_of_format_1_can_be_replaced_and_a_ledger_reaches_nothing_outside(save, tmp_path):
+    for name in (".run.json", "metrics.json", "config.yaml", "logs/words.tsv", "logs/mine.txt"):
+        save(f"run/{name}", "{}")
+    shutil.copy(FORMAT_1 / "tagging.keras", "run/model.keras")
+    settings = QUICK | {"out": "run", "tensorboard": "off"}
+    with pytest.raises(rnnzoo.UserError, match="finished run"):
+        rnnzoo.train("slp", **settings)
+    with (tmp_path / "run" / ".rnnzoo-files").open("a") as ledger:
+        ledger.write(f"../{save('outside', 'mine')}\n{tmp_path / 'outside'}\n")
+    rnnzoo.train("slp", **settings, overwrite=True)
+    assert (
+        list(files_in(tmp_path / "run" / "logs")) == ["mine.txt"]
+        and (tmp_path / "outside").exists()
+    )
+
+
+@contextmanager
+def files_limited_to(size):
+    """The nearest to a full disk that needs no privileges."""
+    handler, limits = (
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN),
+        resource.getrlimit(resource.RLIMIT_FSIZE),
+    )
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+
+
+@pytest.mark.parametrize("out", ["m.onnx", "served"])
+def test_a_failed_export_is_one_line_that_names_the_path(out, save, tmp_path, capsys, monkeypatch):
+    model = rnnzoo.load(FORMAT_1 / "tagging.keras")
+    monkeypatch.setattr("rnnzoo.exporting.run.load", lambda _: model)
+    with files_limited_to(8000):
+        assert run(["export", str(FORMAT_1 / "tagging.keras"), out]) == 2
+    assert capsys.readouterr().err == f"Error: {out}: File too large.\n" and not files_in(tmp_path)
+
+
+@pytest.mark.parametrize(("size", "name"), [(3000, "model.keras"), (60_000, "logs")])
+def test_a_run_that_cannot_write_names_the_path(size, name, tmp_path):
+    with files_limited_to(size), pytest.raises(OSError) as failure:
+        rnnzoo.train("slp", **QUICK | {"epochs": 12}, out=tmp_path)
+    assert (failure.value.errno, failure.value.filename) == (errno.EFBIG, str(tmp_path / name))
+
+
+SECRETS = ["4111111111111111", "zed.quux@example.org", "xylophonist"]
+
+
+@pytest.mark.parametrize("task", ["tagging", "classification", "seq2seq"])
+def test_no_file_spells_out_a_word_that_one_example_holds(task, tmp_path):
+    words = [*SECRETS, SECRETS[0]]
+    answer = {"tagging": ["O"] * 4, "classification": "NA", "seq2seq": " ".join(words)}[task]
+    private = (words if task == "tagging" else " ".join(words), answer)
+    settings = {
+        "train": [private, *examples(task, 40), private],
+        "dev": examples(task, 5),
+        "epochs": 1,
+    }
+    if task != "seq2seq":
+        (tmp_path / "v.txt").write_text("the 1 0\nxylophonist 0 1\n")
+        settings |= {"vectors": tmp_path / "v.txt", "max_vectors": 1}
+    name = "seq2seq" if task == "seq2seq" else "gru"
+    pipeline = rnnzoo.train(name, **settings, units=4, out=tmp_path / "run", verbose=False)
+    rnnzoo.export(pipeline, tmp_path / "run" / ("served" if task == "seq2seq" else "m.onnx"))
+    with zipfile.ZipFile(tmp_path / "run" / "model.keras") as archive:
+        saved = [*files_in(tmp_path / "run").values(), *map(archive.read, archive.namelist())]
+    assert [word for word in (*SECRETS, "quux") if word.encode() in b"".join(saved)] == []
+    loaded = rnnzoo.load(tmp_path / "run")
+    ids = loaded.encode([["xylophonist", "pianist"]])
+    for row in [ids[0]] if task == "seq2seq" else [ids["tokens"][0], ids["vectors"][0]]:
+        assert row[0] > 1 == row[1]  # It still knows the word.
+    if task == "seq2seq":
+        assert loaded.task._decoded(loaded.task._encoded(answer)) == answer

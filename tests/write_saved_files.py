@@ -1,0 +1,42 @@
+"""Write the committed models of a format that is not yet released.
+
+Run `python -m tests.write_saved_files`. The files of a released format are never written again.
+"""
+
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import rnnzoo
+from rnnzoo.format_version import FORMAT_VERSION
+from tests import corpora
+from tests.support import ROOT
+
+FOLDER = ROOT / "tests" / f"format_{FORMAT_VERSION}"
+TINY = {"units": 8, "embedding_dim": 6, "tensorboard": "off"}
+
+
+def main():
+    FOLDER.mkdir(exist_ok=True)
+    answers = {}
+    for task in corpora.NAMES:
+        with tempfile.TemporaryDirectory() as folder:
+            pipeline = corpora.trained(task, Path(folder), **TINY)
+        texts = [text for text, _ in corpora.examples(task, 2, seed=7)] + ["Zoë left", ""]
+        texts = [text if isinstance(text, str) else " ".join(text) for text in texts]
+        answers[task] = dict(zip(texts, pipeline.predict(texts), strict=True))
+        pipeline.save(FOLDER / f"{task}.keras")
+        if task != "seq2seq":
+            rnnzoo.export(pipeline, FOLDER / f"{task}.onnx", overwrite=True)
+    model = rnnzoo.build("bilstm_crf", vocab_size=6, num_tags=2, units=2, embedding_dim=2)
+    model.fit(np.array([[3, 4, 5]]), np.array([[0, 1, 0]]), verbose=0)
+    model.save(FOLDER / "plain.keras")
+    rnnzoo.export(model, FOLDER / "plain.onnx", overwrite=True)
+    answers["plain"] = model.marginals([[3, 0, 5]]).tolist()
+    (FOLDER / "answers.json").write_text(json.dumps(answers, ensure_ascii=False) + "\n", "utf-8")
+
+
+if __name__ == "__main__":
+    main()
