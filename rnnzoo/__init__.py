@@ -1,9 +1,8 @@
 """Exact, fast recurrent models for Keras: `rnnzoo.build(name, **hparams)`."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
-
-import wrapt
 
 from rnnzoo.errors import UserError, needs_full_install
 
@@ -73,7 +72,6 @@ def __dir__() -> list[str]:
     return __all__
 
 
-@wrapt.when_imported("keras")
 def _register_with_keras(keras: Any) -> None:
     """Let `keras.saving.load_model` find our classes, whichever of the two is imported first.
 
@@ -82,3 +80,9 @@ def _register_with_keras(keras: Any) -> None:
     """
     for module in ("mlp", "recurrent", "seq2seq", "runner"):
         import_module(f"rnnzoo.models.{module}")
+
+
+if find_spec("keras"):
+    import wrapt
+
+    wrapt.register_post_import_hook(_register_with_keras, "keras")

@@ -1,13 +1,14 @@
 """Printing. Users' text is printed as text, never as markup or escapes."""
 
+import shutil
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from itertools import zip_longest
+from textwrap import wrap
+from typing import Any
+from unicodedata import east_asian_width
 
 import regex
-
-if TYPE_CHECKING:
-    from rich.console import Console
 
 _CONTROLS = regex.compile(r"[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029]")
 _MOST_LABELS = 100
@@ -18,16 +19,6 @@ def inert(value: object) -> str:
     return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), str(value))
 
 
-def console(stderr: bool = False) -> "Console":
-    """A console that folds no line when it writes to a file or a pipe."""
-    from rich.console import Console  # `predict` starts sooner without it.
-
-    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
-    if not made.is_terminal and not made.is_jupyter:
-        made.width = 200
-    return made
-
-
 def say(message: str, stderr: bool = True) -> None:
     """Print one line."""
     if "ipykernel" in sys.modules:  # A notebook shows standard error as an alarm.
@@ -36,17 +27,29 @@ def say(message: str, stderr: bool = True) -> None:
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    from rich import box
-    from rich.table import Table
-    from rich.text import Text
+    """In a terminal, the widest columns fold so that the table fits."""
+    cells = [[rounded(v) if isinstance(v, float) else inert(v) for v in r] for r in (header, *rows)]
+    widths = [max(map(_columns, column)) for column in zip(*cells, strict=True)]
+    available = shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
+    while max(widths) > 12 and sum(widths) + 3 * len(widths) > available:
+        widths[widths.index(max(widths))] = min(max(widths) - 1, available)
+    cells.insert(1, ["-" * width for width in widths])
+    lines = [inert(title)] if title else []
+    for row in cells:
+        folded = [wrap(c, w) if len(c) > w else [c] for c, w in zip(row, widths, strict=True)]
+        for parts in zip_longest(*folded, fillvalue=""):
+            padded = (
+                part + " " * (w - _columns(part)) for part, w in zip(parts, widths, strict=True)
+            )
+            lines.append(f"  {'   '.join(padded)}".rstrip())
+    print("\n".join(lines), end="\n\n", flush=True)
 
-    table = Table(box=box.SIMPLE_HEAD, title=Text(inert(title)), title_justify="left")
-    table.min_width = min(len(title), 80)
-    for name in header:
-        table.add_column(Text(inert(name)), overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(rounded(v) if isinstance(v, float) else inert(v)) for v in row))
-    console().print(table)
+
+def _columns(text: str) -> int:
+    """Chinese characters and their like take two."""
+    return len(text) + sum(
+        east_asian_width(letter) in "WF" for letter in text if not letter.isascii()
+    )
 
 
 def rounded(value: float) -> str:

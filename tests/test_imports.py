@@ -82,7 +82,8 @@ print(statuses, {"keras", "tensorflow", "sklearn", "matplotlib", "scipy"} & set(
 )
 def test_keras_opens_our_models_in_any_order_of_imports(imports):
     """`tests/models/test_processes.py` imports Keras first."""
-    code = f"{imports}\nimport sys\nprint(*(type(keras.saving.load_model(p)).__name__ for p in sys.argv[1:]))"
+    code = f"""import sys; {imports}
+print(*(type(keras.saving.load_model(path)).__name__ for path in sys.argv[1:]))"""
     assert (
         run_python(code, FORMAT_1 / "plain.keras", FORMAT_1 / "seq2seq.keras") == "Tagger Seq2Seq\n"
     )

@@ -1,27 +1,32 @@
 """What several commands do with their arguments."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from cyclopts import Parameter
+import click
 
+import rnnzoo
 from rnnzoo.errors import UserError, shown
-from rnnzoo.loading import load
-from rnnzoo.serving.pipeline import Pipeline
 
-Assignments = Annotated[tuple[str, ...], Parameter("--set", json_list=False, json_dict=False)]
+if TYPE_CHECKING:
+    from rnnzoo.serving.pipeline import Pipeline
 
 
-def assigned(assignments: Sequence[str]) -> dict[str, Any]:
-    """The values of `--set key=value`, each read as YAML."""
+def set_option(what: str) -> Any:
+    """`--set key=value`, any number of times. The command gets a dict called `values`."""
+    return click.option(
+        "--set", "values", multiple=True, metavar="KEY=VALUE", callback=_assigned, help=what
+    )
+
+
+def _assigned(context: Any, option: Any, assignments: Sequence[str]) -> dict[str, Any]:
     values = {}
     for assignment in assignments:
+        from rnnzoo.training.config_file import parse_yaml  # Most calls of `predict` need no YAML.
+
         key, equals, value = assignment.partition("=")
         if not equals:
             raise UserError(f"--set takes key=value, got {shown(assignment)}.")
-        from rnnzoo.training.config_file import parse_yaml  # Most calls of `predict` need no YAML.
-
         values[key.strip()] = parse_yaml(value, f"--set {shown(key)}")
     return values
 
@@ -31,8 +36,10 @@ def given(**options: Any) -> dict[str, Any]:
     return {key: value for key, value in options.items() if value is not None}
 
 
-def text_model(path: Path) -> Pipeline:
-    pipeline = load(path)
+def text_model(path: str) -> "Pipeline":
+    from rnnzoo.serving.pipeline import Pipeline
+
+    pipeline = rnnzoo.load(path)
     if not isinstance(pipeline, Pipeline):
         raise UserError(f"{path} takes ids, not text. Use a model that `rnnzoo train` wrote.")
     return pipeline

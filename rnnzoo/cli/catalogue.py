@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import click
 from pydantic.fields import FieldInfo
 
 from rnnzoo import registry
@@ -15,6 +16,7 @@ from rnnzoo.tuning.settings import SearchSettings
 HEADER = ("name", "default", "values", "searched", "meaning")
 
 
+@click.command()
 def list_models() -> None:
     """List the models."""
     entries = map(registry.entry_of, registry.list_models())
@@ -25,12 +27,10 @@ def list_models() -> None:
     print_table("", ("name", "tasks", "model"), rows)
 
 
-def show(name: str, /) -> None:
-    """Print a model's hyperparameters.
-
-    Args:
-        name: A model's name, or `settings` for the settings of a run and a search.
-    """
+@click.command()
+@click.argument("name")
+def show(name: str) -> None:
+    """Print the hyperparameters of the model NAME, or for `settings` those of a run."""
     if name == "settings":
         for title, group in (("train and tune", RunSettings), ("tune", SearchSettings)):
             print_table(title, HEADER, declaration_rows(group.model_fields, {}))

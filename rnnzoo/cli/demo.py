@@ -4,19 +4,21 @@ import shlex
 from importlib import resources
 from pathlib import Path
 
+import click
+
 import rnnzoo
 from rnnzoo.terminal import print_table, say
 from rnnzoo.training.folder import LOGS, METRICS, MODEL
+from rnnzoo.training.run import require_keras
 
 SENTENCE = "Ada flew to Lisbon to visit the Red Cross."
 
 
-def demo(*, out: Path = Path("runs/demo")) -> None:
-    """Train the stacked BiLSTM-CRF on a small corpus that ships with rnnzoo, and tag a sentence.
-
-    Args:
-        out: The run folder.
-    """
+@click.command()
+@click.option("--out", type=Path, default="runs/demo", show_default=True, help="The run folder.")
+def demo(out: Path) -> None:
+    """Train the stacked BiLSTM-CRF on a small corpus that ships with rnnzoo, and tag a sentence."""
+    require_keras("The demo")
     if (out / METRICS).exists():
         say(f"Using the finished run in {out}. Delete that folder to train again.")
         tagger = rnnzoo.load(out)

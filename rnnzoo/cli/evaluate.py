@@ -1,33 +1,22 @@
 """`rnnzoo evaluate`."""
 
 import json
-from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from cyclopts import Parameter
+import click
 
-from rnnzoo.cli.arguments import Assignments, assigned, text_model
+from rnnzoo.cli.arguments import set_option, text_model
 from rnnzoo.terminal import print_scores, say
 
 
-def evaluate(
-    model: Path,
-    file: str,
-    /,
-    *,
-    as_json: Annotated[bool, Parameter("--json")] = False,
-    assignments: Assignments = (),
-) -> None:
-    """Score a model on a labelled file.
-
-    Args:
-        model: A `model.keras` or an exported `.onnx` file.
-        file: The data, in any format that `train` reads.
-        as_json: Print JSON in place of tables.
-        assignments: `key=value`, to say how to read the file, such as `encoding=cp1252`.
-    """
-    options = assigned(assignments)
-    scores = text_model(model).evaluate(file, **options)
+@click.command()
+@click.argument("model")
+@click.argument("file")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of tables.")
+@set_option("How to read the file, such as encoding=cp1252.")
+def evaluate(model: str, file: str, as_json: bool, values: dict[str, Any]) -> None:
+    """Score MODEL, a model.keras or an .onnx file, on a FILE in any format that `train` reads."""
+    scores = text_model(model).evaluate(file, **values)
     for note in scores["notes"]:
         say(note)
     if as_json:

@@ -1,19 +1,20 @@
 """`rnnzoo export`."""
 
-from pathlib import Path
+import click
 
 import rnnzoo
 from rnnzoo.terminal import say
 
 
-def export(model: Path, out: str, /, *, int8: bool = False, overwrite: bool = False) -> None:
-    """Write a model for serving, after checking that it gives the same answers.
+@click.command()
+@click.argument("model")
+@click.argument("out")
+@click.option("--int8", is_flag=True, help="Store ONNX weights in 8 bits: smaller and quicker.")
+@click.option("--overwrite", is_flag=True, help="Replace an earlier export.")
+def export(model: str, out: str, int8: bool, overwrite: bool) -> None:
+    """Write MODEL for serving, after checking that it gives the same answers.
 
-    Args:
-        model: A `model.keras`.
-        out: A name that ends in `.onnx`, or a folder for a SavedModel.
-        int8: Store an ONNX model's weights in 8 bits, which is smaller and quicker.
-        overwrite: Replace an earlier export.
+    OUT is a name that ends in .onnx, or a folder for a SavedModel.
     """
     rnnzoo.export(model, out, int8=int8, overwrite=overwrite)
     say(f"Wrote {out}, and checked it against {model}.")

@@ -1,27 +1,18 @@
 """`rnnzoo inspect`."""
 
-from typing import Annotated
+from typing import Any
 
-from cyclopts import Parameter
+import click
 
-from rnnzoo.cli.arguments import Assignments, assigned, given
+from rnnzoo.cli.arguments import given, set_option
 from rnnzoo.training import inspection
 
 
-def inspect(
-    file: Annotated[str, Parameter(allow_leading_hyphen=True)],
-    /,
-    *,
-    dev: str | None = None,
-    test: str | None = None,
-    assignments: Assignments = (),
-) -> None:
-    """Show what a data file holds, as training would read it.
-
-    Args:
-        file: The data, in any format that `train` reads.
-        dev: Dev data to read by the same layout, and to compare with it.
-        test: The same for test data.
-        assignments: `key=value`, to say how to read the file, such as `label_column=intent`.
-    """
-    inspection.inspect(file, assigned(assignments) | given(dev=dev, test=test))
+@click.command()
+@click.argument("file")
+@click.option("--dev", help="Dev data to read by the same layout, and to compare with FILE.")
+@click.option("--test", help="The same for test data.")
+@set_option("How to read the file, such as label_column=intent.")
+def inspect(file: str, dev: str | None, test: str | None, values: dict[str, Any]) -> None:
+    """Show what a data FILE holds, as training would read it."""
+    inspection.inspect(file, values | given(dev=dev, test=test))

@@ -10,23 +10,6 @@ from contextlib import contextmanager
 from importlib.machinery import PathFinder
 from typing import Any
 
-USAGE = """\
-Usage: rnnzoo COMMAND [--import MODULE]...
-
-  demo                       train a small tagger offline, and try it
-  list                       list the models
-  show NAME                  a model's hyperparameters, or `settings` for those of a run
-  inspect FILE               what a data file holds, as training would read it
-  train NAME|CONFIG.yaml     train on files
-  tune NAME|CONFIG.yaml      search for the best hyperparameters
-  evaluate MODEL FILE        score a model
-  predict MODEL [FILE|-]     one text a line in, JSON Lines out
-  export MODEL OUT           write ONNX or a SavedModel
-  serve MODEL                answer HTTP requests, with a page to try the model on
-
-`rnnzoo COMMAND --help` gives a command's options.
---import loads a module that registers your own models or layers."""
-
 
 def choose_threads() -> None:
     """A recurrent step is too small to share out, so run the two directions side by side."""
@@ -73,9 +56,6 @@ def _stopped_line(arguments: list[str]) -> str:
 
 
 def main() -> None:
-    if sys.argv[1:] in ([], ["--help"], ["-h"]):
-        print(USAGE)
-        return
     for name, level in (("TF_CPP_MIN_LOG_LEVEL", "3"), ("GRPC_VERBOSITY", "NONE")):
         os.environ.setdefault(name, level)
     choose_threads()

@@ -1,57 +1,64 @@
 """The commands together, and the one place that turns errors into messages."""
 
+import argparse
 import importlib
 import logging
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from pkgutil import resolve_name
 
-import cyclopts
-from cyclopts import Parameter
+import click
 
 import rnnzoo
-from rnnzoo.errors import UserError, shown
+from rnnzoo.errors import UserError, shown, suggest
 from rnnzoo.terminal import say
 
-app = cyclopts.App(
-    name="rnnzoo",
-    version=rnnzoo.__version__,
-    default_parameter=Parameter(negative=()),
-    result_action="return_value",
-    exit_on_error=False,
-    print_error=False,
-    suppress_keyboard_interrupt=False,
-)
-# Each is imported only when it is called.
-_COMMANDS = {
-    "demo": "demo:demo",
-    "list": "catalogue:list_models",
-    "show": "catalogue:show",
-    "inspect": "inspect:inspect",
-    "train": "train:train",
-    "tune": "train:tune",
-    "evaluate": "evaluate:evaluate",
-    "predict": "predict:predict",
-    "export": "export:export",
-    "serve": "serve:serve",
+# Each command's module is imported only when it is called.
+COMMANDS = {
+    "demo": ("demo:demo", "", "train a small tagger offline, and try it"),
+    "list": ("catalogue:list_models", "", "list the models"),
+    "show": ("catalogue:show", "NAME", "a model's hyperparameters, or `settings` for a run's"),
+    "inspect": ("inspect:inspect", "FILE", "what a data file holds, as training would read it"),
+    "train": ("train:train", "NAME|CONFIG.yaml", "train on files"),
+    "tune": ("train:tune", "NAME|CONFIG.yaml", "search for the best hyperparameters"),
+    "evaluate": ("evaluate:evaluate", "MODEL FILE", "score a model"),
+    "predict": ("predict:predict", "MODEL [FILE|-]", "answer texts"),
+    "export": ("export:export", "MODEL OUT", "write ONNX or a SavedModel"),
+    "serve": ("serve:serve", "MODEL", "answer HTTP requests, with a page to try the model on"),
 }
-for _name, _path in _COMMANDS.items():
-    app.command(f"rnnzoo.cli.{_path}", name=_name)
-app.meta.suppress_keyboard_interrupt = False
 
 
-@app.meta.default
-def _with_imports(
-    *words: Annotated[str, Parameter(show=False, allow_leading_hyphen=True)],
-    modules: Annotated[
-        tuple[str, ...], Parameter("--import", help="A module that registers models or layers.")
-    ] = (),
-) -> None:
-    for module in modules:
+def _usage() -> str:
+    lines = [f"  {f'{name} {takes}':27}{job}" for name, (_, takes, job) in COMMANDS.items()]
+    return "\n".join(
+        [
+            "Usage: rnnzoo COMMAND [--import MODULE]...\n",
+            *lines,
+            "\n`rnnzoo COMMAND --help` gives a command's options.",
+            "--import loads a module that registers your own models or layers.",
+        ]
+    )
+
+
+def _dispatch(arguments: Sequence[str]) -> None:
+    shared = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    shared.add_argument("--import", action="append", default=[], dest="modules")
+    found, words = shared.parse_known_args(arguments)
+    name = words[0] if words else "--help"
+    if name in ("--help", "-h", "--version"):
+        print(rnnzoo.__version__ if name == "--version" else _usage())
+        return
+    if name not in COMMANDS:
+        raise UserError(f"Unknown command {shown(name)}. {suggest(name, COMMANDS)}")
+    for module in found.modules:
         _import(module)
-    app(words)
+    command: click.Command = resolve_name(f"rnnzoo.cli.{COMMANDS[name][0]}")
+    with command.make_context(
+        f"rnnzoo {name}", words[1:], help_option_names=["--help", "-h"]
+    ) as context:
+        command.invoke(context)
 
 
 def _import(module: str) -> None:
@@ -75,12 +82,15 @@ def run(arguments: Sequence[str]) -> int:
     for name in ("tensorflow", "absl", "matplotlib"):
         logging.getLogger(name).setLevel(logging.ERROR)
     try:
-        app.meta(arguments)
+        _dispatch(arguments)
         sys.stdout.flush()
+    except click.exceptions.Exit:  # It has printed the help.
+        pass
     except BrokenPipeError:  # The reader has had enough, as `head` does.
         _drop_output()
-    except (UserError, cyclopts.CycloptsError) as error:
-        say(f"Error: {' '.join(str(error).splitlines())}")
+    except (UserError, click.UsageError, argparse.ArgumentError) as error:
+        message = error.format_message() if isinstance(error, click.UsageError) else str(error)
+        say(f"Error: {' '.join(message.splitlines())}")
         return 2
     except OSError as error:
         # Our own writes name their files, so a failure without a name is the output's.

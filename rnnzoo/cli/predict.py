@@ -6,10 +6,10 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
+import click
 import regex
-from cyclopts import Parameter
 
 from rnnzoo.cli.arguments import given, text_model
 from rnnzoo.data.files import display_name, lines_or_errors, pieces
@@ -20,42 +20,22 @@ from rnnzoo.serving.pipeline import in_chunks
 _UNSAFE = regex.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
-def predict(
-    model: Path,
-    file: Annotated[str, Parameter(allow_leading_hyphen=True)] = "-",
-    /,
-    *,
-    encoding: str = "utf-8",
-    threshold: float | None = None,
-    top_k: int | None = None,
-    nbest: int | None = None,
-    beam_size: int | None = None,
-    max_length: int | None = None,
-) -> None:
-    """Read one text a line, and write one line of JSON for each.
+@click.command()
+@click.argument("model")
+@click.argument("file", default="-")
+@click.option("--encoding", default="utf-8", help="The texts' encoding. The output is UTF-8.")
+@click.option("--threshold", type=float, help="Leave out less probable entities and labels.")
+@click.option("--top-k", type=int, help="Give the probabilities of only this many best classes.")
+@click.option("--nbest", type=int, help="Add this many best tag sequences.")
+@click.option("--beam-size", type=int, help="The beam of a seq2seq model.")
+@click.option("--max-length", type=int, help="The most tokens that a seq2seq model writes.")
+def predict(model: str, file: str, encoding: str, **asked: Any) -> None:
+    """Read one text a line from FILE or standard input, and write one line of JSON for each.
 
     A line that cannot be read gets a record with `error`, and makes the exit status 2.
-
-    Args:
-        model: A `model.keras` or an exported `.onnx` file.
-        file: The texts, or `-` for standard input.
-        encoding: The texts' encoding. The output is UTF-8.
-        threshold: Leave out entities and labels that are less probable than this.
-        top_k: Give the probabilities of only this many best classes.
-        nbest: Add this many best tag sequences, with their probabilities.
-        beam_size: The beam of a seq2seq model.
-        max_length: The most tokens that a seq2seq model writes.
     """
     pipeline, name = text_model(model), display_name(file)
-    options = pipeline.checked_options(
-        given(
-            threshold=threshold,
-            top_k=top_k,
-            nbest=nbest,
-            beam_size=beam_size,
-            max_length=max_length,
-        )
-    )
+    options = pipeline.checked_options(given(**asked))
     lines = lines_or_errors(pieces(file, encoding, aligned=True), name, encoding)
     inputs = ((line, f"{name}:{number}") for number, line in enumerate(lines, 1))
     size, errors = pipeline.task.chunk_size(options), list[str]()

@@ -1,8 +1,8 @@
 """`rnnzoo serve`."""
 
 import socket
-from pathlib import Path
 
+import click
 import uvicorn
 
 from rnnzoo.cli.arguments import text_model
@@ -11,14 +11,12 @@ from rnnzoo.serving.http import create_app
 from rnnzoo.terminal import say
 
 
-def serve(model: Path, /, *, host: str = "127.0.0.1", port: int = 8000) -> None:
-    """Answer `POST /predict`, with a page to try the model on at `/`, and the API's at `/docs`.
-
-    Args:
-        model: An exported `.onnx` file, or a `model.keras`.
-        host: The address to listen on. There is no authentication, so it is this machine's own.
-        port: The port, or 0 for any that is free.
-    """
+@click.command()
+@click.argument("model")
+@click.option("--host", default="127.0.0.1", show_default=True, help="There is no authentication.")
+@click.option("--port", default=8000, show_default=True, help="0 takes any that is free.")
+def serve(model: str, host: str, port: int) -> None:
+    """Answer POST /predict with MODEL. A page to try it on is at /, and the API's at /docs."""
     app = create_app(text_model(model))
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:

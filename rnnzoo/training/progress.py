@@ -3,8 +3,9 @@
 from typing import Any
 
 from rich import progress
+from rich.console import Console
 
-from rnnzoo.terminal import console, print_scores, rounded, say
+from rnnzoo.terminal import print_scores, rounded, say
 from rnnzoo.training.loop import Epoch, Loop, Observer
 
 
@@ -12,15 +13,16 @@ class Terminal(Observer):
     """A progress bar, and a line for each epoch."""
 
     def __init__(self) -> None:
+        console = Console(stderr=True)
         self._bar = progress.Progress(
             progress.TextColumn("{task.description}"),
             progress.BarColumn(),
             progress.MofNCompleteColumn(),
             progress.TimeRemainingColumn(),
-            console=console(stderr=True),
+            console=console,
             transient=True,
             refresh_per_second=2,
-            disable=not console(stderr=True).is_terminal,
+            disable=not console.is_terminal,
         )
         self._task = self._bar.add_task("starting", total=None)
 

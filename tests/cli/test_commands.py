@@ -25,6 +25,7 @@ def test_list_and_show(capsys):
     assert set(rnnzoo.list_models()) <= set(capsys.readouterr().out.split())
     assert run(["show", "stacked_birnn"]) == run(["show", "settings"]) == 0
     words = capsys.readouterr().out.split()
+    assert words[words.index("learn_initial_state") + 1] == "False"
     assert {"stacking", "transition_layers", "epochs", "trials"} <= set(
         words
     ) and "reset_after" not in words

@@ -128,7 +128,8 @@ scores = rng.normal(size=(1, 5, 2000)).astype("f4"), rng.normal(size=(2000, 2000
 rnnzoo.crf.viterbi(*scores)
 before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 paths, _ = rnnzoo.crf.nbest(*scores, n=100)
-print(len(np.unique(paths[0], axis=0)), (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) // 1024)
+after = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+print(len(np.unique(paths[0], axis=0)), (after - before) // 1024)
 """
     paths, megabytes = map(int, run_python(code).split())
     assert paths == 100 and megabytes < 600

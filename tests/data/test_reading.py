@@ -140,7 +140,7 @@ def test_parallel_files_and_folders(save):
         assert contents(read(source, "tagging")) == SENTENCES
     save("label", "greet\n")
     with pytest.raises(UserError, match="Set `task`"):
-        read(".").task
+        read(".")
     with pytest.raises(UserError, match="seq.in:3: label has ended"):
         read(".", "classification")
 
@@ -263,7 +263,7 @@ def test_sentence_limit(save):
 
 def test_single_words_without_breaks_need_a_task(save):
     with pytest.raises(UserError, match="Set `task`"):
-        read(save("a.tsv", "Rossi\tItalian\nSato\tJapanese\n")).task
+        read(save("a.tsv", "Rossi\tItalian\nSato\tJapanese\n"))
     assert read("a.tsv", label_column=2, text_column=1).task == "classification"
 
 

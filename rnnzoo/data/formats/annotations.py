@@ -100,8 +100,8 @@ def _label_studio(
         data = {key: value for key, value in record["data"].items() if key not in _ANSWER_NAMES}
     except (LookupError, TypeError, AttributeError):
         raise UserError(f"{place}: this is no task as Label Studio exports them.") from None
-    if not several_choices:
-        choices = {"label": labels for labels in choices.values()}
+    if choices and not several_choices:
+        choices = {"label": choices.popitem()[1]}
     return Fields(data | choices | ({"spans": spans} if spans else {}), [])
 
 
