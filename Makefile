@@ -2,17 +2,24 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
+TEXT_TESTS := tests/data tests/scoring tests/serving tests/tasks tests/text tests/pretrained/test_files.py
+CORE_TESTS := tests/test_imports.py tests/models/test_saved_files.py tests/nn tests/training/test_predicting.py
 
 # The install compiles nothing, so each module must be allowed to keep its bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint docs
+.PHONY: demo quick test lint docs
 
 demo: $(VENV)/has-rnnzoo
 	$(BIN)/rnnzoo demo
 
+quick: $(VENV)/has-dev
+	$(PYTEST) --without-keras $(TEXT_TESTS)
+	$(PYTEST) $(CORE_TESTS)
+
 test: $(VENV)/has-dev
-	$(PYTEST)
+	$(PYTEST) --without-keras $(TEXT_TESTS)
+	$(PYTEST) $(addprefix --ignore=,$(TEXT_TESTS))
 	KERAS_BACKEND=jax $(PYTEST) -m all_backends
 	KERAS_BACKEND=torch $(PYTEST) -m all_backends
 

@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pycrfsuite
@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
 from benchmarks.corpora import read
+from rnnzoo.data.examples import Corpus
 from rnnzoo.data.named import fetch
 from rnnzoo.scoring.entities import entity_scores
 from rnnzoo.scoring.labels import label_scores
@@ -39,10 +40,7 @@ def _features(tokens: Sequence[str]) -> list[list[str]]:
     ]
 
 
-def crfsuite(data: str) -> float:
-    """Test entity F1, or accuracy for plain tags."""
-    files = fetch(data)
-    train, test = (read(path, "tagging") for path in (files.train, files.test))
+def crfsuite_tagger(train: Corpus) -> Callable[[Sequence[str]], list[str]]:
     trainer = pycrfsuite.Trainer(
         params={"c1": 0.05, "c2": 0.05, "max_iterations": 100}, verbose=False
     )
@@ -52,7 +50,14 @@ def crfsuite(data: str) -> float:
         trainer.train(path := str(Path(folder) / "model"))
         tagger = pycrfsuite.Tagger()
         tagger.open(path)
-        answers = [tagger.tag(_features(example.text)) for example in test.examples]
+    return lambda tokens: tagger.tag(_features(tokens))
+
+
+def crfsuite(data: str) -> float:
+    """Test entity F1, or accuracy for plain tags."""
+    files = fetch(data)
+    train, test = (read(path, "tagging") for path in (files.train, files.test))
+    answers = list(map(crfsuite_tagger(train), (example.text for example in test.examples)))
     gold = [example.answer for example in test.examples]
     if train.scheme != "plain":
         return entity_scores(gold, answers, train.scheme)["f1"]

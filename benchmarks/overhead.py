@@ -11,6 +11,8 @@ from rnnzoo.cli.launcher import choose_threads
 
 choose_threads()
 
+import numpy as np  # noqa: E402
+
 import rnnzoo  # noqa: E402
 from benchmarks.contenders.keras_fit import fitting  # noqa: E402
 from benchmarks.corpora import read  # noqa: E402
@@ -61,9 +63,11 @@ def main() -> None:
     pipeline = rnnzoo.load(FOLDER)
     pipeline_seconds = json.loads((FOLDER / "metrics.json").read_text())["seconds"]
     examples = read(fetch(DATA).train, "tagging").examples
-    dataset = Dataset(pipeline, examples, pipeline.sentences(examples))
-    batches = [dataset.batch(rows, None) for rows in length_batches(dataset.lengths, 32, 8192)]
-    tokens = int(dataset.lengths.sum())
+    sentences = pipeline.sentences(examples)
+    dataset = Dataset(pipeline, sentences, pipeline.task.targets(examples, sentences), 0, 0)
+    lengths = np.array(list(map(len, sentences)))
+    batches = [dataset.batch(rows) for rows in length_batches(lengths, 32, 8192)]
+    tokens = int(lengths.sum())
 
     def predict_file(copies: int) -> float:
         text = "".join(f"{' '.join(example.text)}\n" for example in examples)

@@ -21,6 +21,9 @@ from rnnzoo.training.config_file import read_config
 
 CRF = "stacked_bilstm_crf"
 SEEDS = (0, 1, 2)
+TAGGER_ALONE = {"recase": 0}
+CLASSIFIER_ALONE = {"ngrams": False}
+"""For the tables that compare networks, without the parts of the recipe that they all share."""
 DEFAULTS = {
     "ncbi_disease": (CRF, SEEDS),
     "snips": (CRF, SEEDS[:1]),
@@ -126,7 +129,7 @@ def stacking() -> None:
         "2 separate layers, softmax": ("stacked_bilstm", dict(entry_of(CRF).overrides)),
     }
     runs = {
-        title: [Run(name, data="ncbi_disease", seed=seed, **more) for seed in SEEDS]
+        title: [Run(name, data="ncbi_disease", seed=seed, **TAGGER_ALONE, **more) for seed in SEEDS]
         for title, (name, more) in variants.items()
     }
     rows = [
@@ -137,8 +140,9 @@ def stacking() -> None:
 
 
 def lazy() -> None:
-    dense = Run(CRF, data="ncbi_disease", seed=0, lazy_embeddings=False)
-    both = {"lazy": default_runs("ncbi_disease"), "dense": [dense]}
+    lazy = [Run(CRF, data="ncbi_disease", seed=seed, **TAGGER_ALONE) for seed in SEEDS]
+    dense = Run(CRF, data="ncbi_disease", seed=0, **TAGGER_ALONE, lazy_embeddings=False)
+    both = {"lazy": lazy, "dense": [dense]}
     rows = [(name, spread(runs, "dev"), spread(runs)) for name, runs in both.items()]
     print_markdown("Embedding updates on ncbi_disease", ("Rule", "Dev F1", "Test F1"), rows)
 
@@ -148,7 +152,7 @@ def classifiers() -> None:
     names = [
         name for name in rnnzoo.list_models() if "classification" in tasks_for(entry_of(name).free)
     ]
-    runs = {name: Run(name, data="banking77", epochs=6) for name in names}
+    runs = {name: Run(name, data="banking77", epochs=6, **CLASSIFIER_ALONE) for name in names}
     scores = {
         name: (spread([run]), f"{run.metrics['parameters']:,}", minutes([run]))
         for name, run in runs.items()

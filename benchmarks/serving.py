@@ -178,9 +178,10 @@ def main() -> None:
     options = parser.parse_args()
     FOLDER.mkdir(parents=True, exist_ok=True)
     spacy, runtime = environment("spacy", "spacy"), environment("runtime", "./runtime")
-    theirs, ours = spacy_model(spacy), Run("stacked_bilstm_crf", data=DATA, seed=0)
+    theirs = spacy_model(spacy)
     if options.prepare:
         return
+    ours = Run("stacked_bilstm_crf", data=DATA, seed=0)
     assert ours.metrics
     for name, more in (("float32.onnx", []), ("int8.onnx", ["--int8"])):
         call(*RNNZOO, "export", ours.folder, FOLDER / name, "--overwrite", *more)

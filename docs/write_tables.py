@@ -22,7 +22,8 @@ FAMILIES = {
 
 def table(header, rows):
     lines = [header, ["---"] * len(header), *([f"`{row[0]}`", *row[1:]] for row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    cells = ([cell.replace("|", "\\|") for cell in line] for line in lines)
+    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
 
 
 def names():
@@ -46,8 +47,8 @@ def hyperparameters():
     return "\n\n".join(f"### For {title}\n\n{table(HEADER, groups[title])}" for title in ordered)
 
 
-def settings(group):
-    own = {k: f for k, f in group.model_fields.items() if k not in ReadOptions.model_fields}
+def settings(group, but=()):
+    own = {key: field for key, field in group.model_fields.items() if key not in but}
     rows = [[*row[:3], row[4]] for row in declaration_rows(own, {})]
     return table([*HEADER[:3], HEADER[4]], rows)
 
@@ -55,7 +56,8 @@ def settings(group):
 TABLES = {
     "names": names,
     "hyperparameters": hyperparameters,
-    "run settings": lambda: settings(RunSettings),
+    "read settings": lambda: settings(ReadOptions),
+    "run settings": lambda: settings(RunSettings, but=ReadOptions.model_fields),
     "search settings": lambda: settings(SearchSettings),
 }
 

@@ -2,7 +2,8 @@
 
 import shutil
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import zip_longest
 from textwrap import wrap
 from typing import Any
@@ -24,6 +25,26 @@ def say(message: str, stderr: bool = True) -> None:
     if "ipykernel" in sys.modules:  # A notebook shows standard error as an alarm.
         stderr = False
     print(inert(message), file=sys.stderr if stderr else sys.stdout, flush=True)
+
+
+@contextmanager
+def progress_bar(
+    title: str, total: int | None, is_shown: bool = True
+) -> Iterator[Callable[[int], Any]]:
+    """Yield a function that counts work as done. A short job shows nothing.
+
+    A terminal gets a bar that clears itself, and a log a line every half minute.
+    """
+    from tqdm import tqdm
+
+    is_live = sys.stderr.isatty()
+    seconds = (0.3, 0.3) if is_live else (15, 30)
+    lines = {} if is_live else {"bar_format": "{desc}: {n_fmt} of {total_fmt}, after {elapsed}\n"}
+    timing = {"delay": seconds[0], "mininterval": seconds[1], "maxinterval": 3600, "miniters": 1}
+    with tqdm(
+        desc=title, total=total, unit="", leave=False, disable=not is_shown, **timing, **lines
+    ) as bar:
+        yield bar.update
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

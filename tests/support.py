@@ -19,6 +19,11 @@ DEMO = ROOT / "rnnzoo" / "demo"
 DATA = Path(os.environ.get("RNNZOO_DATA", ROOT.parent / "shared" / "data"))
 FORMAT_1, FORMAT_2 = ROOT / "tests" / "format_1", ROOT / "tests" / "format_2"
 COMMAND = [sys.executable, "-m", "rnnzoo"]
+MINILM = "hf://sentence-transformers/all-MiniLM-L6-v2"
+
+needs_hub = pytest.mark.skipif(
+    not os.environ.get("RNNZOO_TEST_HUB"), reason="set RNNZOO_TEST_HUB=1"
+)
 
 
 def read(source, tasks="tagging classification", saved=None, **options):

@@ -7,9 +7,9 @@ import pytest
 
 from tests.support import DEMO, FORMAT_1, FORMAT_2, ROOT, run_python
 
-BASE = {"errors", "atomic", "declarations", "format_version", "terminal", "text.schemes"}
+BASE = {"errors", "atomic", "cores", "declarations", "format_version", "terminal", "text.schemes"}
 # Within a wing, a part imports only those before it.
-TEXT_WING = ["text", "scoring", "data", "features", "tasks", "serving"]
+TEXT_WING = ["text", "scoring", "data", "pretrained", "features", "tasks", "serving"]
 KERAS_WING = ["hparams", "nn", "search", "crf", "layers", "models", "registry"]
 BOTH_WINGS = ["loading", "training", "tuning", "exporting", "cli"]
 FRAMEWORKS = {"keras", "keras_tuner", "tensorflow", "jax", "torch"}

@@ -58,7 +58,9 @@ def test_the_runtime_answers_from_onnx_in_an_environment_of_its_own(tmp_path):
     )
     (packages,) = tmp_path.glob("lib/*/site-packages")
     assert shipped(packages) == shipped(ROOT)
-    assert not {"tensorflow", "keras", "sklearn", "matplotlib", "scipy"} & set(os.listdir(packages))
+    assert not {"tensorflow", "keras", "sklearn", "matplotlib", "scipy"} & {
+        p.name for p in packages.iterdir()
+    }
 
     def rnnzoo(*words, text=""):
         variables = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}

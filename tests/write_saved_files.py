@@ -13,6 +13,7 @@ import rnnzoo
 from rnnzoo.format_version import FORMAT_VERSION
 from tests import corpora
 from tests.support import ROOT
+from tests.tiny_transformer import tiny_bert
 
 FOLDER = ROOT / "tests" / f"format_{FORMAT_VERSION}"
 TINY = {"units": 8, "embedding_dim": 6, "tensorboard": "off"}
@@ -21,15 +22,17 @@ TINY = {"units": 8, "embedding_dim": 6, "tensorboard": "off"}
 def main():
     FOLDER.mkdir(exist_ok=True)
     answers = {}
-    for task in corpora.NAMES:
+    tasks = {task: task for task in corpora.NAMES}
+    for name, task in (tasks | {"vectors": "classification", "encoder": "tagging"}).items():
         with tempfile.TemporaryDirectory() as folder:
-            pipeline = corpora.trained(task, Path(folder), **TINY)
+            more = {} if name == task else {name: tiny_bert(Path(folder) / "bert")}
+            pipeline = corpora.trained(task, Path(folder), **TINY, **more)
         texts = [text for text, _ in corpora.examples(task, 2, seed=7)] + ["Zoë left", ""]
         texts = [text if isinstance(text, str) else " ".join(text) for text in texts]
-        answers[task] = dict(zip(texts, pipeline.predict(texts), strict=True))
-        pipeline.save(FOLDER / f"{task}.keras")
+        answers[name] = dict(zip(texts, pipeline.predict(texts), strict=True))
+        pipeline.save(FOLDER / f"{name}.keras")
         if task != "seq2seq":
-            rnnzoo.export(pipeline, FOLDER / f"{task}.onnx", overwrite=True)
+            rnnzoo.export(pipeline, FOLDER / f"{name}.onnx", overwrite=True)
     model = rnnzoo.build("bilstm_crf", vocab_size=6, num_tags=2, units=2, embedding_dim=2)
     model.fit(np.array([[3, 4, 5]]), np.array([[0, 1, 0]]), verbose=0)
     model.save(FOLDER / "plain.keras")

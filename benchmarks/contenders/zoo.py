@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -34,8 +35,9 @@ def tag(batches: Sequence[Batch]) -> Callable[[], Any]:
 def onnx(int8: bool, batches: Sequence[Batch]) -> Callable[[], Any]:
     with tempfile.TemporaryDirectory() as folder:
         rnnzoo.export(tagger(), Path(folder) / "m.onnx", int8=int8)
-        session = rnnzoo.load(Path(folder) / "m.onnx").session
-    return lambda: [session.run(["tags"], {"tokens": x}) for x, _ in batches]
+        runner = rnnzoo.load(Path(folder) / "m.onnx")
+    pool = ThreadPoolExecutor(runner.threads)  # Batches run side by side, as in a pipeline.
+    return lambda: list(pool.map(runner.predict, (x for x, _ in batches)))
 
 
 def crf(count: int, batches: Sequence[Batch]) -> Callable[[], Any]:

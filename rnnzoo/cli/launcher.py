@@ -10,12 +10,12 @@ from contextlib import contextmanager
 from importlib.machinery import PathFinder
 from typing import Any
 
+from rnnzoo.cores import usable_cores
+
 
 def choose_threads() -> None:
     """A recurrent step is too small to share out, so run the two directions side by side."""
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
+    cores = usable_cores(16)
     os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(min(cores, 4)))
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(1, min(cores // 4, 4))))
     # TensorFlow turns oneDNN on only for the newest processors. Its memory pool helps all.

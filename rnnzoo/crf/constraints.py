@@ -2,22 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
-from rnnzoo.errors import UserError, shown, suggest
-from rnnzoo.text.schemes import LegalMoves, Scheme, detect_scheme, legal_moves
-
-
-def scheme_of_names(tag_names: Sequence[str], scheme: Scheme | None = None) -> Scheme:
-    """The given scheme, or the one that the names show. Names alone cannot show IOB1."""
-    if scheme is None:
-        found = detect_scheme([[name] for name in tag_names])
-        return "IOB2" if found == "IOB1" and any(n[0] in "Bb" for n in tag_names) else found
-    if scheme not in get_args(Scheme):
-        raise UserError(f"Unknown scheme {shown(scheme)}. {suggest(scheme, get_args(Scheme))}")
-    return scheme
+from rnnzoo.errors import UserError, shown
+from rnnzoo.text.schemes import LegalMoves, Scheme, legal_moves, scheme_of_names
 
 
 @dataclass(frozen=True, eq=False)

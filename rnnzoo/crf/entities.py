@@ -15,13 +15,12 @@ import numpy as np
 from keras import ops
 
 from rnnzoo.crf.chain import chain_of
-from rnnzoo.crf.constraints import scheme_of_names
 from rnnzoo.crf.posterior import posterior
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import Tensors, scan
 from rnnzoo.nn.id_checks import clipped
 from rnnzoo.nn.packing import masked, time_major
-from rnnzoo.text.schemes import Scheme, continuations, entity_type
+from rnnzoo.text.schemes import Scheme, continuations, entity_type, scheme_of_names
 
 
 def entity_probabilities(

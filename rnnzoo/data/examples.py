@@ -19,13 +19,13 @@ class Example:
         text: Raw text, or a tuple of tokens.
         answer: A tuple of tags, a label, a tuple of labels, a number or a text, as the task says.
         place: "file:line", or "example 3" for data in memory.
-        weight: How much it counts in training.
+        rivals: From a teacher: its most probable answers, each with its probability.
     """
 
     text: Any
     answer: Any
     place: str
-    weight: float = 1.0
+    rivals: tuple[tuple[Any, float], ...] = ()
 
 
 @dataclass(frozen=True)

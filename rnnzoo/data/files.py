@@ -136,6 +136,6 @@ def not_text(name: str, encoding: str, line: int | None = None) -> UserError:
     if extension(name) in _BINARY:
         return UserError(f"{place}: this is not a text file. Unpack it, or save it as CSV.")
     return UserError(
-        f"{place}: this is not {shown(encoding)} text. Save the file as UTF-8, or set `encoding` "
-        "to its own, such as cp1252, utf-16 or gb18030."
+        f"{place}: this is not {shown(encoding)} text, or has a NUL character. Save the file as "
+        "UTF-8, or set `encoding` to its own, such as cp1252, utf-16 or gb18030."
     )

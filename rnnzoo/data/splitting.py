@@ -11,7 +11,7 @@ from rnnzoo.errors import UserError
 def hold_out(
     examples: Sequence[Example], labels: Sequence[Sequence[str]], count: int, seed: int
 ) -> tuple[list[Example], list[Example]]:
-    """Set about `count` examples aside at random, and at least one.
+    """Set about `count` examples aside at random, and more if each label needs more to have one.
 
     Examples with the same input stay on one side. Each of the examples' `labels` keeps a training
     example, unless they are tags and no sentence could be spared otherwise.
@@ -43,18 +43,21 @@ def hold_out(
 def _choose(groups: list[list[int]], answers: list[Sequence[str]], count: int) -> set[int]:
     remaining = Counter(answer for each in answers for answer in each)
     held: set[int] = set()
-    too_large = []
-    for group in groups:
+
+    def take(group: list[int]) -> bool:
         taken = Counter(answer for index in group for answer in answers[index])
-        if any(remaining[answer] == number for answer, number in taken.items()):
-            continue
-        if len(held) + len(group) > count:
-            too_large.append(group)
-            continue
+        if group[0] in held or any(remaining[answer] == n for answer, n in taken.items()):
+            return False
         held.update(group)
         remaining.subtract(taken)
-        if len(held) == count:
-            break
-    if not held and too_large:
-        held.update(too_large[0])
+        return True
+
+    covered: set[str] = set()
+    for group in sorted(groups, key=len):
+        labels = {answer for index in group for answer in answers[index]}
+        if labels - covered and take(group):
+            covered |= labels
+    for group in groups:
+        if len(held) + len(group) <= count:
+            take(group)
     return held

@@ -8,12 +8,15 @@ import numpy as np
 from keras import tree
 
 from rnnzoo.errors import UserError
+from rnnzoo.features.words import Words
 from rnnzoo.layers.pooling import Concatenation
+from rnnzoo.models.translator import Seq2Seq
+from rnnzoo.serving.pipeline import Pipeline
 
 TOLERANCE = 1e-3
 
 
-def probes(model: keras.Model, inputs: Any = None) -> Iterator[Any]:
+def id_probes(model: keras.Model) -> Iterator[Any]:
     """Seeded batches of several sizes, with padding on all sides and an empty row."""
     rng = np.random.default_rng(0)
     sizes = [getattr(x, "vocab_size", None) or getattr(x, "input_dim", 0) for x in model.layers]
@@ -42,7 +45,22 @@ def probes(model: keras.Model, inputs: Any = None) -> Iterator[Any]:
                 ids[~real] = 0
             return ids
 
-        yield tree.map_structure(array, model.input if inputs is None else inputs)
+        yield tree.map_structure(
+            array, model.input[0] if isinstance(model, Seq2Seq) else model.input
+        )
+
+
+def text_probes(pipeline: Pipeline) -> list[Any]:
+    """Seeded batches of the pipeline's own words and of new ones, with an empty row."""
+    rng = np.random.default_rng(0)
+    vocabulary = next(each for each in pipeline.features if isinstance(each, Words)).vocabulary
+    words = [*list(vocabulary.spelled())[:2000], "Unseen", "wörd", "北", "42", "x" * 40, "."]
+    longest = min(pipeline.max_tokens, 24)
+    lengths = ([1], [min(7, longest), 1, 0], rng.integers(1, longest + 1, 16))
+    return [
+        pipeline.encode([[words[n] for n in rng.integers(len(words), size=size)] for size in sizes])
+        for sizes in lengths
+    ]
 
 
 def require_close(found: np.ndarray, wanted: np.ndarray, tolerance: float) -> None:

@@ -1,6 +1,7 @@
 """Writing an ONNX file, in float32 or int8, and checking it."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from keras import ops, tree
 
 from rnnzoo import atomic
 from rnnzoo.errors import UserError
-from rnnzoo.exporting.checking import TOLERANCE, probes, require_close, require_equal
+from rnnzoo.exporting.checking import TOLERANCE, require_close, require_equal
 from rnnzoo.exporting.onnx_model import PRODUCER, to_onnx
 from rnnzoo.models.tagger import Tagger, best_tags
 from rnnzoo.serving.onnx_runner import METADATA_KEY, OnnxRunner
@@ -29,19 +30,23 @@ def is_export(path: Path) -> bool:
         return False
 
 
-def write_onnx(model: keras.Model, metadata: dict[str, Any], path: Path, int8: bool) -> None:
+def write_onnx(
+    model: keras.Model, metadata: dict[str, Any], path: Path, probes: Iterable[Any], int8: bool
+) -> None:
     if model.count_params() > MAX_WEIGHTS:
         raise UserError(f"ONNX takes at most {MAX_WEIGHTS:,} weights. Write a SavedModel.")
     proto = to_onnx(model, int8)
     onnx.helper.set_model_props(proto, {METADATA_KEY: json.dumps(metadata)})
     data = proto.SerializeToString()
-    _check(model, OnnxRunner(data), INT8_TOLERANCE if int8 else TOLERANCE)
+    _check(model, OnnxRunner(data), probes, INT8_TOLERANCE if int8 else TOLERANCE)
     path.parent.mkdir(parents=True, exist_ok=True)
     atomic.write_bytes(path, data)
 
 
-def _check(model: keras.Model, exported: OnnxRunner, tolerance: float) -> None:
-    for x in probes(model):
+def _check(
+    model: keras.Model, exported: OnnxRunner, probes: Iterable[Any], tolerance: float
+) -> None:
+    for x in probes:
         wanted = model(tree.map_structure(ops.convert_to_tensor, x), training=False)
         found = exported.outputs(x)
         if not isinstance(model, Tagger):

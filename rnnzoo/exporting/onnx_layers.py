@@ -9,14 +9,17 @@ import numpy as np
 from onnx import TensorProto
 
 from rnnzoo.errors import UserError
-from rnnzoo.exporting import onnx_recurrent, onnx_tags, onnx_tokens
+from rnnzoo.exporting import onnx_frozen, onnx_recurrent, onnx_tags, onnx_tokens
 from rnnzoo.exporting.onnx_graph import Graph, Packed, Value, plain
 from rnnzoo.exporting.onnx_recurrent import activated, affine
 from rnnzoo.layers.characters import CharacterEncoder
 from rnnzoo.layers.crf import StackedBiLSTMCRF, TagHead
 from rnnzoo.layers.inputs import PaddingMask, TokenEmbedding
+from rnnzoo.layers.linear_path import Blend, NgramScores, UnitMean
 from rnnzoo.layers.pooling import Concatenation, Pooling
 from rnnzoo.layers.stack import RecurrentStack
+from rnnzoo.layers.subwords import SubwordMean
+from rnnzoo.layers.transformer import TransformerEncoder
 
 
 def translator_for(layer: Any) -> Callable[..., Any]:
@@ -40,7 +43,10 @@ def _stepwise(apply: Callable[[Graph, Value, Any], Value]) -> Callable[..., Any]
 
 
 def _dense(g: Graph, x: Value, layer: Any) -> Value:
-    return activated(g, affine(g, x, layer), layer)
+    y = activated(g, affine(g, x, layer), layer)
+    if layer.activation is keras.activations.tanh:
+        g.bounds[y] = np.ones(layer.units, "float32")
+    return y
 
 
 def _concatenate(g: Graph, layer: Any, parts: list[Any], mask: Any = None) -> Value:
@@ -97,6 +103,11 @@ def _stacked_crf(g: Graph, layer: StackedBiLSTMCRF, x: Any, mask: Value | None =
 
 _TRANSLATORS: dict[Any, Callable[..., Any]] = {
     "NotEqual": _not_equal,
+    Blend: onnx_frozen.blend,
+    NgramScores: onnx_frozen.ngram_scores,
+    SubwordMean: onnx_frozen.subword_mean,
+    TransformerEncoder: onnx_frozen.transformer,
+    UnitMean: onnx_frozen.unit_mean,
     CharacterEncoder: onnx_tokens.spelling,
     Concatenation: _concatenation,
     PaddingMask: _mask,

@@ -11,24 +11,21 @@ from onnx import TensorProto, helper
 from rnnzoo.errors import UserError
 from rnnzoo.exporting.onnx_graph import OPSET, Graph, Output, plain
 from rnnzoo.exporting.onnx_layers import translator_for
+from rnnzoo.models.assembly import all_layers
 from rnnzoo.models.classifier import Regressor
 
 PRODUCER = "rnnzoo"
 
 _IR_VERSION = 8  # The one of this opset, so that older runtimes open the file.
-_AXES = ("batch", "time", "parts")
 
 
-def to_onnx(model: keras.Model, int8: bool) -> Any:
-    """Follow the wiring in the model's config, and translate each layer by its type."""
-    g, config = Graph(int8=int8), model.get_config()
-    for layer in model.layers:  # Say what is missing before anything trips over it.
-        if not isinstance(layer, keras.layers.InputLayer):
-            translator_for(layer)
+def _translated(g: Graph, model: keras.Model, arguments: Any) -> list[Any]:
+    """Follow the wiring in a model's config, and translate each layer by its type."""
+    config = model.get_config()
     if "output_layers" not in config:
         raise UserError("ONNX export needs a functional model. Give a folder, for a SavedModel.")
-    symbols = tree.flatten(model.input)
-    values: dict[tuple[str, int], list[Any]] = {(s.name, 0): [s.name] for s in symbols}
+    pairs = zip(tree.flatten(model.input), tree.flatten(arguments), strict=True)
+    values: dict[tuple[str, int], list[Any]] = {(symbol.name, 0): [x] for symbol, x in pairs}
     layers = {layer.name: layer for layer in model.layers}
     for entry in config["layers"]:
         # An operation such as `keras.ops.not_equal` is known only by its class's name.
@@ -36,13 +33,24 @@ def to_onnx(model: keras.Model, int8: bool) -> Any:
         for number, node in enumerate(entry["inbound_nodes"]):
             args, kwargs = _resolved(node["args"], values), _resolved(node["kwargs"], values)
             kwargs.pop("training", None)
-            result = translator_for(layer)(g, layer, *args, **kwargs)
-            values[entry["name"], number] = result if isinstance(result, list) else [result]
-    name, number, index = next(_references(config["output_layers"]))
-    outputs = values[name, number]
+            if isinstance(layer, keras.Model):
+                values[entry["name"], number] = _translated(g, layer, args[0])
+            else:
+                values[entry["name"], number] = [translator_for(layer)(g, layer, *args, **kwargs)]
+    name, number, _ = next(_references(config["output_layers"]))
+    # Keras counts a nested model's calls from 1 here, and from 0 in the calls' arguments.
+    return values[name, number - isinstance(layers.get(name), keras.Model)]
+
+
+def to_onnx(model: keras.Model, int8: bool) -> Any:
+    for layer in all_layers(model):  # Say what is missing before anything trips over it.
+        if not isinstance(layer, keras.layers.InputLayer):
+            translator_for(layer)
+    g, symbols = Graph(int8=int8), model.inputs
+    outputs = _translated(g, model, [symbol.name for symbol in symbols])
     if not isinstance(outputs[0], dict):
         key = "outputs" if isinstance(model, Regressor) else "probabilities"
-        outputs = [{key: Output(plain(outputs[index]), TensorProto.FLOAT, _shape(model.output))}]
+        outputs = [{key: Output(plain(outputs[0]), TensorProto.FLOAT, _shape(model.output))}]
     inputs = [
         helper.make_tensor_value_info(
             s.name, helper.np_dtype_to_tensor_dtype(np.dtype(s.dtype)), _shape(s)
@@ -73,7 +81,8 @@ def finished(g: Graph, name: str, inputs: list[Any], outputs: dict[str, Output])
 
 
 def _shape(symbol: Any) -> list[Any]:
-    free = [f"{symbol.name}_{axis}" if axis == "parts" else axis for axis in _AXES]
+    is_by_token = symbol.name not in ("pieces", "piece_words", "ngrams", "ngram_weights")
+    free = ["batch", "time" if is_by_token else f"{symbol.name}_1", f"{symbol.name}_2"]
     return [size or axis for size, axis in zip(symbol.shape, free, strict=False)]
 
 

@@ -10,14 +10,17 @@ from rnnzoo.exporting.onnx_graph import Graph, Value
 from rnnzoo.exporting.onnx_int8 import quantized
 
 _LARGE_TABLE = 1000
-_SHORT_WORD = 8
+
+
+def checked_ids(g: Graph, ids: Value, count: int) -> Value:
+    """ONNX would count a negative id from the end. It is moved past the end, which is an error."""
+    ids = g("Cast", ids, to=TensorProto.INT64)
+    return g("Where", g("Less", ids, 0), count, ids)
 
 
 def looked_up(g: Graph, table: np.ndarray, ids: Value) -> Value:
     """`table[ids]`. In an int8 file, a large table has 8 bits and a scale for each row."""
-    # ONNX would count a negative id from the end. It is moved past the end, which is an error.
-    ids = g("Cast", ids, to=TensorProto.INT64)
-    ids = g("Where", g("Less", ids, 0), len(table), ids)
+    ids = checked_ids(g, ids, len(table))
     if g.int8 and len(table) > _LARGE_TABLE:
         whole, scales = quantized(table, axis=1, most=127)
         rows = g(
@@ -50,19 +53,29 @@ def for_distinct_words(
 
 
 def spelling(g: Graph, layer: Any, chars: Value) -> Value:
+    """Only real letters are convolved: a batch's longest word is thrice as long as most."""
     table = layer.table.numpy() * (np.arange(layer.vocab_size) > 0)[:, None]
-    kernel, reach = g.constant(layer.kernel.numpy().T), layer.width // 2
-
-    def pooled(words: Value) -> Value:
-        words = g("Pad", words, [0, 0, 1, 0])
-        vectors = g("Transpose", looked_up(g, table, words), perm=[0, 2, 1])
-        features = g("Conv", vectors, kernel, pads=[reach] * 2)
-        floor = g("Where", g("Unsqueeze", g("Greater", words, 0), [1]), 0.0, -1e30)
-        best = g("ReduceMax", g("Add", features, floor), axes=[2], keepdims=0)
-        return g("Slice", best, [0], [-1], [0])
+    kernel, reach = layer.kernel.numpy().reshape(-1, layer.filters), layer.width // 2
 
     def encode(words: Value) -> Value:
-        best = pooled(words)
+        framed = g("Pad", words, [0, reach, 0, reach])
+        flat = g("Reshape", framed, [-1])
+        is_real = g("Not", g("Equal", flat, 0))
+        windows = g(
+            "Gather",
+            flat,
+            g("Add", g("Transpose", g("NonZero", is_real)), np.arange(-reach, reach + 1)),
+        )
+        vectors = g("Reshape", looked_up(g, table, windows), [0, len(kernel)])
+        # Row 0 stands for padding, and the letters' own rows follow in their order.
+        features = g(
+            "Concat", np.full((1, layer.filters), -1e30), g("MatMul", vectors, kernel), axis=0
+        )
+        real = g("Cast", g("Not", g("Equal", words, 0)), to=TensorProto.INT64)
+        rows = g(
+            "Mul", g("Reshape", g("CumSum", g("Reshape", real, [-1]), 0), g("Shape", words)), real
+        )
+        best = g("ReduceMax", g("Gather", features, g("Transpose", rows)), axes=[0], keepdims=0)
         return g("Where", g("Greater", best, -1e29), g("Tanh", g("Add", best, layer.bias)), 0.0)
 
     vectors = for_distinct_words(g, chars, layer.filters, encode)

@@ -32,6 +32,8 @@ def export(source: Any, out: str | Path, *, int8: bool = False, overwrite: bool 
     if int8 and not as_onnx:
         raise UserError("int8 is for ONNX. Give a name that ends in .onnx.")
     with needs_full_install("Exporting"):
+        from rnnzoo.exporting import checking
+
         if as_onnx:
             from rnnzoo.exporting.onnx_file import is_export, write_onnx
         else:
@@ -48,7 +50,8 @@ def export(source: Any, out: str | Path, *, int8: bool = False, overwrite: bool 
     if not hasattr(model, "layers"):
         raise UserError("Export the model.keras, not an earlier export.")
     metadata = {"format_version": FORMAT_VERSION, **(source.to_json() if is_pipeline else {})}
+    probes = checking.text_probes(source) if is_pipeline else checking.id_probes(model)
     if as_onnx:
-        write_onnx(model, metadata, path, int8)
+        write_onnx(model, metadata, path, probes, int8)
     else:
-        write_saved_model(model, metadata, path)
+        write_saved_model(model, metadata, path, probes)

@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from keras import tree
 
 from rnnzoo import atomic
 from rnnzoo.errors import UserError
-from rnnzoo.exporting.checking import TOLERANCE, probes, require_close, require_equal
+from rnnzoo.exporting.checking import TOLERANCE, require_close, require_equal
 from rnnzoo.models.archive import MEMBER
 from rnnzoo.models.classifier import Regressor
 from rnnzoo.models.tagger import Tagger, best_tags
@@ -29,7 +29,9 @@ def is_export(path: Path) -> bool:
     return (path / "assets.extra" / MEMBER).is_file()
 
 
-def write_saved_model(model: keras.Model, metadata: dict[str, Any], folder: Path) -> None:
+def write_saved_model(
+    model: keras.Model, metadata: dict[str, Any], folder: Path, probes: Iterable[Any]
+) -> None:
     """Its default signature takes the model's inputs by name, at any batch size and length."""
     if backend.NAME != "tensorflow":
         raise UserError("A SavedModel needs KERAS_BACKEND=tensorflow.")
@@ -55,7 +57,7 @@ def write_saved_model(model: keras.Model, metadata: dict[str, Any], folder: Path
         (written / "assets.extra").mkdir()
         (written / "assets.extra" / MEMBER).write_text(json.dumps(metadata), encoding="utf-8")
         loaded = tf.saved_model.load(str(written))
-        for x in probes(model, inputs):
+        for x in probes:
             found = loaded.serve(*tree.flatten(x))
             for key, wanted in answer(tree.map_structure(tf.constant, x)).items():
                 if wanted.dtype.is_integer:

@@ -51,9 +51,40 @@ class Feature(ABC):
     """One of a model's inputs.
 
     Attributes:
-        setting: The run setting that turns it on, or None if it is always on.
-        hparam: The hyperparameter by which a builder shows that it can read it.
-        on_by_default: Whether an unset setting means yes, for a model that can.
+        is_pretrained: Whether it is the same whatever the training data is.
+    """
+
+    is_pretrained: ClassVar[bool] = False
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self | None:
+        """Find its own keys among those of all features. None if the model lacks it."""
+        return None
+
+    @abstractmethod
+    def to_json(self) -> dict[str, Any]:
+        """What it needs to encode text again."""
+
+    def hparams(self) -> dict[str, Any]:
+        """The hyperparameters that it decides."""
+        return {}
+
+    def sizes(self, sentences: Rows) -> np.ndarray:
+        """How much of a batch each sentence takes when a model is run, in tokens."""
+        return sentences.lengths
+
+    @abstractmethod
+    def encoder(self, sentences: Rows) -> Encoder:
+        """Do what can be done once for these sentences, such as encoding each distinct token."""
+
+
+class FittedFeature(Feature):
+    """An input that a setting turns on, and that a builder has a hyperparameter for.
+
+    Attributes:
+        setting: That setting, or None if it is always on.
+        hparam: That hyperparameter.
+        on_by_default: Whether an unset setting means yes, for a model that can read it.
     """
 
     setting: ClassVar[str | None]
@@ -68,23 +99,6 @@ class Feature(ABC):
     @abstractmethod
     def fit(cls, sentences: Sentences, options: FeatureOptions, notes: list[str]) -> Self:
         """Learn from the training sentences, and add what the user should know to `notes`."""
-
-    @classmethod
-    @abstractmethod
-    def from_json(cls, saved: dict[str, Any]) -> Self | None:
-        """Find its own keys among those of all features. None if the model lacks it."""
-
-    @abstractmethod
-    def to_json(self) -> dict[str, Any]:
-        """What it needs to encode text again."""
-
-    @abstractmethod
-    def hparams(self) -> dict[str, Any]:
-        """The hyperparameters that it decides."""
-
-    @abstractmethod
-    def encoder(self, sentences: Rows) -> Encoder:
-        """Do what can be done once for these sentences, such as encoding each distinct token."""
 
 
 def with_padding_row(table: np.ndarray) -> np.ndarray:

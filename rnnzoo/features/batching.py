@@ -31,9 +31,13 @@ def length_batches(
 
 
 class Rows:
-    """Sequences, stored flat as numbers: 1 for the first distinct item, and so on."""
+    """Sequences, stored flat as numbers: 1 for the first distinct item, and so on.
 
-    def __init__(self, sequences: Sequence[Sequence[Any]]) -> None:
+    Attributes:
+        counted: The numbers of the first `counted` sequences, if the others are copies of those.
+    """
+
+    def __init__(self, sequences: Sequence[Sequence[Any]], counted: int | None = None) -> None:
         self.sequences = sequences
         self.distinct = list(dict.fromkeys(chain.from_iterable(sequences)))
         numbers = {string: number for number, string in enumerate(self.distinct, 1)}
@@ -41,6 +45,7 @@ class Rows:
         self._starts = np.cumsum(self.lengths) - self.lengths + 1
         flat = map(numbers.__getitem__, chain.from_iterable(sequences))
         self.flat = np.fromiter(chain([0], flat), "int32", int(self.lengths.sum()) + 1)
+        self.counted = self.flat[: self.lengths[:counted].sum() + 1]
 
     def padded(self, rows: np.ndarray, extra: int = 0) -> np.ndarray:
         """`(len(rows), longest + extra)` numbers, with 0 for padding. There is always one step."""

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rnnzoo.features.base import Encoder, Feature, Sentences
+from rnnzoo.features.base import Encoder, FittedFeature, Sentences
 from rnnzoo.features.batching import Rows
 from rnnzoo.features.options import FeatureOptions
 
@@ -24,7 +24,7 @@ def casing_of(token: str) -> int:
     return 6 if token.lower() != token else 7
 
 
-class Casing(Feature):
+class Casing(FittedFeature):
     setting = "casing"
     hparam = "num_casings"
     on_by_default = True

@@ -20,10 +20,17 @@ class WordDropout:
 class Inputs:
     """Sentences, ready to be cut into batches. Each distinct token is encoded once."""
 
-    def __init__(self, features: Sequence[Feature], sentences: Sentences) -> None:
-        self._rows = Rows(sentences)
+    def __init__(
+        self, features: Sequence[Feature], sentences: Sentences, counted: int | None = None
+    ) -> None:
+        self._rows = Rows(sentences, counted)
         self._encoders = [feature.encoder(self._rows) for feature in features]
+        self._features = features
         self.lengths = self._rows.lengths
+
+    def sizes(self) -> np.ndarray:
+        """How much of a batch each sentence takes, by the feature for which it takes most."""
+        return np.max([feature.sizes(self._rows) for feature in self._features], axis=0)
 
     def batch(self, rows: np.ndarray, dropout: WordDropout | None = None) -> Arrays:
         """Every feature's arrays for these rows."""

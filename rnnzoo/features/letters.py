@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rnnzoo.features.base import Arrays, Batch, Encoder, Feature, Sentences, spelling
+from rnnzoo.features.base import Arrays, Batch, Encoder, FittedFeature, Sentences, spelling
 from rnnzoo.features.batching import Rows
 from rnnzoo.features.options import FeatureOptions
 from rnnzoo.features.vocabulary import Vocabulary
@@ -22,7 +22,7 @@ def _letters(token: str) -> str:
 
 
 @dataclass(frozen=True)
-class Letters(Feature):
+class Letters(FittedFeature):
     setting = "characters"
     hparam = "char_vocab_size"
     on_by_default = True
@@ -35,6 +35,10 @@ class Letters(Feature):
         for token, count in Counter(chain.from_iterable(sentences)).items():
             for letter in _letters(token):
                 counts[letter] += count
+        if options.recase:
+            counts += Counter(
+                {other: n for letter, n in counts.items() if n > 1 for other in letter.swapcase()}
+            )
         # Letters seen once count as unknown, which trains the unknown letter's vector.
         return cls(Vocabulary.of(counts, min_count=2))
 

@@ -9,6 +9,7 @@ from rnnzoo.declarations import When
 from rnnzoo.text.tokenizers import TokenizerKind
 
 NOT_SEQ2SEQ = When("task", ("seq2seq",), negated=True)
+FOR_WHOLE_TEXTS = When("task", ("tagging", "seq2seq"), negated=True)
 
 
 class FeatureOptions(ReadOptions):
@@ -24,8 +25,26 @@ class FeatureOptions(ReadOptions):
         None, description="Read each word's casing too. Unset: yes, if the model can."
     )
     vectors: Annotated[str | None, NOT_SEQ2SEQ] = Field(
-        None, description="A GloVe, word2vec or fastText text file, read beside the embedding."
+        None,
+        description="Frozen vectors: `hf://OWNER/NAME`, a model's folder, or a GloVe-like file.",
     )
     max_vectors: Annotated[int, When("vectors")] = Field(
         200_000, ge=0, description="How many vectors to keep beyond those of the training words."
+    )
+    encoder: Annotated[str | None, NOT_SEQ2SEQ] = Field(
+        None, description="A frozen transformer under the model: `hf://OWNER/NAME`, or a folder."
+    )
+    encoder_layers: Annotated[int | None, NOT_SEQ2SEQ] = Field(
+        None,
+        ge=1,
+        description="How many of an encoder's or teacher's layers to use. Unset: as suits it.",
+    )
+    ngrams: Annotated[bool | None, FOR_WHOLE_TEXTS] = Field(
+        None, description="Add a linear model of word and letter n-grams. Unset: yes."
+    )
+    recase: Annotated[float | None, When("task", ("tagging",))] = Field(
+        None,
+        ge=0,
+        le=1,
+        description="Share of sentences read in lower case or capitals. Unset: 0.16.",
     )

@@ -11,7 +11,7 @@ from rnnzoo.features.base import (
     Arrays,
     Batch,
     Encoder,
-    Feature,
+    FittedFeature,
     Sentences,
     spelling,
     with_padding_row,
@@ -19,13 +19,14 @@ from rnnzoo.features.base import (
 from rnnzoo.features.batching import Rows
 from rnnzoo.features.options import FeatureOptions
 from rnnzoo.features.vocabulary import UNKNOWN, Vocabulary, hashed
+from rnnzoo.pretrained.hub import is_transformer
 
 SCALE = 0.5
 """Files differ in scale. This deviation suits the trained features that vectors stand beside."""
 
 
 @dataclass(frozen=True)
-class FileVectors(Feature):
+class FileVectors(FittedFeature):
     """Words that are kept only because the training data has them are stored as hashes.
 
     Attributes:
@@ -37,6 +38,10 @@ class FileVectors(Feature):
 
     vocabulary: Vocabulary
     table: np.ndarray | None = None
+
+    @classmethod
+    def is_wanted(cls, options: FeatureOptions) -> bool:
+        return bool(options.vectors and not is_transformer(options.vectors))
 
     @classmethod
     def fit(cls, sentences: Sentences, options: FeatureOptions, notes: list[str]) -> Self:

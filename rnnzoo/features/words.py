@@ -12,7 +12,7 @@ from rnnzoo.features.base import (
     Arrays,
     Batch,
     Encoder,
-    Feature,
+    FittedFeature,
     Sentences,
     spelling,
     with_padding_row,
@@ -26,7 +26,7 @@ RARE_WORD_DROPOUT = 0.5
 
 
 @dataclass(frozen=True)
-class Words(Feature):
+class Words(FittedFeature):
     """A word that only one training example holds is stored as a hash."""
 
     setting = None
@@ -60,7 +60,7 @@ class Words(Feature):
 
         @cache
         def rarity() -> np.ndarray:
-            counts = np.bincount(ids[sentences.flat], minlength=2)
+            counts = np.bincount(ids[sentences.counted], minlength=len(self.vocabulary))
             return RARE_WORD_DROPOUT / (RARE_WORD_DROPOUT + counts)
 
         def encode(batch: Batch) -> Arrays:

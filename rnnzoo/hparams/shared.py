@@ -105,11 +105,20 @@ class TokenInputs(Common):
     fixed_vectors: Annotated[Any, WITH_IDS] = Field(
         None, description="A second, frozen `(ids, width)` table. Adds the input `vectors`."
     )
+    subword_vectors: Annotated[Any, WITH_IDS] = Field(
+        None, description="A frozen `(ids, width)` table of word pieces. Adds the input `subwords`."
+    )
+    context_dim: Annotated[int | None, WITH_IDS] = Field(
+        None,
+        ge=1,
+        le=MAX_WIDTH,
+        description="Width of a given vector for each word. Adds the input `context`.",
+    )
 
-    @field_validator("fixed_vectors")
+    @field_validator("fixed_vectors", "subword_vectors")
     @classmethod
-    def _check_vectors(cls, value: Any) -> Any:
-        return table_of(value, "fixed_vectors")
+    def _check_vectors(cls, value: Any, info: Any) -> Any:
+        return table_of(value, info.field_name)
 
     @field_validator("char_width")
     @classmethod

@@ -13,6 +13,7 @@ import keras
 from rnnzoo.atomic import replacing
 from rnnzoo.errors import UserError
 from rnnzoo.format_version import FORMAT_VERSION, check_format
+from rnnzoo.models.assembly import bare_copy
 from rnnzoo.models.base import ZooModel
 
 MEMBER = "rnnzoo.json"
@@ -30,13 +31,11 @@ _DAMAGE = (
 
 
 def write(path: Path, model: keras.Model, text_side: dict[str, Any]) -> None:
-    """Save atomically. The optimizer is left out, since it would triple the size."""
+    """Save atomically. The optimizer's state is left out."""
     if path.suffix != ".keras":
         raise UserError(f"{path}: a model's file name must end in .keras.")
-    bare = type(model).from_config(model.get_config())
-    bare.set_weights(model.get_weights())
     with replacing(path) as partial:
-        bare.save(partial)
+        bare_copy(model).save(partial)
         with zipfile.ZipFile(partial, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
             file.writestr(MEMBER, json.dumps({"format_version": FORMAT_VERSION, **text_side}))
 

@@ -8,6 +8,7 @@ from rnnzoo.errors import UserError
 from rnnzoo.hparams.shared import Common, ExampleHead, TokenInputs
 from rnnzoo.layers.characters import CharacterEncoder
 from rnnzoo.layers.inputs import PaddingMask, TokenEmbedding
+from rnnzoo.layers.subwords import SubwordMean
 from rnnzoo.models.classifier import Classifier, MultiLabelClassifier, Regressor
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.optimizer import Adam
@@ -56,11 +57,20 @@ def token_features(hparams: TokenInputs) -> tuple[Any, Tensor, Tensor]:
         )
     if hparams.fixed_vectors is not None:
         layers["vectors"] = _pretrained(hparams.fixed_vectors, "fixed_vectors", trainable=False)
+    if hparams.subword_vectors is not None:
+        layers["subwords"] = SubwordMean(*hparams.subword_vectors.shape, name="subword_vectors")
+        layers["subwords"].set_table(hparams.subword_vectors)
     inputs = {
-        key: keras.Input((None, None) if key == "chars" else (None,), dtype="int32", name=key)
-        for key in sorted(layers)
+        key: keras.Input(
+            (None, None) if key in ("chars", "subwords") else (None,), dtype="int32", name=key
+        )
+        for key in layers
     }
     vectors = [layer(inputs[key]) for key, layer in layers.items()]
+    if hparams.context_dim:
+        inputs["context"] = keras.Input((None, hparams.context_dim), name="context")
+        vectors.append(inputs["context"])
+    inputs = dict(sorted(inputs.items()))
     mask = PaddingMask(name="mask")(inputs["tokens"])
     if len(inputs) == 1:
         return inputs["tokens"], vectors[0], mask

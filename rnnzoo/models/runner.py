@@ -8,10 +8,13 @@ from typing import Any
 import keras
 import numpy as np
 
+from rnnzoo.cores import usable_cores
 from rnnzoo.errors import UserError
+from rnnzoo.layers.transformer import TransformerEncoder
 from rnnzoo.models import archive
 from rnnzoo.models.classifier import Regressor
 from rnnzoo.models.translator import Seq2Seq
+from rnnzoo.nn import backend
 from rnnzoo.nn.compiling import infer
 from rnnzoo.nn.shapes import Arrays, as_model_input, with_few_shapes
 
@@ -30,10 +33,11 @@ def refuse_forked_process() -> None:
 class KerasRunner:
     """It gives the outputs of the model's ONNX export, by the same names."""
 
-    threads = 1
-
     def __init__(self, model: keras.Model) -> None:
         self.model = model
+        # A transformer's layers come one after another, so only other batches can fill the cores.
+        is_deep = any(isinstance(layer, TransformerEncoder) for layer in model.layers)
+        self.threads = usable_cores() if is_deep and backend.NAME == "tensorflow" else 1
         recipe = getattr(model, "recipe", None)
         self.max_tokens = recipe.hparams.get("sequence_length") if recipe else None
 
@@ -55,6 +59,8 @@ class KerasRunner:
         outputs = infer(
             model, "outputs", lambda x: model(x, training=False), as_model_input(arrays)
         )
+        if not isinstance(outputs, dict) and outputs.ndim == 3:
+            return {"vectors": outputs[:rows, :time]}
         if not isinstance(outputs, dict):
             return {"outputs" if isinstance(model, Regressor) else "probabilities": outputs[:rows]}
         by_step = ("emissions", "logits", "mask")

@@ -48,7 +48,7 @@ def compiled(function: Callable[..., Any], variables: Tensors = ()) -> Callable[
         def run(*arguments: Any) -> Any:
             with _tracing:
                 if not traces:
-                    traces.append(traced(function, tree.map_structure(loose_spec, arguments)))
+                    traces.append(traced(function, loose_specs(arguments)))
             return traces[0](*tree.map_structure(tf.constant, arguments))
 
     elif backend.NAME == "jax":
@@ -73,14 +73,21 @@ def compiled(function: Callable[..., Any], variables: Tensors = ()) -> Callable[
     return lambda *arguments: tree.map_structure(ops.convert_to_numpy, run(*arguments))
 
 
-def loose_spec(array: Any) -> Any:
+def loose_specs(arrays: Any) -> Any:
     """Leave every axis free, but for the last axis of real-valued features or tag sets."""
     import tensorflow as tf
 
-    shape: list[int | None] = [None] * array.ndim
-    if array.ndim > 1 and array.dtype.kind == "f" or array.ndim > 2 and array.dtype.kind == "b":
-        shape[-1] = array.shape[-1]
-    return tf.TensorSpec(shape, array.dtype)
+    if isinstance(arrays, dict):  # Of a model's named inputs, only those with three axes have one.
+        return {
+            k: loose_specs(x) if x.ndim > 2 else tf.TensorSpec([None] * x.ndim, x.dtype)
+            for k, x in arrays.items()
+        }
+    if isinstance(arrays, list | tuple):
+        return type(arrays)(map(loose_specs, arrays))
+    shape: list[int | None] = [None] * arrays.ndim
+    if arrays.ndim > {"f": 1, "b": 2}.get(arrays.dtype.kind, arrays.ndim):
+        shape[-1] = arrays.shape[-1]
+    return tf.TensorSpec(shape, arrays.dtype)
 
 
 def traced(function: Callable[..., Any], specs: Any) -> Any:

@@ -41,6 +41,10 @@ class Replicas:
             self.is_chief = self.strategy.extended.should_checkpoint
         self.count = self.strategy.num_replicas_in_sync
 
+    @property
+    def has_several_hosts(self) -> bool:
+        return self._hosts > 1
+
     def scope(self) -> Any:
         """The context in which to build the model."""
         return self.strategy.scope() if self.strategy else contextlib.nullcontext()

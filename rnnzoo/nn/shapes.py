@@ -26,11 +26,13 @@ def with_few_shapes(arrays: Arrays, least_rows: int | None = None) -> Arrays:
     if not compiles_each_shape():
         return arrays
 
-    def padded(x: np.ndarray) -> np.ndarray:
+    def padded(name: str, x: np.ndarray) -> np.ndarray:
         sizes = [rounded_up(size) for size in x.shape]
+        if name in ("pieces", "piece_words"):  # Most texts fit one window, and each is dear.
+            sizes[1] = rounded_up(x.shape[1], 1)
         sizes[0] = rounded_up(len(x), least_rows) if least_rows else len(x)
         if x.ndim == 3 and x.dtype.kind != "i":  # The last axis of features and tag sets is fixed.
             sizes[2] = x.shape[2]
         return np.pad(x, [(0, new - old) for new, old in zip(sizes, x.shape, strict=True)])
 
-    return {name: padded(x) if x.ndim else x for name, x in arrays.items()}
+    return {name: padded(name, x) if x.ndim else x for name, x in arrays.items()}

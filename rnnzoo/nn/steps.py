@@ -9,7 +9,7 @@ from keras import ops, tree
 
 from rnnzoo.nn import backend
 from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.compiling import loose_spec, traced
+from rnnzoo.nn.compiling import loose_specs, traced
 from rnnzoo.nn.replicas import Replicas
 
 
@@ -97,9 +97,7 @@ class TrainStep:
 
         arguments = ((x, y, weights), np.array(learning_rate, "float32"))
         if self._function is None:
-            self._function = traced(
-                self._on_all_replicas, tree.map_structure(loose_spec, arguments)
-            )
+            self._function = traced(self._on_all_replicas, loose_specs(arguments))
         loss, self.gradients = self._function(*tree.map_structure(tf.constant, arguments))
         return float(loss)
 

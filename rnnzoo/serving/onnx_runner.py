@@ -1,18 +1,17 @@
 """Running an exported file with ONNX Runtime."""
 
 import json
-import os
 from typing import Any
 
 import numpy as np
 import onnxruntime
 
+from rnnzoo.cores import usable_cores
 from rnnzoo.errors import UserError
 from rnnzoo.features.base import Arrays
 from rnnzoo.format_version import check_format
 
 METADATA_KEY = "rnnzoo"
-MAX_THREADS = 8
 
 _DTYPES = {"tensor(int32)": "int32", "tensor(int64)": "int64", "tensor(float)": "float32"}
 
@@ -49,10 +48,12 @@ class OnnxRunner:
 
     @property
     def threads(self) -> int:
-        has_affinity = hasattr(os, "sched_getaffinity")
-        return min(
-            len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1, MAX_THREADS
-        )
+        return usable_cores()
+
+    @property
+    def size(self) -> int:
+        """Of the file, in bytes."""
+        return len(self._data)
 
     def run(self, arrays: Arrays) -> Arrays:
         feed = {name: np.asarray(arrays[name], dtype) for name, dtype in self._inputs.items()}

@@ -32,11 +32,12 @@ class Targets:
     """Training answers as numbers.
 
     Attributes:
-        batch: For some rows, `y` and any inputs that come from the answers.
+        batch: For some rows, `y` and any inputs that come from the answers. In training it gets a
+            generator, to draw from a teacher's rival answers.
         lengths: Each answer's size in tokens, where that adds to a batch's cost.
     """
 
-    batch: Callable[[np.ndarray], tuple[np.ndarray, Arrays]]
+    batch: Callable[[np.ndarray, Any], tuple[np.ndarray, Arrays]]
     lengths: np.ndarray | int = 0
 
 
@@ -70,6 +71,7 @@ class Task(BaseModel):
         data_schema: How it reads data.
         head_hparam: The hyperparameter by which a builder shows that it can do the task.
         predict_options: The options of `predict`.
+        link: What turns its scores into outputs, if it has one set of them for a whole text.
         epochs: How many epochs a run takes, on data of a middling size.
         word_dropout: The default of that setting.
     """
@@ -80,6 +82,7 @@ class Task(BaseModel):
     data_schema: ClassVar[Schema]
     head_hparam: ClassVar[str]
     predict_options: ClassVar[type[PredictOptions]] = PredictOptions
+    link: ClassVar[str | None] = None
     epochs: ClassVar[int] = 20
     word_dropout: ClassVar[float] = 0.05
 
@@ -114,6 +117,22 @@ class Task(BaseModel):
     @abstractmethod
     def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
         """Encode training answers."""
+
+    def score_targets(self, examples: Sequence[Example]) -> Callable[[np.ndarray], np.ndarray]:
+        """For a task with a `link`: what some rows' outputs should be."""
+        batch = self.targets(examples, ()).batch
+        return lambda rows: batch(rows, None)[0]
+
+    def example_weights(self, examples: Sequence[Example], options: TaskOptions) -> np.ndarray:
+        """How much each example counts in training."""
+        return np.ones(len(examples), "float32")
+
+    def taught(
+        self, network: Network, raw: Sequence[Example], sentences: Sentences
+    ) -> list[Example]:
+        """The texts with this model's answers, for a student to learn from."""
+        answers = self.answers(network, sentences)
+        return [Example(e.text, answer, e.place) for e, answer in zip(raw, answers, strict=True)]
 
     @property
     @abstractmethod

@@ -1,6 +1,7 @@
 """A label for a text."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ from pydantic import Field
 from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.labelled import LabelledSchema, without_decimals
 from rnnzoo.data.limits import MAX_CLASSES
-from rnnzoo.errors import UserError
+from rnnzoo.errors import UserError, shown, suggest
 from rnnzoo.features.base import Sentences
 from rnnzoo.scoring.labels import label_scores
 from rnnzoo.tasks.base import (
@@ -28,6 +29,8 @@ from rnnzoo.tasks.network import DivergedError, Network
 from rnnzoo.tasks.options import TaskOptions
 from rnnzoo.tasks.results import Result
 from rnnzoo.tasks.views import Grid, confusion
+
+_RIVALS = 8
 
 
 class ClassOptions(PredictOptions):
@@ -62,6 +65,7 @@ class ClassificationTask(Task):
     data_schema = LabelledSchema()
     head_hparam = "num_classes"
     predict_options = ClassOptions
+    link = "softmax"
 
     labels: list[str]
     temperature: float = Field(1.0, gt=0)
@@ -75,12 +79,54 @@ class ClassificationTask(Task):
         return cls(labels=class_labels(corpus, {example.answer for example in corpus.examples}))
 
     def hparams(self, options: TaskOptions) -> dict[str, Any]:
+        self.example_weights([Example("", self.labels[0], "")], options)  # Refuse a wrong name now.
         return {"num_classes": len(self.labels)}
 
     def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
+        if any(example.rivals for example in examples):
+            soft = self.score_targets(examples)
+            return Targets(lambda rows, _: (soft(rows), {}))
         numbers = {label: number for number, label in enumerate(self.labels)}
         ids = np.array([numbers[example.answer] for example in examples], "int32")
-        return Targets(lambda rows: (ids[rows], {}))
+        return Targets(lambda rows, _: (ids[rows], {}))
+
+    def score_targets(self, examples: Sequence[Example]) -> Callable[[np.ndarray], np.ndarray]:
+        numbers = {label: number for number, label in enumerate(self.labels)}
+
+        def shares(rows: np.ndarray) -> np.ndarray:
+            wanted = np.zeros((len(rows), len(numbers)), "float32")
+            for row, example in zip(wanted, map(examples.__getitem__, rows), strict=True):
+                for label, chance in example.rivals or [(example.answer, 1.0)]:
+                    if label in numbers:
+                        row[numbers[label]] = chance
+            return wanted / np.maximum(wanted.sum(axis=1, keepdims=True), 1e-9)
+
+        return shares
+
+    def example_weights(self, examples: Sequence[Example], options: TaskOptions) -> np.ndarray:
+        """Their mean is 1, so that weights change no step's usual size."""
+        given, counts = options.class_weights or {}, Counter(example.answer for example in examples)
+        if isinstance(given, str):
+            by_class = {label: 1 / count for label, count in counts.items()}
+        else:
+            by_class = {str(label): weight for label, weight in given.items()}
+            for label in by_class.keys() - set(self.labels):
+                raise UserError(
+                    f"class_weights: no class is {shown(label)}. {suggest(label, self.labels)}"
+                )
+        weights = np.array([by_class.get(example.answer, 1.0) for example in examples], "float32")
+        return weights / weights.mean()
+
+    def taught(
+        self, network: Network, raw: Sequence[Example], sentences: Sentences
+    ) -> list[Example]:
+        taught = list(raw)
+        for row, chances in self._probabilities(network, sentences):
+            rivals = tuple(
+                (x, round(p, 4)) for x, p in by_label(self.labels, chances, _RIVALS).items()
+            )
+            taught[row] = Example(raw[row].text, rivals[0][0], raw[row].place, rivals)
+        return taught
 
     @property
     def objectives(self) -> dict[str, int]:

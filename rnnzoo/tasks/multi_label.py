@@ -62,6 +62,7 @@ class MultiLabelTask(Task):
     data_schema = MultiLabelSchema()
     head_hparam = "multi_label"
     predict_options = ClassOptions
+    link = "sigmoid"
 
     labels: list[str]
     threshold: float = Field(0.5, ge=0, le=1)
@@ -83,7 +84,7 @@ class MultiLabelTask(Task):
         spare = len(self.labels)  # The column for padding, and for labels that training never saw.
         columns = np.array([spare, *(numbers.get(label, spare) for label in sets.distinct)])
 
-        def batch(rows: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        def batch(rows: np.ndarray, _: Any) -> tuple[np.ndarray, dict[str, np.ndarray]]:
             hot = np.zeros((len(rows), spare + 1), "float32")
             np.put_along_axis(hot, columns[sets.padded(rows)], 1, axis=1)
             return hot[:, :spare], {}
@@ -125,7 +126,7 @@ class MultiLabelTask(Task):
 
     def _best_threshold(self, chances: np.ndarray, dev: Sequence[Example]) -> float:
         """The threshold with the best macro F1. Of equals, the nearest to a half."""
-        right = self.targets(dev, ()).batch(np.arange(len(dev)))[0] > 0
+        right = self.score_targets(dev)(np.arange(len(dev))) > 0
 
         def merit(threshold: float) -> tuple[float, float]:
             found = chances >= threshold
@@ -153,7 +154,7 @@ class MultiLabelTask(Task):
     def mistakes(
         self, network: Network, examples: Sequence[Example], sentences: Sentences
     ) -> Iterator[Mistake]:
-        right = self.targets(examples, ()).batch(np.arange(len(examples)))[0]
+        right = self.score_targets(examples)(np.arange(len(examples)))
         for example, hot, chances in zip(
             examples, right, self._chances(network, sentences), strict=True
         ):

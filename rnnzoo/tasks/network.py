@@ -52,7 +52,7 @@ class Network:
     ) -> Iterator[tuple[np.ndarray, Arrays]]:
         """Run batches of similar length. Yield each one's row numbers and outputs."""
         inputs, threads = Inputs(self.features, sentences), self.runner.threads
-        batches = length_batches(inputs.lengths, min(max(max_rows, 1), BATCH_ROWS), BATCH_TOKENS)
+        batches = length_batches(inputs.sizes(), min(max(max_rows, 1), BATCH_ROWS), BATCH_TOKENS)
 
         def run(rows: np.ndarray) -> tuple[np.ndarray, Arrays]:
             more = more_inputs(rows) if more_inputs else {}

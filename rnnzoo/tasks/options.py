@@ -1,6 +1,6 @@
 """The settings that belong to one task."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -21,6 +21,12 @@ class TaskOptions(FeatureOptions):
     tag_weights: Annotated[dict[str, Annotated[float, Field(gt=0)]] | None, _TAGGING] = Field(
         None, description="How much missing a tag or an entity type counts, as `{PER: 3}`."
     )
+    class_weights: Annotated[
+        dict[str | int, Annotated[float, Field(gt=0, allow_inf_nan=False)]]
+        | Literal["balanced"]
+        | None,
+        When("task", ("classification",)),
+    ] = Field(None, description="How much each class's examples count, as `{spam: 3}`.")
     target_tokenizer: Annotated[TokenizerKind, _SEQ2SEQ] = Field(
         "auto", description="How targets are split."
     )

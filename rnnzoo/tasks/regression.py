@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self
+from unicodedata import normalize
 
 import numpy as np
 from pydantic import Field, FiniteFloat
@@ -44,7 +45,7 @@ class ScoredSchema(LabelledSchema):
         )
 
     def label(self, text: str, cell: object, place: str, reading: Reading) -> object:
-        number = text_of(cell, place).replace("\N{MINUS SIGN}", "-")
+        number = normalize("NFKC", text_of(cell, place)).replace("\N{MINUS SIGN}", "-")
         if not is_number(number) or not abs(float(number.replace(",", "."))) < 1e100:
             raise UserError(
                 f"{place}: expected a number such as -1234.5 for {shown(text, 40)}, but found "
@@ -62,6 +63,10 @@ class ScoredSchema(LabelledSchema):
                 "decimals or thousands. Write numbers such as 1234.5."
             )
         examples = [replace(e, answer=float(e.answer.replace(",", "."))) for e in corpus.examples]
+        *rest, last = examples
+        is_sum = math.isclose(last.answer, sum(e.answer for e in rest), rel_tol=1e-4)
+        if is_sum and len(rest) > 4 and abs(last.answer) > max(abs(e.answer) for e in rest):
+            raise UserError(f"{last.place}: this row is the total of the others. Remove it.")
         return replace(corpus, examples=examples)
 
 
@@ -71,6 +76,7 @@ class RegressionTask(Task):
     name = "regression"
     data_schema = ScoredSchema()
     head_hparam = "num_outputs"
+    link = "linear"
 
     mean: FiniteFloat
     spread: float = Field(gt=0)
@@ -89,7 +95,7 @@ class RegressionTask(Task):
 
     def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
         values = (np.array([[example.answer] for example in examples]) - self.mean) / self.spread
-        return Targets(lambda rows: (values[rows].astype("float32"), {}))
+        return Targets(lambda rows, _: (values[rows].astype("float32"), {}))
 
     @property
     def objectives(self) -> dict[str, int]:

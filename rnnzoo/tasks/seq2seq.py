@@ -137,7 +137,7 @@ class Seq2SeqTask(Task):
         targets = Rows(encoded)
         table = np.array([0, *targets.distinct], "int32")
 
-        def batch(rows: np.ndarray) -> tuple[np.ndarray, Arrays]:
+        def batch(rows: np.ndarray, _: Any) -> tuple[np.ndarray, Arrays]:
             wanted = table[targets.padded(rows, extra=1)]
             given = np.insert(wanted[:, :-1], 0, START, axis=1)
             wanted[np.arange(len(rows)), targets.lengths[rows]] = END

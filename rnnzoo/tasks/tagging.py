@@ -15,6 +15,7 @@ from rnnzoo.features.base import Arrays, Sentences
 from rnnzoo.features.batching import Rows
 from rnnzoo.scoring.entities import entity_scores
 from rnnzoo.scoring.labels import label_scores
+from rnnzoo.tasks import marks
 from rnnzoo.tasks.base import CHUNK_NUMBERS, Mistake, Targets, Task, Text, joined, unseen_notes
 from rnnzoo.tasks.calibration import best_temperature
 from rnnzoo.tasks.chain import Chain
@@ -27,6 +28,7 @@ from rnnzoo.tasks.views import MAX_SIDE, Grid, confusion
 from rnnzoo.text.schemes import Scheme, alternatives, is_partial, legal_moves, spans
 from rnnzoo.text.tokenizers import Tokenizer, tokenizer_for_tokens
 
+_RIVALS = 8
 _PAIR_CELLS = 4_000_000  # The most `rows * tags * tags` in a batch.
 
 
@@ -44,6 +46,7 @@ class TaggingTask(Task):
     scheme: Scheme
     partial: bool
     temperature: float = Field(1.0, gt=0)
+    hidden_marks: str = ""
 
     @cached_property
     def tag_set(self) -> TagSet:
@@ -79,7 +82,10 @@ class TaggingTask(Task):
     @classmethod
     def fit(cls, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
         assert corpus.scheme is not None
-        return cls(tags=tags_of(corpus), scheme=corpus.scheme, partial=corpus.partial)
+        hidden = "" if corpus.scheme == "plain" else marks.unseen_marks(sentences)
+        return cls(
+            tags=tags_of(corpus), scheme=corpus.scheme, partial=corpus.partial, hidden_marks=hidden
+        )
 
     def hparams(self, options: TaskOptions) -> dict[str, Any]:
         head: dict[str, Any] = {"num_tags": len(self.tags)}
@@ -90,12 +96,51 @@ class TaggingTask(Task):
         return head
 
     def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
-        labels = Rows([example.answer for example in examples])
+        """Drawing one of a teacher's paths at each step teaches, on average, their distribution."""
+        known = self.tag_set.ids.keys()
+        choices = [
+            [r for r in e.rivals if known >= set(r[0])] or [(e.answer, 1.0)] for e in examples
+        ]
+        labels = Rows([tags for each in choices for tags, _ in each])
+        firsts = np.cumsum([0, *map(len, choices)])
+        edges = np.cumsum([0, *(chance + 1e-6 for each in choices for _, chance in each)])
         if self.partial:
             table = np.array([self.tag_set.mask(alternatives(t)) for t in ["?", *labels.distinct]])
         else:
             table = np.array([0, *(self.tag_set.ids[tag] for tag in labels.distinct)], "int32")
-        return Targets(lambda rows: (table[labels.padded(rows)], {}))
+
+        def batch(rows: np.ndarray, rng: Any) -> tuple[np.ndarray, Arrays]:
+            paths = firsts[rows]
+            if rng and len(labels.lengths) > len(examples):
+                low, high = edges[paths], edges[firsts[rows + 1]]
+                drawn = (
+                    np.searchsorted(
+                        edges, low + (high - low) * rng.spawn(1)[0].random(len(rows)), "right"
+                    )
+                    - 1
+                )
+                paths = np.minimum(drawn, firsts[rows + 1] - 1)
+            return table[labels.padded(paths)], {}
+
+        return Targets(batch)
+
+    def taught(
+        self, network: Network, raw: Sequence[Example], sentences: Sentences
+    ) -> list[Example]:
+        results = self.results(network, sentences, sentences, TaggingOptions(nbest=_RIVALS))
+        return [
+            Example(
+                tuple(result.tokens),
+                tuple(result.tags),
+                example.place,
+                tuple(
+                    (tuple(p.tags), round(p.probability, 4))
+                    for p in result.paths
+                    if p.probability > 0.01
+                ),
+            )
+            for example, result in zip(raw, results, strict=True)
+        ]
 
     @property
     def objectives(self) -> dict[str, int]:
@@ -132,11 +177,26 @@ class TaggingTask(Task):
         members = self.tag_set.same_type[ids[found[:, 0], found[:, 1]]]
         return chain.span_probabilities(found, members, self.tag_set.continues)
 
+    def _kept(self, sentences: Sentences, allowed: Any = None) -> dict[int, list[int]]:
+        """For the sentences with hidden marks, the positions that the model reads.
+
+        A sentence with `allowed` tags is read whole, since those may be for its marks.
+        """
+        if not self.hidden_marks:
+            return {}
+        free = (row for row in range(len(sentences)) if not (allowed and allowed[row]))
+        kept = {row: marks.kept_positions(sentences[row], self.hidden_marks) for row in free}
+        return {row: places for row, places in kept.items() if len(places) < len(sentences[row])}
+
     def answers(self, network: Network, sentences: Sentences) -> list[Any]:
-        answers: list[Any] = [None] * len(sentences)
-        for rows, lengths, outputs in self._outputs(network, sentences):
-            for row, ids in zip(rows, self._best_ids(outputs, lengths).tolist(), strict=True):
-                answers[row] = self._names(ids[: len(sentences[row])])
+        kept, answers = self._kept(sentences), [list[str]() for _ in sentences]
+        for rows, lengths, outputs in self._outputs(network, _only(kept, sentences)):
+            for row, ids, length in zip(
+                rows, self._best_ids(outputs, lengths).tolist(), lengths, strict=True
+            ):
+                answers[row] = self._names(ids[:length])
+        for row, places in kept.items():
+            answers[row] = marks.with_marks(answers[row], places, len(sentences[row]), self.scheme)
         return answers
 
     def score(self, examples: Sequence[Example], answers: Sequence[Any]) -> dict[str, Any]:
@@ -181,7 +241,26 @@ class TaggingTask(Task):
     ) -> list[Result]:
         if options.threshold and self.scheme == "plain":
             raise UserError("threshold applies to entities, and this model's tags mark none.")
-        results: list[Any] = [None] * len(texts)
+        kept = self._kept(sentences, options.allowed)
+        results = self._decoded(network, _only(kept, sentences), options)
+        for row, places in kept.items():
+            result, length = results[row], len(sentences[row])
+            for each in (result, *result.get("paths", ())):
+                each["tags"] = marks.with_marks(each["tags"], places, length, self.scheme)
+            result["entities"] = [
+                (places[a], places[b - 1] + 1, *rest) for a, b, *rest in result["entities"]
+            ]
+            result["tokens"] = list(sentences[row])
+        for text, result in zip(texts, results, strict=True):
+            if result["entities"]:
+                result["entities"] = _located(joined(text), result["tokens"], result["entities"])
+        return results
+
+    def _decoded(
+        self, network: Network, sentences: Sentences, options: TaggingOptions
+    ) -> list[Result]:
+        """Results whose entities are still `(first token, token after, label, probability)`."""
+        results: list[Any] = [None] * len(sentences)
         for rows, lengths, outputs in self._outputs(network, sentences):
             allowed = options.allowed_tags(rows, lengths, self.tag_set)
             chain = Chain(outputs, lengths, allowed, self.temperature)
@@ -189,7 +268,7 @@ class TaggingTask(Task):
             for number, (row, row_ids) in enumerate(zip(rows, ids.tolist(), strict=True)):
                 tokens = list(sentences[row])
                 if tokens and row_ids[0] < 0:
-                    raise UserError(f"allowed leaves no legal tags for {shown(texts[row])}.")
+                    raise UserError(f"allowed leaves no legal tags for {shown(tokens)}.")
                 results[row] = Result(
                     tokens=tokens, tags=self._names(row_ids[: len(tokens)]), entities=[]
                 )
@@ -207,10 +286,7 @@ class TaggingTask(Task):
                 for (number, first, after), chance in zip(found.tolist(), chances, strict=True):
                     if chance >= options.threshold:
                         label = self.tag_set.types[ids[number, first]]
-                        results[rows[number]].entities.append((first, after, label, chance))
-        for text, result in zip(texts, results, strict=True):
-            if result["entities"]:
-                result["entities"] = _located(joined(text), result["tokens"], result["entities"])
+                        results[rows[number]]["entities"].append((first, after, label, chance))
         return results
 
     def mistakes(
@@ -244,6 +320,13 @@ class TaggingTask(Task):
             )
 
 
+def _only(kept: dict[int, list[int]], sentences: Sentences) -> Sentences:
+    return [
+        [tokens[n] for n in kept[row]] if row in kept else tokens
+        for row, tokens in enumerate(sentences)
+    ]
+
+
 def _tag_pairs(examples: Sequence[Example], answers: Sequence[Any]) -> Iterator[tuple[str, str]]:
     for example, answer in zip(examples, answers, strict=True):
         yield from zip(example.answer, answer, strict=True)
@@ -255,7 +338,12 @@ def _located(
     """Give entities their place in the text, of which the tokens are pieces in order."""
     ends, end = [], 0
     for token in tokens[: found[-1][1]]:
-        end = text.index(token, end) + len(token)
+        # A token that is a space stands for any run of white space.
+        end = (
+            end + 1
+            if token == " " and text[end : end + 1].isspace()
+            else text.index(token, end) + len(token)
+        )
         ends.append(end)
     entities = []
     for first, after, label, chance in found:

@@ -10,9 +10,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise, product
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
+
+from rnnzoo.errors import UserError, shown, suggest
 
 Scheme = Literal["IOB1", "IOB2", "BIOES", "BILOU", "BMES", "plain"]
 
@@ -110,6 +112,16 @@ def detect_scheme(sequences: Iterable[Sequence[str]]) -> Scheme:
         return "BILOU"
     # Word segmentation into words of one or two characters has no M, and no O either.
     return "BMES" if "M" in prefixes or tags <= set("BES") else "BIOES"
+
+
+def scheme_of_names(tag_names: Sequence[str], scheme: Scheme | None = None) -> Scheme:
+    """The given scheme, or the one that the names show. Names alone cannot show IOB1."""
+    if scheme is None:
+        found = detect_scheme([[name] for name in tag_names])
+        return "IOB2" if found == "IOB1" and any(n[0] in "Bb" for n in tag_names) else found
+    if scheme not in get_args(Scheme):
+        raise UserError(f"Unknown scheme {shown(scheme)}. {suggest(scheme, get_args(Scheme))}")
+    return scheme
 
 
 def spans(tags: Sequence[str], scheme: Scheme) -> list[Span]:

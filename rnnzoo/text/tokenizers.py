@@ -69,7 +69,11 @@ class Tokenizer:
             return chunks
         keep_spaces = self._settings.keep_spaces
         tokens: list[str] = []
+        has_plain_words = self.kind == "word" and not keep_spaces
         for chunk in chunks:
+            if has_plain_words and (len(chunk) == 1 or chunk.isascii() and chunk.isalnum()):
+                tokens.append(chunk)  # Most are, and this spares them the rules.
+                continue
             pieces = self._cut(chunk)
             if keep_spaces and tokens:
                 pieces[:1] = [" ", pieces[0]] if self.kind == "char" else [f" {pieces[0]}"]
@@ -168,7 +172,8 @@ def tokenizer_for_tokens(kind: TokenizerKind, sentences: Sequence[Sequence[str]]
         kind = "char"
     if kind == "char":
         lone_marks = any(regex.fullmatch(r"\p{M}", token) for token in tokens)
-        return Tokenizer("char", code_points=lone_marks and all(len(t) == 1 for t in tokens))
+        code_points = lone_marks and all(len(token) == 1 for token in tokens)
+        return Tokenizer("char", code_points=code_points, keep_spaces=" " in tokens)
     if kind == "whitespace" or (kind == "auto" and keeps_punctuation_attached(sentences)):
         return Tokenizer("whitespace")
     rules = learn_rules(sentences)

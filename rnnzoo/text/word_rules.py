@@ -77,7 +77,8 @@ def keeps_punctuation_attached(sentences: Sequence[Sequence[str]]) -> bool:
     """Tell whether the sentences were split at white space only, leaving tokens like `Lisbon,`."""
     text = _spaced(sentences)
     attached = _count(rf"{_WORD}[,.;:!?](?!\S)", text)
-    return attached > _count(r"(?<!\S)[,.;:!?，。](?!\S)", text)
+    # A few abbreviations, such as `dr.` in transcribed speech, are no sign of that.
+    return attached >= len(sentences) / 10 and attached > _count(r"(?<!\S)[,.;:!?，。](?!\S)", text)
 
 
 def learn_rules(sentences: Sequence[Sequence[str]]) -> WordRules:

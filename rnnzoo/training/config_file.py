@@ -11,10 +11,13 @@ from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEv
 from rnnzoo.data.files import expanded
 from rnnzoo.data.sources import is_on_disk
 from rnnzoo.errors import UserError, shown
+from rnnzoo.pretrained.hub import is_hub_name
 
 MAX_CONFIG_BYTES = 100_000
 _MAX_DEPTH = 8
-PATH_SETTINGS = ("train", "dev", "test", "vectors", "out")
+FILE_SETTINGS = ("train", "dev", "test", "unlabelled", "vectors", "out")
+"""The settings whose files a run knows by their content, so that they may move."""
+PATH_SETTINGS = (*FILE_SETTINGS, "encoder", "teacher")
 
 
 def parse_yaml(text: str, place: str) -> Any:
@@ -64,7 +67,7 @@ def anchored(source: Any, folder: Path) -> Any:
         parts = source.split(",")
         if all((folder / expanded(part)).exists() for part in parts):
             source = parts
-    if source == "-":
+    if source == "-" or is_hub_name(source):
         return source
     if isinstance(source, str | Path):
         return str((folder / expanded(source)).absolute())

@@ -12,6 +12,7 @@ from rnnzoo.training.ledger import Ledger
 
 MODEL, CONFIG, METRICS, LOGS = "model.keras", "config.yaml", "metrics.json", "logs"
 CHECKPOINT, SEARCH, TRIALS = "checkpoint.npz", "search", "trials.json"
+REFIT_CHECKPOINT, TEACHER, TAUGHT = "checkpoint_refit.npz", "teacher", "taught.jsonl"
 PROJECTOR_FILES = ("words.tsv", "vectors.tsv", "projector_config.pbtxt")
 
 _STATE, _LOCK = ".rnnzoo-run.json", ".rnnzoo-lock"
@@ -65,7 +66,7 @@ class RunFolder:
         try:
             if is_outermost:
                 self.ledger.adopt_format_1()
-            for pattern in (*_RESULTS, CHECKPOINT, *patterns):
+            for pattern in (*_RESULTS, CHECKPOINT, REFIT_CHECKPOINT, *patterns):
                 for path in self.path.glob(pattern):
                     self.ledger.refuse_foreign(path)
             self._identity = json.loads(json.dumps(identity))
@@ -89,7 +90,12 @@ class RunFolder:
             before, self.is_replacing = dict(state["identity"]), bool(state["is_replacing"])
         except (OSError, ValueError, TypeError, LookupError):
             before = {}
-        has_work = any(map(self.has, (CHECKPOINT, f"{SEARCH}/oracle.json", f"teacher/{CONFIG}")))
+        has_work = any(
+            map(
+                self.has,
+                (CHECKPOINT, f"{SEARCH}/oracle.json", f"{TEACHER}/{CONFIG}", f"{TEACHER}/{TAUGHT}"),
+            )
+        )
         changed = [
             k for k in {**before, **self._identity} if before.get(k) != self._identity.get(k)
         ]
@@ -117,6 +123,7 @@ class RunFolder:
         self.is_replacing = False
         self._write_state()
         self.discard(CHECKPOINT)
+        self.discard(REFIT_CHECKPOINT)
 
     def discard(self, name: str) -> None:
         if self.has(name):

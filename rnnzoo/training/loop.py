@@ -21,6 +21,7 @@ from rnnzoo.serving.pipeline import Pipeline
 from rnnzoo.tasks.network import DivergedError
 from rnnzoo.training.averaging import STEPS_APART, Average
 from rnnzoo.training.checkpoint import Checkpoint, Progress, assign, changing_variables, values_of
+from rnnzoo.training.context import context_of
 from rnnzoo.training.folder import CHECKPOINT, MODEL, RunFolder
 from rnnzoo.training.preparing import Prepared
 
@@ -55,15 +56,20 @@ class Observer:
     def on_epoch(self, loop: "Loop", epoch: Epoch) -> None:
         """An epoch is scored and saved."""
 
-    def on_end(self, loop: "Loop", metrics: dict[str, Any], answers: list[Any]) -> None:
-        """The model has its best weights, and `answers` are its predictions for the dev data."""
+    def on_end(
+        self, loop: "Loop", pipeline: Pipeline, metrics: dict[str, Any], answers: list[Any]
+    ) -> None:
+        """Training is over. `answers` are those of `pipeline`, the best model, for the dev data."""
 
     def close(self) -> None:
         """The run is over, whatever the cause."""
 
 
 class Loop:
-    """Train `pipeline.model`, and leave it with the weights of its best epoch."""
+    """Train `pipeline.model`, and leave it with the weights of its best epoch.
+
+    Without dev data, that is the last one.
+    """
 
     def __init__(
         self,
@@ -72,7 +78,9 @@ class Loop:
         replicas: Replicas,
         folder: RunFolder | None,
         observers: Sequence[Observer],
+        checkpoint: str = CHECKPOINT,
     ) -> None:
+        self._checkpoint = checkpoint
         self.prepared, self.pipeline, self.model = prepared, pipeline, pipeline.model
         self._replicas, self._folder, self._observers = replicas, folder, observers
         self.epochs = prepared.epochs
@@ -81,10 +89,11 @@ class Loop:
         self.progress, self._best = Progress(), list[np.ndarray]()
         self._average = Average(self.model)
         self.dev_sentences = pipeline.sentences(prepared.dev)
+        prepared.training.dataset  # noqa: B018 (A transformer must meet the training data first.)
         changing = set(map(id, changing_variables(self.model)))
         self._weights = [weight for weight in self.model.weights if id(weight) in changing]
         saved = (
-            (folder.path / CHECKPOINT).read_bytes() if folder and folder.has(CHECKPOINT) else b""
+            (folder.path / checkpoint).read_bytes() if folder and folder.has(checkpoint) else b""
         )
         if data := replicas.from_chief(saved):
             restored = Checkpoint.restore(data, self.model)
@@ -116,22 +125,24 @@ class Loop:
 
     def batch(self, rows: np.ndarray, dropout: WordDropout | None = None) -> tuple[Any, Any, Any]:
         """`x`, `y` and weights, with rows repeated to suit the backend and the replicas."""
-        dataset, count = self.prepared.dataset, self._replicas.count
+        training, count = self.prepared.training, self._replicas.count
         size = -(-rounded_up(len(rows), self.prepared.settings.batch_size) // count) * count
-        x, y = dataset.batch(np.resize(rows, size), dropout)
+        x, y = training.dataset.batch(np.resize(rows, size), dropout)
         if isinstance(self.model, StepModel):
             y = with_few_shapes({"y": y})["y"]
         # The repeats weigh nothing, and the rest make up for them.
-        weights = np.pad(dataset.weights[rows] * (size / len(rows)), (0, size - len(rows)))
+        weights = np.pad(training.weights[rows] * (size / len(rows)), (0, size - len(rows)))
         return as_model_input(with_few_shapes(x)), y, weights.astype("float32")
 
     def _train_epoch(self) -> float:
         """Take the epoch's remaining steps, and return the last learning rate."""
-        progress, settings, dataset = self.progress, self.prepared.settings, self.prepared.dataset
-        order = np.random.default_rng([settings.seed, progress.epoch])
-        batches = length_batches(
-            dataset.lengths, settings.batch_size, settings.max_batch_tokens, order
+        progress, settings, lengths = (
+            self.progress,
+            self.prepared.settings,
+            self.prepared.training.lengths,
         )
+        order = np.random.default_rng([settings.seed, progress.epoch])
+        batches = length_batches(lengths, settings.batch_size, settings.max_batch_tokens, order)
         rate = 0.0
         for rows in batches[progress.batch :]:
             if time.monotonic() - self._saved_at > CHECKPOINT_SECONDS:
@@ -156,20 +167,20 @@ class Loop:
 
     def _score_epoch(self, rate: float) -> Epoch:
         progress, prepared = self.progress, self.prepared
-        answers = self.pipeline.task.dev_answers(
-            self.pipeline.network, prepared.dev, self.dev_sentences
-        )
-        scores = self.pipeline.task.score(prepared.dev, answers)
-        score = json.loads(
-            self._replicas.from_chief(json.dumps(scores[prepared.objective]).encode())
-        )
+        task, answers, scores, score = self.pipeline.task, [], {}, 0.0
+        if prepared.dev:
+            answers = task.dev_answers(self.pipeline.network, prepared.dev, self.dev_sentences)
+            scores = task.score(prepared.dev, answers)
+            score = json.loads(
+                self._replicas.from_chief(json.dumps(scores[prepared.objective]).encode())
+            )
         progress.epoch += 1
         record = {
             "epoch": progress.epoch,
-            "loss": progress.loss_sum / len(prepared.dataset.lengths),
+            "loss": progress.loss_sum / len(prepared.training.lengths),
             prepared.objective: score,
             "learning_rate": rate,
-            "tokens_per_second": float(prepared.dataset.lengths.sum() / progress.step_seconds),
+            "tokens_per_second": float(prepared.training.lengths.sum() / progress.step_seconds),
         }
         progress.history.append(record)
         progress.batch, progress.loss_sum, progress.step_seconds = 0, 0.0, 0.0
@@ -180,7 +191,8 @@ class Loop:
         if is_best:
             progress.best_epoch, progress.best_score = progress.epoch, score
             self._best = values_of(self._weights)
-            if self._folder:
+            # With a transformer, a model is too large to write so often.
+            if self._folder and prepared.dev and not context_of(self.pipeline.features):
                 self._folder.keep_interim(MODEL, self.pipeline.save)
         first_best = next(
             r["epoch"] for r in progress.history if r[prepared.objective] == progress.best_score
@@ -205,4 +217,4 @@ class Loop:
         if self._folder:
             average = self._average
             checkpoint = Checkpoint(self.progress, state, self._best, average.values, average.step)
-            checkpoint.save(self._folder.file(CHECKPOINT))
+            checkpoint.save(self._folder.file(self._checkpoint))

@@ -1,9 +1,10 @@
-"""Reading, checking and encoding a run's data, all before Keras loads."""
+"""Reading and checking a run's data, and fitting its vocabularies, all before Keras loads."""
 
 import hashlib
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +12,108 @@ import numpy as np
 
 from rnnzoo.data.examples import Corpus, Example, fingerprint
 from rnnzoo.data.sources import is_on_disk
-from rnnzoo.data.splitting import hold_out
 from rnnzoo.declarations import When, marks
 from rnnzoo.errors import UserError, shown, suggest
-from rnnzoo.features import FEATURES
+from rnnzoo.features import FITTED_FEATURES
+from rnnzoo.features.base import Feature, Sentences
 from rnnzoo.features.batching import length_batches
+from rnnzoo.pretrained.transformer import Transformer
 from rnnzoo.registry import Entry
 from rnnzoo.serving.pipeline import Pipeline, tokens_of
 from rnnzoo.tasks import TASKS, tasks_for
+from rnnzoo.tasks.base import Targets
+from rnnzoo.text.tokenizers import Tokenizer
 from rnnzoo.training.config_file import PATH_SETTINGS, anchored
+from rnnzoo.training.context import Context, context_of
 from rnnzoo.training.dataset import Dataset
+from rnnzoo.training.resolving import resolved
 from rnnzoo.training.settings import SPLITS, RunSettings, default_epochs
-from rnnzoo.training.splits import read_training_data, sources_of
+from rnnzoo.training.splits import read_training_data, sources_of, with_dev_held_out
 from rnnzoo.training.summary import summary_lines
 
-MAX_HELD_OUT = 500
+
+@dataclass(frozen=True)
+class Training:
+    """Training examples with their vocabularies. What is dear is made once, when first needed.
+
+    Attributes:
+        pipeline: The vocabularies, without a model.
+        settings: Those that shape the data.
+    """
+
+    corpus: Corpus
+    pipeline: Pipeline
+    sentences: Sentences
+    targets: Targets
+    settings: RunSettings
+
+    @classmethod
+    def of(
+        cls,
+        corpus: Corpus,
+        settings: RunSettings,
+        notes: list[str],
+        tokenizer: Tokenizer | None = None,
+        ready: Sequence[Feature] = (),
+    ) -> "Training":
+        """Fit the vocabularies, but for a `tokenizer` and features that are `ready`."""
+        kind = TASKS[corpus.task]
+        tokenizer = tokenizer or kind.tokenizer_for(corpus, settings)
+        sentences = [
+            tokens_of(tokenizer, example.text, example.place) for example in corpus.examples
+        ]
+        task = kind.fit(corpus, sentences, settings)
+        wanted = [f for f in FITTED_FEATURES if f.is_wanted(settings) and f not in map(type, ready)]
+        features = [*(each.fit(sentences, settings, notes) for each in wanted), *ready]
+        if settings.encoder and not context_of(features):
+            features.append(
+                Context(
+                    Transformer(settings.encoder), kind.name == "tagging", settings.encoder_layers
+                )
+            )
+        pipeline = Pipeline(tokenizer, features, task, corpus.layout)
+        return cls(corpus, pipeline, sentences, task.targets(corpus.examples, sentences), settings)
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """Each example's size in tokens."""
+        return np.maximum(np.fromiter(map(len, self.sentences), "int64"), self.targets.lengths)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """How much each example counts."""
+        return self.pipeline.task.example_weights(self.corpus.examples, self.settings)
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        return Dataset(
+            self.pipeline,
+            self.sentences,
+            self.targets,
+            self.settings.recase or 0,
+            self.settings.seed,
+        )
+
+    @cached_property
+    def linear_path(self) -> Any:
+        """The fitted `LinearPath`, or None."""
+        task, settings = self.pipeline.task, self.settings
+        vectors = [
+            feature for feature in self.pipeline.features if hasattr(feature, "word_vectors")
+        ]
+        if not task.link or not (settings.ngrams or vectors):
+            return None
+        from rnnzoo.training.linear_path import LinearPath  # SciPy is slow to import.
+
+        labels = task.score_targets(self.corpus.examples)
+        arguments = self.weights, task.link, bool(settings.ngrams), vectors[-1] if vectors else None
+        return LinearPath.fit(self.sentences, labels, *arguments, settings.seed)
+
+    def with_more(self, examples: Sequence[Example]) -> "Training":
+        """The same, fitted again with further examples."""
+        corpus = replace(self.corpus, examples=[*self.corpus.examples, *examples])
+        pretrained = [feature for feature in self.pipeline.features if feature.is_pretrained]
+        return Training.of(corpus, self.settings, [], self.pipeline.tokenizer, pretrained)
 
 
 @dataclass(frozen=True)
@@ -34,19 +122,35 @@ class Prepared:
 
     Attributes:
         settings: The settings, with every rule applied that does not depend on the model.
-        pipeline: The vocabularies, without a model.
         summary: A few lines on what was read. They quote an example, so they are not saved.
-        fingerprints: Hashes of the data, to tell whether a folder holds the same run.
     """
 
     settings: RunSettings
-    pipeline: Pipeline
-    dataset: Dataset
+    training: Training
     dev: list[Example]
     test: list[Example]
     notes: list[str]
-    summary: list[str]
-    fingerprints: dict[str, str]
+    summary: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if self.settings.objective not in (None, *(objectives := self.pipeline.task.objectives)):
+            mend = suggest(self.settings.objective, objectives)
+            raise UserError(
+                f"Unknown objective {shown(self.settings.objective)} for this task. {mend}"
+            )
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return self.training.pipeline
+
+    def fingerprints(self) -> dict[str, str]:
+        """Hashes of the data, to tell whether a folder holds the same run."""
+        parts = {"train": self.training.corpus.examples, "dev": self.dev, "test": self.test}
+        prints = {split: fingerprint(examples) for split, examples in parts.items()}
+        for feature in self.pipeline.features:
+            tables = {k: x for k, x in feature.hparams().items() if isinstance(x, np.ndarray)}
+            prints |= {key: hashlib.sha256(table.data).hexdigest() for key, table in tables.items()}
+        return prints
 
     def hparams_for(self, entry: Entry, given: Mapping[str, Any]) -> dict[str, Any]:
         """The given hyperparameters, with those that text and this data decide."""
@@ -65,7 +169,7 @@ class Prepared:
 
     @property
     def epochs(self) -> int:
-        settings, lengths = self.settings, self.dataset.lengths
+        settings, lengths = self.settings, self.training.lengths
         if settings.epochs:
             return settings.epochs
         batches = length_batches(lengths, settings.batch_size, settings.max_batch_tokens)
@@ -86,104 +190,45 @@ class Prepared:
         return self.pipeline.task.objectives[self.objective]
 
     def config(self) -> dict[str, Any]:
-        """The settings that repeat the run. Examples in memory cannot be written down."""
-        values = dict(self.settings) | {"epochs": self.epochs, "patience": self.patience}
-        for key in PATH_SETTINGS:
-            values[key] = anchored(values[key], Path()) if is_on_disk(values[key]) else None
-        fields = RunSettings.model_fields
-        order = dict.fromkeys(("task", "data", *SPLITS, *reversed(fields)))
-        return {
-            key: values[key]
-            for key in order
-            if values[key] is not None
-            and key not in ("out", "overwrite")
-            and all(when.holds(values) for when in marks(fields[key], When))
-        }
+        """The settings that repeat the run."""
+        return settings_config(
+            self.settings.model_copy(update={"epochs": self.epochs, "patience": self.patience})
+        )
 
 
-def prepare(settings: RunSettings, entries: list[Entry]) -> Prepared:
+def settings_config(settings: RunSettings) -> dict[str, Any]:
+    """The settings that apply, as plain data. Examples in memory cannot be written down."""
+    values, fields = dict(settings), RunSettings.model_fields
+    for key in PATH_SETTINGS:
+        values[key] = anchored(values[key], Path()) if is_on_disk(values[key]) else None
+    return {
+        key: values[key]
+        for key in dict.fromkeys(("task", "data", *SPLITS, *reversed(fields)))
+        if values[key] is not None
+        and key not in ("out", "overwrite")
+        and all(when.holds(values) for when in marks(fields[key], When))
+    }
+
+
+def prepare(
+    settings: RunSettings, entries: list[Entry], tokenizer: Tokenizer | None = None
+) -> Prepared:
     """Do the work on data that is the same for each of these models."""
     shared = [t for t in TASKS if all(t in tasks_for(e.declared.model_fields) for e in entries)]
     if not shared:
         raise UserError(f"{' and '.join(entry.name for entry in entries)} have no task in common.")
     sources, tasks = sources_of(settings, shared)
     whole, settings = read_training_data(sources["train"], settings, tasks)
-    settings = _resolved(settings, entries)
-    corpus, dev = _with_dev_held_out(whole, sources["dev"], settings)
+    corpus, dev, settings = with_dev_held_out(
+        whole, sources["dev"] is not None, resolved(settings, entries)
+    )
     notes, held = list(corpus.notes), {"dev": dev}
-    pipeline, sentences = _fitted(corpus, settings, notes)
+    training = Training.of(corpus, settings, notes, tokenizer)
     for split in ("dev", "test"):
         if sources[split] is not None:
-            held[split], more = pipeline.read(sources[split])
+            held[split], more = training.pipeline.read(sources[split])
             notes += more
-            pipeline.sentences(held[split])  # A text past the limit is refused now.
-    if settings.objective not in (None, *pipeline.task.objectives):
-        mend = suggest(settings.objective, pipeline.task.objectives)
-        raise UserError(f"Unknown objective {shown(settings.objective)} for this task. {mend}")
-    parts = {"train": corpus.examples, **held}
-    prints = {split: fingerprint(examples) for split, examples in parts.items()}
-    for key, value in (pair for feature in pipeline.features for pair in feature.hparams().items()):
-        if isinstance(value, np.ndarray):
-            prints[key] = hashlib.sha256(value.data).hexdigest()
-    summary = summary_lines(whole, pipeline, {k: len(v) for k, v in parts.items()}, bool(dev))
-    dataset = Dataset(pipeline, corpus.examples, sentences)
-    return Prepared(
-        settings, pipeline, dataset, held["dev"], held.get("test", []), notes, summary, prints
-    )
-
-
-def _with_dev_held_out(
-    corpus: Corpus, dev: Any, settings: RunSettings
-) -> tuple[Corpus, list[Example]]:
-    if dev is not None:
-        if settings.dev_share:
-            raise UserError("dev_share has no effect when there is dev data. Leave it out.")
-        return corpus, []
-    total, labels = len(corpus.examples), list(map(TASKS[corpus.task].labels_in, corpus.examples))
-    count = total * settings.dev_share if settings.dev_share else min(total / 10, MAX_HELD_OUT)
-    rest, held = hold_out(corpus.examples, labels, max(1, round(count)), settings.seed)
-    return replace(corpus, examples=rest), held
-
-
-def _fitted(
-    corpus: Corpus, settings: RunSettings, notes: list[str]
-) -> tuple[Pipeline, list[Sequence[str]]]:
-    """A pipeline without a model, and the examples' tokens."""
-    kind = TASKS[corpus.task]
-    tokenizer = kind.tokenizer_for(corpus, settings)
-    sentences = [tokens_of(tokenizer, example.text, example.place) for example in corpus.examples]
-    task = kind.fit(corpus, sentences, settings)
-    features = [
-        each.fit(sentences, settings, notes) for each in FEATURES if each.is_wanted(settings)
-    ]
-    return Pipeline(tokenizer, features, task, corpus.layout), sentences
-
-
-def _resolved(settings: RunSettings, entries: list[Entry]) -> RunSettings:
-    """Refuse settings that would have no effect, and fill in those that follow from the task."""
-    values, changes = dict(settings), dict[str, Any]()
-
-    def unmet(key: str) -> When | None:
-        conditions = marks(RunSettings.model_fields[key], When)
-        return next((when for when in conditions if not when.holds(values)), None)
-
-    for key, declaration in RunSettings.model_fields.items():
-        if values[key] != declaration.default and (when := unmet(key)):
-            raise UserError(f"{key} has no effect here: it applies only with {when}.")
-    needs = [
-        (f.setting, f.hparam, f.on_by_default, f.is_wanted(settings)) for f in FEATURES if f.setting
-    ]
-    for key, hparam, by_default, wanted in [
-        *needs,
-        ("tag_weights", "tag_weights", False, settings.tag_weights),
-    ]:
-        lacking = [entry.name for entry in entries if not entry.takes(hparam)]
-        if lacking and wanted:
-            raise UserError(f"{key} needs a model that takes {hparam}, and {lacking[0]} does not.")
-        if by_default and values[key] is None and not unmet(key):
-            changes[key] = not lacking
-    if settings.word_dropout is None:
-        changes["word_dropout"] = TASKS[values["task"]].word_dropout
-    if settings.lowercase is None:
-        changes["lowercase"] = bool(changes.get("casing", settings.casing))
-    return settings.model_copy(update=changes)
+            training.pipeline.sentences(held[split])  # A text past the limit is refused now.
+    counts = {split: len(part) for split, part in {"train": corpus.examples, **held}.items()}
+    summary = summary_lines(whole, training.pipeline, counts, bool(dev))
+    return Prepared(settings, training, held["dev"], held.get("test", []), notes, summary)

@@ -1,63 +1,71 @@
 """What a run shows in the terminal while it trains."""
 
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
-from rich import progress
-from rich.console import Console
-
-from rnnzoo.terminal import print_scores, rounded, say
+from rnnzoo.serving.pipeline import Pipeline
+from rnnzoo.terminal import print_scores, progress_bar, rounded, say
+from rnnzoo.training.context import context_of
 from rnnzoo.training.loop import Epoch, Loop, Observer
+from rnnzoo.training.preparing import Prepared
 
 
 class Terminal(Observer):
     """A progress bar, and a line for each epoch."""
 
     def __init__(self) -> None:
-        console = Console(stderr=True)
-        self._bar = progress.Progress(
-            progress.TextColumn("{task.description}"),
-            progress.BarColumn(),
-            progress.MofNCompleteColumn(),
-            progress.TimeRemainingColumn(),
-            console=console,
-            transient=True,
-            refresh_per_second=2,
-            disable=not console.is_terminal,
-        )
-        self._task = self._bar.add_task("starting", total=None)
+        self._bar = ExitStack()
+        self._advance: Callable[[int], None] | None = None
 
     def on_start(self, loop: Loop) -> None:
-        say(
-            f"{loop.model.recipe.name}: {loop.model.count_params():,} "
-            f"parameters, up to {loop.epochs} epochs."
-        )
+        if loop.prepared.dev:
+            size = f"{loop.model.count_params():,} parameters"
+            say(f"{loop.model.recipe.name}: {size}, up to {loop.epochs} epochs.")
+        else:
+            count = len(loop.prepared.training.lengths)
+            say(f"Training again on all {count:,} examples, held-out ones too.")
         if loop.progress.step:
             say(f"Resuming after epoch {loop.progress.epoch}, step {loop.progress.step:,}.")
-        self._bar.start()
 
     def on_batch(self, loop: Loop, batches: int) -> None:
-        title = f"epoch {loop.progress.epoch + 1}/{loop.epochs}"
-        self._bar.update(
-            self._task, description=title, completed=loop.progress.batch, total=batches
-        )
+        if self._advance is None:
+            title, left = (
+                f"epoch {loop.progress.epoch + 1}/{loop.epochs}",
+                batches - loop.progress.batch + 1,
+            )
+            self._advance = self._bar.enter_context(progress_bar(title, left, sys.stderr.isatty()))
+        self._advance(1)
 
     def on_epoch(self, loop: Loop, epoch: Epoch) -> None:
+        self.close()
         record, objective = epoch.record, loop.prepared.objective
-        self._bar.reset(self._task)
-        say(
-            f"epoch {record['epoch']}/{loop.epochs}  loss {record['loss']:.4f}  "
-            f"dev {objective} {rounded(record[objective])}  "
-            f"{record['tokens_per_second']:,.0f} tokens/s" + "  best" * epoch.is_best
-        )
+        parts = [f"epoch {record['epoch']}/{loop.epochs}", f"loss {record['loss']:.4f}"]
+        parts += [f"dev {objective} {rounded(record[objective])}"] if epoch.scores else []
+        parts += [f"{record['tokens_per_second']:,.0f} tokens/s"]
+        say("  ".join([*parts, "best"] if epoch.scores and epoch.is_best else parts))
 
-    def on_end(self, loop: Loop, metrics: dict[str, Any], answers: list[Any]) -> None:
-        self._bar.stop()
+    def on_end(
+        self, loop: Loop, pipeline: Pipeline, metrics: dict[str, Any], answers: list[Any]
+    ) -> None:
         if metrics["stopped"] == "nan":
             say("The loss turned NaN, so the run stopped. Try a lower learning_rate.")
         say(f"Kept epoch {metrics['best_epoch']}, after {metrics['seconds']:.0f} s of training.")
+        if "shares" in metrics:
+            listed = ", ".join(f"{name} {share:.2f}" for name, share in metrics["shares"].items())
+            say(f"Added the linear path. By the dev data, the scores count: {listed}.")
         for split in ("dev", "test"):
             if split in metrics:
                 print_scores(split, metrics[split])
 
     def close(self) -> None:
-        self._bar.stop()
+        self._bar.close()
+        self._advance = None
+
+
+def observers_for(prepared: Prepared, verbose: bool) -> list[Observer]:
+    """What prints a run's progress. A transformer is told to show its own."""
+    if context := context_of(prepared.pipeline.features):
+        context.verbose = verbose
+    return [Terminal()] if verbose else []

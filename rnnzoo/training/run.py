@@ -9,8 +9,11 @@ from rnnzoo.errors import needs_full_install, prefixed
 from rnnzoo.registry import entry_of
 from rnnzoo.terminal import say
 from rnnzoo.training.folder import RunFolder
+from rnnzoo.training.lesson import Lesson
 from rnnzoo.training.preparing import Prepared, prepare
 from rnnzoo.training.settings import name_and_values, run_settings
+
+FEW_EXAMPLES = 4000
 
 
 def train(model: str | Path, /, *, verbose: bool = True, **settings: Any) -> Any:
@@ -28,21 +31,47 @@ def train(model: str | Path, /, *, verbose: bool = True, **settings: Any) -> Any
         entry = entry_of(name)
         chosen, hparams = run_settings([entry], values)
         entry.check_values(hparams)
-    prepared = prepare(chosen, [entry])
-    with prefixed(config):
-        entry.validate(prepared.hparams_for(entry, hparams))
-    if verbose:
-        show_what_was_read(prepared)
+    lesson = Lesson.of(chosen, entry) if chosen.teacher else None
+    prepared = lesson.labelled if lesson else prepare(chosen, [entry])
+    if prepared:
+        with prefixed(config):
+            entry.validate(prepared.hparams_for(entry, hparams))
+        if verbose:
+            show_what_was_read(prepared)
+    if lesson:
+        from rnnzoo.training.teaching import teach
+
+        return teach(lesson, entry, hparams, verbose)
+    assert prepared
 
     from rnnzoo.nn.replicas import Replicas
-    from rnnzoo.training.fitting import fit, with_new_model
-    from rnnzoo.training.progress import Terminal
+    from rnnzoo.training.fitting import Job, run_job
+    from rnnzoo.training.progress import observers_for
 
     replicas = Replicas(chosen.devices)
-    pipeline = with_new_model(prepared, entry, hparams, replicas)
+    verbose = verbose and replicas.is_chief
     folder = RunFolder(Path(expanded(chosen.out))) if chosen.out and replicas.is_chief else None
-    observers = [Terminal()] if verbose and replicas.is_chief else []
-    return fit(prepared, pipeline, replicas, folder, observers)
+    pipeline = run_job(
+        Job(prepared, entry, hparams, replicas, folder, observers_for(prepared, verbose))
+    )
+    if verbose:
+        _suggest_pretraining(prepared)
+    return pipeline
+
+
+def _suggest_pretraining(prepared: Prepared) -> None:
+    settings, count = prepared.settings, len(prepared.training.lengths)
+    if (
+        count < FEW_EXAMPLES
+        and settings.task != "seq2seq"
+        and not (settings.vectors or settings.encoder)
+    ):
+        name = (
+            "FacebookAI/roberta-base"
+            if settings.task == "tagging"
+            else "sentence-transformers/all-MiniLM-L6-v2"
+        )
+        say(f"With so few examples, pretraining helps most. For English, try vectors=hf://{name}")
 
 
 def require_keras(what: str) -> None:

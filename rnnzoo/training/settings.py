@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from rnnzoo.declarations import checked
+from rnnzoo.declarations import When, checked
 from rnnzoo.errors import UserError, shown, suggest
 from rnnzoo.registry import Entry
 from rnnzoo.tasks import TASKS, tasks_for
@@ -18,14 +18,17 @@ SPLITS = ("train", "dev", "test")
 
 _FROM_DATA = "follows from the data. Leave it out"
 _ONLY_BUILD = "is for rnnzoo.build, not for text. Leave it out"
-_USE_VECTORS = "is for rnnzoo.build. For text, set `vectors` to a file of pretrained vectors"
+_USE_VECTORS = "is for rnnzoo.build. For text, set `vectors`"
 NOT_FOR_TEXT = {
     **dict.fromkeys(("vocab_size", "target_vocab_size", "char_vocab_size"), _FROM_DATA),
     **dict.fromkeys(
-        ("num_tags", "num_classes", "num_casings", "num_outputs", "multi_label"), _FROM_DATA
+        ("num_tags", "num_classes", "num_casings", "num_outputs", "multi_label", "context_dim"),
+        _FROM_DATA,
     ),
     **dict.fromkeys(("input_dim", "mask_value"), _ONLY_BUILD),
-    **dict.fromkeys(("embeddings", "freeze_embeddings", "fixed_vectors"), _USE_VECTORS),
+    **dict.fromkeys(
+        ("embeddings", "freeze_embeddings", "fixed_vectors", "subword_vectors"), _USE_VECTORS
+    ),
 }
 
 
@@ -47,6 +50,21 @@ class RunSettings(TaskOptions):
         gt=0,
         lt=1,
         description="Share held out without `dev`. Unset: 0.1, up to 500 examples.",
+    )
+    refit: bool | None = Field(
+        None, description="Train again with the dev data too. Unset: if a tenth was held out."
+    )
+    teacher: str | None = Field(
+        None, description="`hf://OWNER/NAME`, a model's folder or a saved model, to label raw text."
+    )
+    unlabelled: Annotated[Any, When("teacher")] = Field(None, description="That text, one a line.")
+    teacher_epochs: Annotated[int | None, When("teacher")] = Field(
+        None, ge=1, le=100_000, description="`epochs` for a teacher that is trained."
+    )
+    soft_targets: Annotated[
+        bool | None, When("teacher"), When("task", ("tagging", "classification"))
+    ] = Field(
+        None, description="Learn a teacher's doubts too, not only its best answers. Unset: yes."
     )
     objective: str | None = Field(
         None, description="The dev score that picks the best. Unset: follows the task."

@@ -1,15 +1,19 @@
 """Where a run's data comes from, and which task it is for."""
 
+from dataclasses import replace
 from typing import Any
 
-from rnnzoo.data.examples import Corpus
+from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.labelled import refuse_numbers_as_classes
 from rnnzoo.data.named import fetch
 from rnnzoo.data.reading import read
+from rnnzoo.data.splitting import hold_out
 from rnnzoo.errors import UserError
 from rnnzoo.tasks import TASKS
 from rnnzoo.text.tokenizers import tokenizer_for_spans
 from rnnzoo.training.settings import SPLITS, RunSettings
+
+MAX_HELD_OUT = 500
 
 _EVIDENT_TASKS = ("tagging", "classification", "seq2seq")  # The others have to be asked for.
 
@@ -28,6 +32,23 @@ def sources_of(settings: RunSettings, tasks: list[str]) -> tuple[dict[str, Any],
     if not tasks:
         raise UserError(f"{settings.data} is for {' or '.join(named.tasks)}. Choose another model.")
     return {k: getattr(named, k) if v is None else v for k, v in sources.items()}, tasks
+
+
+def with_dev_held_out(
+    corpus: Corpus, has_dev: bool, settings: RunSettings
+) -> tuple[Corpus, list[Example], RunSettings]:
+    """Without dev data, set some examples aside. The settings then say whether to `refit`."""
+    if has_dev:
+        if settings.dev_share:
+            raise UserError("dev_share has no effect when there is dev data. Leave it out.")
+        return corpus, [], settings
+    total, labels = len(corpus.examples), list(map(TASKS[corpus.task].labels_in, corpus.examples))
+    count = total * settings.dev_share if settings.dev_share else min(total / 10, MAX_HELD_OUT)
+    rest, held = hold_out(corpus.examples, labels, max(1, round(count)), settings.seed)
+    if settings.refit is None:
+        is_dear = not settings.dev_share and len(held) >= 0.09 * total
+        settings = settings.model_copy(update={"refit": is_dear})
+    return replace(corpus, examples=rest), held, settings
 
 
 def read_training_data(

@@ -29,6 +29,10 @@ def tune(model: str | Path | Sequence[str], /, *, verbose: bool = True, **settin
     names, values = name_and_values(model, settings)
     with prefixed(model if names is not model else None):
         tuning, run, space, run_ranges = _parted(names, values)
+    if run.teacher:
+        raise UserError(
+            "A search has no teacher. Train with it once, and tune on its teacher/taught.jsonl."
+        )
     if workers.is_supervised():
         workers.exit_with_supervisor()
     elif workers.role() and (tuning.workers > 1 or not run.out):

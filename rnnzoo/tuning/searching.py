@@ -2,7 +2,6 @@
 
 import json
 import math
-import shutil
 import tempfile
 import time
 from collections.abc import Mapping
@@ -18,14 +17,15 @@ from rnnzoo.declarations import Search
 from rnnzoo.errors import UserError
 from rnnzoo.loading import load
 from rnnzoo.nn.replicas import Replicas
+from rnnzoo.registry import entry_of
 from rnnzoo.terminal import print_scores, print_table, rounded, say
-from rnnzoo.training.config_file import anchored, yaml_text
-from rnnzoo.training.fitting import identity_of
-from rnnzoo.training.folder import CONFIG, METRICS, MODEL, SEARCH, TRIALS, RunFolder
+from rnnzoo.training.config_file import anchored, read_config, yaml_text
+from rnnzoo.training.fitting import Job, identity_of, run_job
+from rnnzoo.training.folder import CONFIG, METRICS, SEARCH, TRIALS, RunFolder
 from rnnzoo.training.preparing import Prepared
-from rnnzoo.training.settings import SPLITS
+from rnnzoo.training.settings import SPLITS, run_settings
 from rnnzoo.tuning import tuner, workers
-from rnnzoo.tuning.settings import SearchSettings
+from rnnzoo.tuning.settings import TUNABLE_RUN_SETTINGS, SearchSettings
 from rnnzoo.tuning.space import Space
 from rnnzoo.tuning.trials import Record, Trials
 
@@ -54,7 +54,9 @@ def run_search(
             return None
         config = _config(trials)
         free = ("trials", "minutes", "workers")
-        identity = identity_of({k: v for k, v in config.items() if k not in free}, prepared)
+        identity = identity_of(
+            {k: v for k, v in config.items() if k not in free}, prepared.fingerprints()
+        )
         stack.enter_context(folder.claimed(identity, run.overwrite, [TRIALS, *tuner.FILES]))
         if settings.workers == 1:
             tuner.run_tuner(trials, report)
@@ -123,17 +125,25 @@ def _finish(trials: Trials, prepared: Prepared, verbose: bool) -> Any:
         cause = f" The first: {records[0]['message']}" if records else ""
         raise UserError(f"No trial gave a model.{cause}")
     best = trials.folder_of(records[0]["trial"]).path
-    pipeline = load(best)
-    metrics = json.loads((best / METRICS).read_text(encoding="utf-8"))
+    config, metrics = (
+        read_config(best / CONFIG),
+        json.loads((best / METRICS).read_text(encoding="utf-8")),
+    )
+    if (
+        prepared.settings.refit
+    ):  # The trials left that out. Now it is the run that the config gives.
+        config["refit"], entry = True, entry_of(config["model"])
+        settings, hparams = run_settings([entry], {k: v for k, v in config.items() if k != "model"})
+        chosen = prepared.with_settings(
+            {key: getattr(settings, key) for key in (*TUNABLE_RUN_SETTINGS, "patience")}
+        )
+        pipeline = run_job(Job(chosen, entry, hparams, trials.replicas))
+    else:
+        pipeline = load(best)
     if prepared.test:
         metrics["test"] = pipeline.score(prepared.test)
     pipeline.metrics = metrics | {"trials": records}
-
-    def copy_model(path: Path) -> None:
-        with atomic.replacing(path) as partial:
-            shutil.copyfile(best / MODEL, partial)
-
-    folder.finish(copy_model, (best / CONFIG).read_text(encoding="utf-8"), pipeline.metrics)
+    folder.finish(pipeline.save, yaml_text(config), pipeline.metrics)
     if verbose:
         header = ("rank", "trial", f"dev {prepared.objective}", "parameters", "values")
         rows = [

@@ -15,7 +15,7 @@ from rnnzoo import atomic
 from rnnzoo.errors import UserError
 from rnnzoo.nn.replicas import Replicas
 from rnnzoo.registry import Entry
-from rnnzoo.training.fitting import fit, with_new_model
+from rnnzoo.training.fitting import Job, run_job
 from rnnzoo.training.folder import CHECKPOINT, LOGS, METRICS, SEARCH, RunFolder
 from rnnzoo.training.loop import Loop, Observer
 from rnnzoo.training.preparing import Prepared
@@ -112,15 +112,16 @@ class Trials:
     ) -> Record:
         folder = self.folder_of(trial)
         if not folder.has(METRICS):
-            prepared = self.prepared.with_settings(changes | {"overwrite": False})
-            pipeline = with_new_model(prepared, entry, hparams, self.replicas)
+            prepared = self.prepared.with_settings(changes | {"overwrite": False, "refit": False})
+            logs = self.folder.inner(f"{LOGS}/{folder.path.name}")
+            is_first = not any(record["status"] == "done" for record in self.records())
+            observers = [] if is_first else [_Deadline(self.deadline)]
+            job = Job(prepared, entry, hparams, self.replicas, folder, observers, logs)
+            pipeline = job.new_pipeline()
             size, cap = pipeline.model.count_params(), self.settings.max_parameters
             if cap and size > cap:
                 return {"status": "skipped", "message": f"It has {size:,} parameters."}
-            logs = self.folder.inner(f"{LOGS}/{folder.path.name}")
-            first = not any(record["status"] == "done" for record in self.records())
-            observers = [] if first else [_Deadline(self.deadline)]
-            fit(prepared, pipeline, self.replicas, folder, observers, logs)
+            run_job(job, pipeline)
         metrics = json.loads((folder.path / METRICS).read_text(encoding="utf-8"))
         kept = {key: metrics[key] for key in ("parameters", "seconds")}
         return {"status": "done", "score": metrics["dev"][metrics["objective"]], **kept}

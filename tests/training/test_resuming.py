@@ -14,6 +14,7 @@ from tests.support import COMMAND, environment
 from tests.training.events import events
 
 SETTINGS = {"epochs": 12, "units": 8, "embedding_dim": 8, "tensorboard": "scalars", "patience": 9}
+SETTINGS |= {"refit": False}
 
 
 def assert_same_run(one, other):
@@ -49,14 +50,16 @@ def test_after_ctrl_c_and_kill_9(tmp_path):
     assert steps == sorted(set(steps)) and len(steps) >= 8
 
 
-def test_within_an_epoch(tmp_path, monkeypatch):
-    settings = {"train": examples("classification"), "verbose": False, **SETTINGS, "epochs": 2}
+@pytest.mark.parametrize("stop", [8, 14], ids=["first fit", "refit"])
+def test_within_an_epoch(stop, tmp_path, monkeypatch):
+    settings = {"train": examples("classification"), "verbose": False, **SETTINGS}
+    settings |= {"epochs": 2, "refit": True}
     whole = rnnzoo.train("mlp", **settings)
     real, calls = TrainStep.__call__, []
 
     def step(*arguments):
         calls.append(1)
-        if len(calls) == 8:
+        if len(calls) == stop:
             raise KeyboardInterrupt
         return real(*arguments)
 
@@ -65,4 +68,4 @@ def test_within_an_epoch(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         rnnzoo.train("mlp", out=tmp_path, **settings)
     assert_same_run(rnnzoo.train("mlp", out=tmp_path, **settings), whole)
-    assert len(calls) == 11  # Ten steps, and the one that was interrupted.
+    assert len(calls) == 21  # Ten steps, ten more to refit, and the one that was interrupted.

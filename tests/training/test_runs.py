@@ -11,6 +11,7 @@ from rnnzoo.training.config_file import read_config
 from tests.corpora import SMALL, examples, written
 
 QUICK = {"verbose": False, "tensorboard": "off", "embedding_dim": 8, "characters": False}
+QUICK |= {"refit": False}
 LABELLED = examples("classification", 60)
 
 
@@ -77,7 +78,14 @@ def test_it_stops_early_and_keeps_the_best_epoch():
     labels = sorted({label for _, label in LABELLED})
     wrong = [(text, labels[labels.index(label) - 1]) for text, label in LABELLED]
     pipeline = rnnzoo.train(
-        "slp", train=LABELLED, dev=wrong, epochs=60, patience=20, learning_rate=0.05, **QUICK
+        "slp",
+        train=LABELLED,
+        dev=wrong,
+        ngrams=False,
+        epochs=60,
+        patience=20,
+        learning_rate=0.05,
+        **QUICK,
     )
     scores = [epoch["accuracy"] for epoch in pipeline.metrics["history"]]
     assert pipeline.metrics["stopped"] == "patience" and len(scores) == np.argmax(scores) + 21
@@ -109,7 +117,12 @@ def test_pretrained_vectors_cover_words_that_training_never_saw(tmp_path):
         lines += [f"{kind}{n} {sign + rng.normal() / 9} {rng.normal() / 9}" for n in range(60)]
     (tmp_path / "v.txt").write_text("\n".join(lines))
     train = [(f"{kind}{n}", kind) for kind in ("hot", "cold") for n in range(50)]
-    settings = {"epochs": 15, "learning_rate": 0.05, "tokenizer": "whitespace"} | QUICK
+    settings = {
+        "epochs": 15,
+        "learning_rate": 0.05,
+        "tokenizer": "whitespace",
+        "ngrams": False,
+    } | QUICK
     rnnzoo.train("slp", train=train, vectors=tmp_path / "v.txt", out=tmp_path / "run", **settings)
     (tmp_path / "v.txt").unlink()
     results = rnnzoo.load(tmp_path / "run").predict(["hot55", "cold55", "Hot58", "cold59"])

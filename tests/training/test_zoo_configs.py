@@ -3,7 +3,6 @@ import pytest
 import rnnzoo
 from rnnzoo.data.named import NAMES
 from rnnzoo.training.config_file import read_config
-from rnnzoo.training.fitting import config_of
 from tests.corpora import examples
 from tests.models.toys import tasks_of
 from tests.support import ROOT
@@ -14,10 +13,10 @@ CONFIGS = [FOLDER / f"{name}.yaml" for name in rnnzoo.list_models()]
 
 @pytest.mark.parametrize("path", [*CONFIGS, *sorted(FOLDER.glob("*/*.yaml"))], ids=lambda p: p.stem)
 def test_a_config_reaches_the_training_loop_with_its_values(path, tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        "rnnzoo.training.fitting.fit",
-        lambda prepared, pipeline, *_: config_of(prepared, pipeline.model),
-    )
+    def settings_in_use(job, pipeline):
+        return dict(job.prepared.settings) | job.config() | pipeline.model.recipe.hparams
+
+    monkeypatch.setattr("rnnzoo.training.fitting.fit", settings_in_use)
     config = read_config(path)
     assert config["data"] in NAMES and path.stem in (config["model"], config["data"])
     task = tasks_of(config["model"])[0]

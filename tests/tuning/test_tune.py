@@ -92,13 +92,13 @@ def test_a_wrong_objective_or_range_fails_before_any_trial(mistake, tmp_path):
 
 
 def test_no_trial_keeps_its_model_or_its_graph_alive(monkeypatch):
-    alive, real = [], trials.fit
+    alive, real = [], trials.run_job
 
-    def run(prepared, pipeline, *rest):
+    def run(job, pipeline):
         alive.extend(map(weakref.ref, (pipeline.model, pipeline.model.weights[0].value)))
-        return real(prepared, pipeline, *rest)
+        return real(job, pipeline)
 
-    monkeypatch.setattr(trials, "fit", run)
+    monkeypatch.setattr(trials, "run_job", run)
     rnnzoo.tune(
         "bilstm_crf", train=examples("tagging", 40), trials=2, units=4, **QUICK | {"epochs": 1}
     )

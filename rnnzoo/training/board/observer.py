@@ -16,6 +16,7 @@ from rnnzoo.features.words import Words
 from rnnzoo.layers import RecurrentStack, TokenEmbedding
 from rnnzoo.nn import backend
 from rnnzoo.nn.tf_files import naming_failures
+from rnnzoo.serving.pipeline import Pipeline
 from rnnzoo.tasks.base import joined
 from rnnzoo.terminal import inert
 from rnnzoo.training.board import markup
@@ -71,9 +72,11 @@ class Board(Observer):
                 if loop.progress.epoch == 1 and loop.step.graph:
                     tf.summary.graph(loop.step.graph.as_graph_def())
             if self._level == "full" and not loop.progress.stopped:
-                _views(loop, epoch.answers)
+                _views(loop, loop.pipeline, epoch.answers)
 
-    def on_end(self, loop: Loop, metrics: dict[str, Any], answers: list[Any]) -> None:
+    def on_end(
+        self, loop: Loop, pipeline: Pipeline, metrics: dict[str, Any], answers: list[Any]
+    ) -> None:
         with self._writing(loop):
             for split in ("dev", "test"):
                 if split in metrics:
@@ -81,7 +84,7 @@ class Board(Observer):
                     tf.summary.scalar(f"best/{split}_{metrics['objective']}", score)
             tf.summary.scalar("best/parameters", metrics["parameters"])
             if self._level != "scalars":
-                _views(loop, answers)
+                _views(loop, pipeline, answers)
                 _projector(loop, self._folder)
 
     def close(self) -> None:
@@ -122,10 +125,10 @@ def _image(tag: str, png: bytes) -> None:
     tf.summary.write(tag, [b"%d" % width, b"%d" % height, png], metadata=_metadata("images"))
 
 
-def _views(loop: Loop, answers: Sequence[Any]) -> None:
+def _views(loop: Loop, pipeline: Pipeline, answers: Sequence[Any]) -> None:
     from rnnzoo.training.board import pictures  # Matplotlib is slow to import.
 
-    task, network, dev = loop.pipeline.task, loop.pipeline.network, loop.prepared.dev
+    task, network, dev = pipeline.task, pipeline.network, loop.prepared.dev
     mistakes = task.mistakes(network, dev, loop.dev_sentences)
     worst = [
         (joined(m.example.text), m.right, m.predicted)
@@ -141,11 +144,11 @@ def _views(loop: Loop, answers: Sequence[Any]) -> None:
         corner = " / ".join(grid.axes_names)
         tf.summary.text(f"{grid.tag}/table", markup.table([corner, *grid.columns], rows))
 
-    dataset = loop.prepared.dataset
-    short = np.flatnonzero((dataset.lengths <= FLOW_LENGTH) & (dataset.lengths > 0))
+    lengths = loop.prepared.training.lengths
+    short = np.flatnonzero((lengths <= FLOW_LENGTH) & (lengths > 0))
     recurrent = any(isinstance(layer, RecurrentStack) for layer in loop.model.layers)
     if recurrent and len(short) and backend.NAME == "tensorflow":
-        longest = short[np.argsort(dataset.lengths[short])[-FLOW_EXAMPLES:]]
+        longest = short[np.argsort(lengths[short])[-FLOW_EXAMPLES:]]
         norms = gradient_flow(loop.model, *loop.batch(longest)[:2])
         _image("gradient_flow", pictures.png(pictures.flow_curve(norms)))
         rows = [[str(distance), f"{norm:.3g}"] for distance, norm in enumerate(norms)]

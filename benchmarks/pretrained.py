@@ -1,0 +1,116 @@
+"""Scores with few labels, bare and with a transformer, and the plot of score against speed.
+
+`RNNZOO_DATA` must also hold `few_labels/`, as docs/results.md describes it.
+"""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+import rnnzoo
+from benchmarks.baselines import crfsuite_tagger
+from benchmarks.corpora import read
+from benchmarks.reporting import print_markdown
+from benchmarks.runs import Run, main, minutes, spread
+from rnnzoo.data.named import fetch
+from rnnzoo.scoring.entities import entity_scores
+
+CRF = "stacked_bilstm_crf"
+ROBERTA = "hf://FacebookAI/roberta-base"
+MINILM = "hf://sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "hf://google-bert/bert-base-multilingual-cased"
+WAYS = ("bare", "vectors", "encoder", "teacher")
+TABLE = {
+    "few_labels/uner_en": (CRF, ROBERTA, WAYS),
+    "few_labels/ncbi": (CRF, ROBERTA, WAYS),
+    "few_labels/banking77": ("bilstm", MINILM, WAYS),
+    "wnut17": (CRF, ROBERTA, WAYS[:3]),
+    "banking77": ("bilstm", MINILM, ("bare", "encoder")),
+    "uner_zh_gsdsimp": (CRF, MULTILINGUAL, WAYS[:3]),
+}
+
+
+def folder_of(data: str) -> Path:
+    return Path(os.environ["RNNZOO_DATA"], data)
+
+
+def files_of(data: str) -> dict[str, Any]:
+    if data == "few_labels/banking77":
+        return {"train": folder_of(data) / "train.csv", "test": fetch("banking77").test}
+    if data.startswith("few_labels/"):
+        return {split: folder_of(data) / f"{split}.conll" for split in ("train", "dev", "test")}
+    return {"data": data, "seed": 0}
+
+
+def run_of(data: str, way: str) -> Run:
+    model, transformer, _ = TABLE[data]
+    more: dict[str, Any] = {} if way == "bare" else {way: transformer}
+    if way == "teacher":
+        more["unlabelled"] = folder_of(data) / "unlabelled.txt"
+    return Run(model, **files_of(data), **more)
+
+
+def scores() -> None:
+    runs = {data: {way: run_of(data, way) for way in ways} for data, (*_, ways) in TABLE.items()}
+    for title, cell in (("Test scores", spread), ("Minutes on one core", minutes)):
+        rows = [
+            (data, *(cell([each[way]]) if way in each else "" for way in WAYS))
+            for data, each in runs.items()
+        ]
+        print_markdown(title, ("Data", *WAYS), rows)
+
+
+def no_labels() -> None:
+    """The teacher has a type, MISC, that the test data lacks. So scores are by type."""
+    folder = folder_of("few_labels/uner_en")
+    teacher = {"teacher": "hf://dslim/bert-base-NER", "unlabelled": folder / "unlabelled.txt"}
+    metrics = Run(CRF, **teacher, test=folder / "test.conll").metrics
+    kinds = ("PER", "LOC", "ORG")
+    rows = [
+        (name, *(f"{each['test']['types'][kind]['f1']:.1f}" for kind in kinds))
+        for name, each in (("teacher", metrics["teacher"]), ("student", metrics))
+    ]
+    print_markdown("A student of dslim/bert-base-NER", ("F1", *kinds), rows)
+
+
+def _words_a_second(tag: Callable[[list[Any]], Any], sentences: list[Any]) -> float:
+    tag(sentences[:10])
+    began = time.process_time()
+    tag(sentences)
+    return sum(map(len, sentences)) / (time.process_time() - began)
+
+
+def plot() -> None:
+    """Speed is from ONNX, for a second of processor time, on the test sentences."""
+    data, points = "few_labels/uner_en", {}
+    train, test = (read(files_of(data)[split], "tagging") for split in ("train", "test"))
+    sentences, gold = zip(*((e.text, e.answer) for e in test.examples), strict=True)
+    classical = crfsuite_tagger(train)
+    points["CRFsuite"] = (
+        _words_a_second(lambda each: list(map(classical, each)), list(sentences)),
+        entity_scores(gold, list(map(classical, sentences)), "IOB2")["f1"],
+    )
+    for way in WAYS:
+        score, path = (run := run_of(data, way)).score(), run.folder / "model.onnx"
+        rnnzoo.export(run.folder, path, overwrite=True)
+        name = "encoder: roberta-base itself" if way == "encoder" else way
+        points[name] = _words_a_second(rnnzoo.load(path).predict, list(sentences)), score
+    rows = [(name, f"{speed:,.0f}", f"{score:.1f}") for name, (speed, score) in points.items()]
+    print_markdown(data, ("Model", "Words/s", "Test F1"), rows)
+    figure = Figure((6.4, 3.6), layout="tight")
+    axes = figure.subplots()
+    for name, point in points.items():
+        axes.scatter(*point, color="tab:gray" if name == "CRFsuite" else "tab:blue")
+        axes.annotate(name, point, (6, -3), textcoords="offset points")
+    axes.set(xscale="log", xlabel="Words a second on one core", ylabel="Entity F1")
+    axes.set(title="English names, from 1,500 labelled sentences", xmargin=0.2, ymargin=0.1)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig("docs/score_and_speed.png", dpi=110)
+
+
+if __name__ == "__main__":
+    main(__doc__, [scores, no_labels, plot])

@@ -1,0 +1,118 @@
+"""The inputs `ngrams` and `ngram_weights`: a text's word and character n-grams, by TF-IDF."""
+
+import base64
+from dataclasses import dataclass
+from typing import Any, Self
+from zlib import crc32
+
+import numpy as np
+
+from rnnzoo.features.base import Arrays, Batch, Encoder, Feature, Sentences, spelling
+from rnnzoo.features.batching import Rows, length_batches
+from rnnzoo.features.letters import MAX_LETTERS
+
+LETTER_SIZES = range(2, 6)
+MAX_NGRAMS = 200_000
+
+_OF_LETTERS = 1 << 31  # The top bit of a hash says which of the two kinds it is.
+
+
+class _Hashes:
+    """The n-grams of some sentences. Those of a word's letters are hashed once for each word."""
+
+    def __init__(self, sentences: Rows) -> None:
+        words = [spelling(token, lowercase=True).strip() for token in sentences.distinct]
+        self._words = np.array([0, *(crc32(_encoded(word)) for word in words)], "int64")
+        letters = [[], *map(_letter_hashes, words)]
+        self._counts = np.fromiter(map(len, letters), "int64", len(letters))
+        self._starts = np.cumsum(self._counts) - self._counts
+        self._letters = np.fromiter((h for each in letters for h in each), "int64") | _OF_LETTERS
+
+    def of(self, forms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each different n-gram of each row: its row, its hash, and how often it stands there."""
+        rows, steps = np.nonzero(forms)
+        real, words = forms[rows, steps], self._words[forms[rows, steps]]
+        pairs = (words[:-1] * 1_000_003 + words[1:] * 31 + 7)[steps[1:] > 0]
+        counts = self._counts[real]
+        places = np.repeat(self._starts[real] - np.cumsum(counts) + counts, counts) + np.arange(
+            counts.sum()
+        )
+        hashes = np.concatenate([words % _OF_LETTERS, pairs % _OF_LETTERS, self._letters[places]])
+        owners = np.concatenate([rows, rows[1:][steps[1:] > 0], np.repeat(rows, counts)])
+        keys, repeats = np.unique(owners << 32 | hashes, return_counts=True)
+        return keys >> 32, keys & 0xFFFFFFFF, repeats
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def _letter_hashes(word: str) -> list[int]:
+    framed = f" {word[: 2 * MAX_LETTERS]} "
+    return [
+        crc32(_encoded(framed[at : at + n]))
+        for n in LETTER_SIZES
+        for at in range(len(framed) - n + 1)
+    ]
+
+
+@dataclass(frozen=True)
+class Ngrams(Feature):
+    """Words, word pairs, and runs of 2 to 5 letters. The two kinds are each scaled to length 1.
+
+    Attributes:
+        hashes: Those that training saw, in order. Number 0 is padding, so the first has id 1.
+        rarity: Each one's inverse document frequency.
+    """
+
+    hashes: np.ndarray
+    rarity: np.ndarray
+
+    @classmethod
+    def of(cls, sentences: Sentences) -> Self:
+        """Keep the commonest. Letters that one text alone holds would add nothing but a leak."""
+        rows = Rows(list(dict.fromkeys(tuple(map(str.lower, tokens)) for tokens in sentences)))
+        source, hashes = _Hashes(rows), np.zeros(0, "int64")
+        texts: np.ndarray = np.zeros(0)
+        for batch in length_batches(rows.lengths, 8192, 200_000):
+            found = source.of(rows.padded(batch))[1]
+            hashes, which = np.unique(np.concatenate([hashes, found]), return_inverse=True)
+            texts = np.bincount(which, np.concatenate([texts, np.ones(len(found))]))
+        wanted = np.flatnonzero((texts > 1) | (hashes < _OF_LETTERS))
+        kept = np.sort(wanted[np.argsort(-texts[wanted], kind="stable")[:MAX_NGRAMS]])
+        rarity = np.log((1 + len(rows.lengths)) / (1 + texts[kept])) + 1
+        return cls(hashes[kept].astype("<u4"), rarity.astype("<f2"))
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self | None:
+        if "ngrams" not in saved:
+            return None
+        hashes, rarity = (base64.b64decode(saved["ngrams"][key]) for key in ("hashes", "rarity"))
+        return cls(np.frombuffer(hashes, "<u4"), np.frombuffer(rarity, "<f2", len(hashes) // 4))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "ngrams": {key: base64.b64encode(x.tobytes()).decode() for key, x in vars(self).items()}
+        }
+
+    def encoder(self, sentences: Rows) -> Encoder:
+        source = _Hashes(sentences)
+
+        def encode(batch: Batch) -> Arrays:
+            rows, hashes, repeats = source.of(batch.forms)
+            ids = np.searchsorted(self.hashes, hashes.astype("uint32")) % len(self.hashes)
+            known = self.hashes[ids] == hashes
+            rows, ids, kinds = (
+                rows[known],
+                ids[known],
+                2 * rows[known] + (hashes[known] >= _OF_LETTERS),
+            )
+            values = (1 + np.log(repeats[known])) * self.rarity[ids]
+            values /= np.sqrt(np.bincount(kinds, values**2))[kinds]
+            places = np.arange(len(rows)) - np.searchsorted(rows, rows)
+            shape = (len(batch.forms), places.max(initial=0) + 1)
+            ngrams, weights = np.zeros(shape, "int32"), np.zeros(shape, "float32")
+            ngrams[rows, places], weights[rows, places] = ids + 1, values
+            return {"ngrams": ngrams, "ngram_weights": weights}
+
+        return encode

@@ -1,0 +1,56 @@
+"""A word's vector from a frozen table of subwords."""
+
+from typing import Any
+
+import numpy as np
+from keras import ops
+
+from rnnzoo.layers.base import Layer, Shape, serializable
+from rnnzoo.nn.arrays import take_rows
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.id_checks import clipped, require_range
+
+
+@serializable
+class SubwordMean(Layer):
+    """Map `(batch, time, pieces)` ids, padded with 0, to the mean of their vectors.
+
+    The table has 8 bits a number, and a scale for each row.
+    """
+
+    settings = ("vocab_size", "dim")
+
+    def __init__(self, vocab_size: int, dim: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs | {"trainable": False})
+        self.vocab_size, self.dim = vocab_size, dim
+        self.table = self.add_weight(
+            (vocab_size, dim), "zeros", "int8", trainable=False, name="table"
+        )
+        self.scales = self.add_weight(
+            (vocab_size,), "zeros", trainable=False, autocast=False, name="scales"
+        )
+        self.built = True
+
+    def set_table(self, vectors: np.ndarray) -> None:
+        scales = np.abs(vectors).max(axis=1) / 127 * (np.arange(len(vectors)) > 0)
+        self.table.assign(
+            np.round(vectors / np.where(scales, scales, np.inf)[:, None]).astype("int8")
+        )
+        self.scales.assign(scales)
+
+    def vectors(self) -> np.ndarray:
+        return self.table.numpy() * self.scales.numpy()[:, None]
+
+    def call(self, ids: Tensor) -> Tensor:
+        safe = clipped(ids, self.vocab_size)
+        counts = ops.sum(ops.cast(safe > 0, "float32"), axis=2, keepdims=True)
+        shares = take_rows(self.scales, safe) / ops.maximum(counts, 1)
+        means = ops.sum(
+            ops.cast(take_rows(self.table, safe), "float32") * shares[..., None], axis=2
+        )
+        return require_range(
+            ids, self.vocab_size, ops.cast(means, self.compute_dtype), "Subword ids"
+        )
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (*input_shape[:2], self.dim)

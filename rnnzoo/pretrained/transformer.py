@@ -1,0 +1,225 @@
+"""A transformer of the BERT, RoBERTa, XLM-R or DistilBERT family, in one form for them all."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rnnzoo.errors import UserError, needs_full_install, prefixed, shown
+from rnnzoo.pretrained.hub import CONFIG, ModelFiles
+from rnnzoo.text.subwords import Subwords
+
+FAMILIES = {
+    "bert": "BERT",
+    "roberta": "RoBERTa",
+    "xlm-roberta": "XLM-R",
+    "distilbert": "DistilBERT",
+}
+MAX_WINDOW = 512
+
+_BERT_BLOCK = (
+    "attention.self.query attention.self.key attention.self.value attention.output.dense "
+    "attention.output.LayerNorm intermediate.dense output.dense output.LayerNorm"
+)
+_DISTILBERT_BLOCK = (
+    "attention.q_lin attention.k_lin attention.v_lin attention.out_lin "
+    "sa_layer_norm ffn.lin1 ffn.lin2 output_layer_norm"
+)
+_DISTILBERT_KEYS = {
+    "dim": "hidden_size",
+    "hidden_dim": "intermediate_size",
+    "n_heads": "num_attention_heads",
+    "n_layers": "num_hidden_layers",
+    "activation": "hidden_act",
+}
+_WEIGHTS = "model.safetensors"
+
+
+class Transformer:
+    """Opening one checks its config, and fetches its tokenizer and its weights.
+
+    Attributes:
+        source: The setting that gives this very model again.
+        sizes: The settings of `rnnzoo.layers.transformer.TransformerEncoder`, at its whole depth.
+        subwords: Its tokenizer.
+        labels: What its fine-tuned head predicts, by id.
+        task: "tagging", "classification" or "multi_label", or None without such a head.
+    """
+
+    def __init__(self, source: str) -> None:
+        self._files = ModelFiles(source)
+        self.source, config = self._files.source, self._files.json(CONFIG)
+        with self._as_users_error():
+            self._family = self._checked_family(config)
+            config = {_DISTILBERT_KEYS.get(key, key): value for key, value in config.items()}
+            # RoBERTa counts positions from its padding id.
+            self._first_position = (
+                config.get("pad_token_id", 1) + 1 if "roberta" in self._family else 0
+            )
+            self.sizes = {
+                "vocab_size": config["vocab_size"] + 1,  # Id 0 is padding.
+                "width": config["hidden_size"],
+                "hidden_width": config["intermediate_size"],
+                "num_heads": config["num_attention_heads"],
+                "num_layers": config["num_hidden_layers"],
+                "window": min(config["max_position_embeddings"] - self._first_position, MAX_WINDOW),
+                "epsilon": config.get("layer_norm_eps", 1e-12),
+            }
+            self.task, self.labels = _head_of(config)
+            self.subwords = Subwords(self._tokenizer_spec())
+            with prefixed(self.source):
+                if len(self.subwords.frame) != 2 or self.subwords.size > config["vocab_size"]:
+                    raise UserError("Its tokenizer does not fit its weights. Get the model again.")
+            self._paths = self._weight_files()
+            self.table_shape = self._find(
+                "embeddings.word_embeddings.weight", "get_slice"
+            ).get_shape()
+
+    @contextmanager
+    def _as_users_error(self) -> Iterator[None]:
+        with needs_full_install("A pretrained model"):
+            from safetensors import SafetensorError
+        try:
+            yield
+        except UserError:
+            raise
+        except (LookupError, TypeError, ValueError, AttributeError, SafetensorError) as error:
+            raise UserError(
+                f"{self.source}: its files are damaged, or lack something ({shown(str(error))})."
+            ) from None
+
+    def _checked_family(self, config: dict[str, Any]) -> str:
+        family, covered = config.get("model_type"), ", ".join(FAMILIES.values())
+        if family not in FAMILIES:
+            raise UserError(
+                f"{self.source} is of the family {shown(family)}. rnnzoo reads {covered}."
+            )
+        usual = {
+            "hidden_act": "gelu",
+            "activation": "gelu",
+            "position_embedding_type": "absolute",
+            "is_decoder": False,
+        }
+        for key, value in usual.items():
+            if config.get(key, value) != value:
+                raise UserError(
+                    f"{self.source} has {key}={shown(config[key])}, and rnnzoo reads only {value}."
+                )
+        return family
+
+    def _tokenizer_spec(self) -> str:
+        if path := self._files.find("tokenizer.json"):
+            return path.read_text(encoding="utf-8")
+        from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer, processors
+
+        tokenizer: Any
+        if "roberta" not in self._family and (words := self._files.find("vocab.txt")):
+            settings = self._files.json("tokenizer_config.json") or {}
+            lowercase, strip = settings.get("do_lower_case", True), settings.get("strip_accents")
+            tokenizer = BertWordPieceTokenizer(str(words), lowercase=lowercase, strip_accents=strip)
+        elif (words := self._files.find("vocab.json")) and (
+            merges := self._files.find("merges.txt")
+        ):
+            tokenizer = ByteLevelBPETokenizer(str(words), str(merges))
+            last, first = ((piece, tokenizer.token_to_id(piece)) for piece in ("</s>", "<s>"))
+            tokenizer.post_processor = processors.RobertaProcessing(last, first)
+        else:
+            raise UserError(
+                f"{self.source}: found no tokenizer.json. Save its fast tokenizer beside it."
+            )
+        return tokenizer.to_str()
+
+    def _weight_files(self) -> list[Path]:
+        if path := self._files.find(_WEIGHTS):
+            return [path]
+        index = self._files.json(f"{_WEIGHTS}.index.json") or {"weight_map": {}}
+        paths = [self._files.find(Path(name).name) for name in set(index["weight_map"].values())]
+        if not paths or None in paths:
+            raise UserError(
+                f"{self.source}: found no {_WEIGHTS}, or could not download it. Other files of "
+                "weights are pickles, which can run code, so they are never read."
+            )
+        return [path for path in paths if path]
+
+    def _find(self, name: str, method: str = "get_tensor") -> Any:
+        """A tensor by its name, without the family's prefix. None if there is none."""
+        import ml_dtypes  # noqa: F401 (It teaches NumPy bfloat16.)
+        from safetensors import safe_open
+
+        older = name.replace("LayerNorm.weight", "LayerNorm.gamma").replace(
+            "LayerNorm.bias", "LayerNorm.beta"
+        )
+        for path in self._paths:
+            file: Any = safe_open(path, "numpy")
+            for key in file.keys():  # noqa: SIM118 (It is no dict.)
+                if {key, key.partition(".")[2]} & {name, older}:
+                    return getattr(file, method)(key)
+        return None
+
+    def _tensor(self, name: str) -> np.ndarray:
+        if (found := self._find(name)) is None:
+            raise KeyError(name)
+        return found.astype("float32", copy=False)
+
+    def _affine(self, name: str) -> list[np.ndarray]:
+        return [self._tensor(f"{name}.weight").T, self._tensor(f"{name}.bias")]
+
+    @cached_property
+    def embeds_sentences(self) -> bool:
+        """Whether sentence-transformers trained its last layer to stand for a whole text."""
+        return self._files.find("modules.json") is not None
+
+    def table(self) -> np.ndarray:
+        """`(pieces, width)`: the vectors with which it reads its subwords."""
+        with self._as_users_error():
+            return self._tensor("embeddings.word_embeddings.weight")
+
+    def encoder_weights(self, num_layers: int) -> Iterator[np.ndarray]:
+        """The first layers' weights, in the order of `TransformerEncoder`'s."""
+        is_distilled = self._family == "distilbert"
+        stack, parts = (
+            ("transformer", _DISTILBERT_BLOCK) if is_distilled else ("encoder", _BERT_BLOCK)
+        )
+        with self._as_users_error():
+            yield np.pad(self.table(), ((1, 0), (0, 0)))
+            positions = self._tensor("embeddings.position_embeddings.weight")
+            types = (
+                0 if is_distilled else self._tensor("embeddings.token_type_embeddings.weight")[0]
+            )
+            yield positions[self._first_position :][: self.sizes["window"]] + types
+            yield from self._affine("embeddings.LayerNorm")
+            for depth in range(num_layers):
+                block = [self._affine(f"{stack}.layer.{depth}.{part}") for part in parts.split()]
+                yield from (
+                    np.concatenate(three, axis=-1) for three in zip(*block[:3], strict=True)
+                )
+                yield from (array for pair in block[3:] for array in pair)
+
+    def head_layers(self) -> list[tuple[list[np.ndarray], str | None]]:
+        """The fine-tuned head's dense layers: their kernels and biases, and their activations."""
+        if self.task == "tagging":
+            names: dict[str, str | None] = {"classifier": None}
+        elif "roberta" in self._family:
+            names = {"classifier.dense": "tanh", "classifier.out_proj": None}
+        else:
+            first = (
+                {"pooler.dense": "tanh"} if self._family == "bert" else {"pre_classifier": "relu"}
+            )
+            names = {**first, "classifier": None}
+        with self._as_users_error():
+            return [(self._affine(name), activation) for name, activation in names.items()]
+
+
+def _head_of(config: dict[str, Any]) -> tuple[str | None, list[str]]:
+    kind = "".join(config.get("architectures") or ())
+    names = config.get("id2label") or {"0": "LABEL_0", "1": "LABEL_1"}
+    labels = [str(names[str(number)]) for number in range(len(names))]
+    if kind.endswith("ForTokenClassification"):
+        return "tagging", labels
+    if not kind.endswith("ForSequenceClassification") or len(labels) < 2:
+        return None, []
+    is_multi_label = config.get("problem_type") == "multi_label_classification"
+    return "multi_label" if is_multi_label else "classification", labels

@@ -1,0 +1,139 @@
+"""A frozen transformer's word vectors in training: each text is encoded once, and kept on disk."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rnnzoo import atomic
+from rnnzoo.errors import UserError
+from rnnzoo.features.base import Arrays, Batch, Encoder, Feature
+from rnnzoo.features.batching import Rows
+from rnnzoo.features.pieces import Pieces
+from rnnzoo.features.vocabulary import Vocabulary
+from rnnzoo.features.words import Words
+from rnnzoo.pretrained.transformer import Transformer
+from rnnzoo.tasks.network import Network
+from rnnzoo.terminal import progress_bar
+
+NO_WORDS = Words(Vocabulary([]), lowercase=False)
+"""Gives the input `tokens`, which a transformer needs only for its shape."""
+
+
+def encoder_layer(transformer: Transformer, num_layers: int, averaged_layers: int) -> Any:
+    """The Keras layer, with its pretrained weights."""
+    from rnnzoo.layers.transformer import TransformerEncoder
+
+    sizes = transformer.sizes | {"num_layers": num_layers, "averaged_layers": averaged_layers}
+    layer = TransformerEncoder(**sizes, name="transformer")
+    for variable, value in zip(
+        layer.pretrained, transformer.encoder_weights(num_layers), strict=True
+    ):
+        if tuple(variable.shape) != value.shape:
+            raise UserError(f"{transformer.source}: its weights do not fit its config.")
+        variable.assign(value)
+    return layer
+
+
+class Context(Feature):
+    """The input `context`. A finished model has the transformer inside, and reads `pieces` instead.
+
+    Taggers take the mean of the first two thirds of the layers, since the last ones serve the
+    task of pretraining. So do classifiers, unless the last layer was trained to embed sentences.
+    """
+
+    is_pretrained = True
+
+    def __init__(self, transformer: Transformer, for_tags: bool, num_layers: int | None) -> None:
+        self._transformer, depth = transformer, transformer.sizes["num_layers"]
+        if num_layers is not None and num_layers > depth:
+            raise UserError(
+                f"encoder_layers is {num_layers}, but {transformer.source} has {depth}."
+            )
+        embeds = not for_tags and transformer.embeds_sentences
+        self.num_layers = num_layers or (depth if embeds or depth <= 6 else 2 * depth // 3)
+        self._averaged = 1 if embeds else self.num_layers
+        self.pieces = Pieces(transformer.subwords, transformer.sizes["window"])
+        self.verbose = False
+        self._width = transformer.sizes["width"]
+        self._starts: dict[tuple[str, ...], int] = {}
+        self._count = 0
+        self._standard: tuple[np.ndarray, np.ndarray] | None = None
+
+    def hparams(self) -> dict[str, Any]:
+        return {"context_dim": self._width}
+
+    def to_json(self) -> dict[str, Any]:
+        raise UserError("A model is saved with its transformer only once it is trained.")
+
+    @cached_property
+    def _file(self) -> Any:
+        return tempfile.TemporaryFile()  # noqa: SIM115 (It lasts as long as this does.)
+
+    @cached_property
+    def _network(self) -> Network:
+        from rnnzoo.models.assembly import encoder_model
+        from rnnzoo.models.runner import KerasRunner
+
+        layer = encoder_layer(self._transformer, self.num_layers, self._averaged)
+        return Network([NO_WORDS, self.pieces], KerasRunner(encoder_model(layer)))
+
+    def standardised_layer(self) -> Any:
+        """A transformer that gives what `encoder` does, but for rounding."""
+        layer = encoder_layer(self._transformer, self.num_layers, self._averaged)
+        assert self._standard is not None
+        layer.shift.assign(self._standard[0])
+        layer.scale.assign(self._standard[1])
+        return layer
+
+    def _encode_new(self, sentences: Iterable[tuple[str, ...]]) -> None:
+        new = [tokens for tokens in dict.fromkeys(sentences) if tokens not in self._starts]
+        if not new:
+            return
+        sums, first = np.zeros((2, self._width)), self._count
+        with (
+            progress_bar("encoding", sum(map(len, new)), self.verbose) as advance,
+            atomic.naming(Path(tempfile.gettempdir())),
+        ):
+            for rows, outputs in self._network.outputs(new):
+                for row, vectors in zip(rows, outputs["vectors"], strict=True):
+                    vectors = vectors[: len(new[row])]
+                    self._file.write(vectors.astype("float16").tobytes())
+                    self._starts[new[row]] = self._count
+                    self._count += len(vectors)
+                    sums += vectors.sum(axis=0), (vectors * vectors).sum(axis=0)
+                    advance(len(vectors))
+            self._file.flush()
+        if self._standard is None:  # The first texts are the training data.
+            mean, square = sums / (self._count - first)
+            spread = np.sqrt(np.maximum(square - mean * mean, 0))
+            scale = 1 / np.maximum(spread, np.median(spread) / 2 + 1e-6)
+            self._standard = mean.astype("float32"), scale.astype("float32")
+
+    def encoder(self, sentences: Rows) -> Encoder:
+        keys = list(map(tuple, sentences.sequences))
+        self._encode_new(keys)
+        starts = np.array([self._starts[key] for key in keys], "int64")
+        stored = np.memmap(self._file, "float16", "r", shape=(self._count, self._width))
+        assert self._standard is not None
+        shift, scale = self._standard
+
+        def encode(batch: Batch) -> Arrays:
+            rows, steps = np.nonzero(batch.forms)
+            vectors = stored[starts[batch.rows][rows] + steps].astype("float32")
+            context = np.zeros((*batch.forms.shape, self._width), "float32")
+            # A word without pieces has zeros, here as in the finished model.
+            context[rows, steps] = (vectors - shift) * scale * vectors.any(axis=1, keepdims=True)
+            return {"context": context}
+
+        return encode
+
+    def word_vectors(self, arrays: Arrays) -> np.ndarray:
+        return arrays["context"]
+
+
+def context_of(features: Sequence[Feature]) -> Context | None:
+    return next((feature for feature in features if isinstance(feature, Context)), None)

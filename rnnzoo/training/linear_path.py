@@ -1,0 +1,248 @@
+"""Fitting the linear models that stand beside a classifier's network.
+
+One reads n-grams, and one the mean of pretrained word vectors. Each has its own loss: under one
+joint loss, the network learns nothing, since they get there first. Dev data then sets how much
+each of the three counts.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import optimize, sparse, special
+
+from rnnzoo.features.base import Feature, Sentences
+from rnnzoo.features.batching import length_batches
+from rnnzoo.features.inputs import Inputs
+from rnnzoo.features.ngrams import Ngrams
+
+MAX_WEIGHTS = 8_000_000
+"""Of the n-grams. With more classes than this allows, each n-gram scores only some of them."""
+
+LINKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "softmax": lambda scores: special.softmax(scores, axis=1),
+    "sigmoid": special.expit,
+    "linear": lambda scores: scores,
+}
+Labels = Callable[[np.ndarray], np.ndarray]
+"""Gives some rows' `(rows, classes)` targets."""
+
+_BATCH = 32
+_NGRAM_RATES = {"softmax": 1.0, "sigmoid": 0.3, "linear": 0.05}
+_MEAN_RATES = {"softmax": 2.0, "sigmoid": 0.5, "linear": 0.1}
+_PRIOR = 3.0  # How many dev examples' worth of loss it takes to move a share by a factor of e.
+
+
+class _Adagrad:
+    def __init__(self, shape: tuple[int, ...], rate: float) -> None:
+        self.values, self._squares = np.zeros(shape, "float32"), np.full(shape, 1e-2, "float32")
+        self._rate = rate
+
+    def step(self, gradient: np.ndarray, rows: Any = slice(None)) -> None:
+        squares = self._squares[rows] = self._squares[rows] + gradient * gradient
+        self.values[rows] -= self._rate * gradient / np.sqrt(squares)
+
+
+class NgramModel:
+    """Scores for each class from a text's n-grams."""
+
+    passes, least_steps = 3, 200
+
+    def __init__(self, sentences: Sentences, labels: Labels, classes: int, link: str) -> None:
+        self.feature, self._classes = Ngrams.of(sentences), classes
+        self.training_inputs = self.inputs(sentences)
+        size = len(self.feature.hashes) + 1
+        spread = min(classes, MAX_WEIGHTS // size)
+        self._targets = None if spread == classes else self._commonest_classes(labels, spread)
+        self._weights = _Adagrad((size, spread), _NGRAM_RATES[link])
+
+    def inputs(self, sentences: Sentences) -> Any:
+        inputs, width = Inputs([self.feature], sentences), len(self.feature.hashes) + 1
+        batches, parts = length_batches(inputs.lengths, 1024, 20_000), []
+        for rows in batches:
+            arrays = inputs.batch(rows)
+            real = arrays["ngrams"] > 0
+            where = np.nonzero(real)[0], arrays["ngrams"][real]
+            parts.append(
+                sparse.csr_array((arrays["ngram_weights"][real], where), (len(rows), width))
+            )
+        return sparse.vstack(parts, "csr")[np.argsort(np.concatenate(batches))]
+
+    def _commonest_classes(self, labels: Labels, spread: int) -> np.ndarray:
+        """For each n-gram, the classes that it stands with most. Any left over are class 0."""
+        count = self.training_inputs.shape[0]
+        chunks = np.array_split(np.arange(count), math.ceil(count / 256))
+        hot = sparse.vstack([sparse.csr_array(labels(rows)) for rows in chunks])
+        together = (self.training_inputs.T @ hot).tocoo()
+        order = np.lexsort((-together.data, together.row))
+        rows, columns = together.row[order], together.col[order]
+        ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        targets = np.zeros((together.shape[0], spread), "int32")
+        targets[rows[ranks < spread], ranks[ranks < spread]] = columns[ranks < spread]
+        return targets
+
+    def scores(self, x: Any) -> np.ndarray:
+        if self._targets is None:
+            return x @ self._weights.values
+        slots = (
+            np.repeat(np.arange(x.shape[0]), np.diff(x.indptr))[:, None] * self._classes
+            + self._targets[x.indices]
+        )
+        terms = x.data[:, None] * self._weights.values[x.indices]
+        return np.bincount(slots.ravel(), terms.ravel(), x.shape[0] * self._classes).reshape(
+            -1, self._classes
+        )
+
+    def step(self, x: Any, errors: np.ndarray) -> None:
+        ids, which = np.unique(x.indices, return_inverse=True)
+        if self._targets is None:
+            gradient = (
+                sparse.csr_array((x.data, which, x.indptr), (x.shape[0], len(ids))).T @ errors
+            )
+        else:
+            rows = np.repeat(np.arange(x.shape[0]), np.diff(x.indptr))[:, None]
+            summing = sparse.csr_array(
+                (x.data, (which, np.arange(len(which)))), (len(ids), len(which))
+            )
+            gradient = summing @ errors[rows, self._targets[x.indices]]
+        self._weights.step(gradient, ids)
+
+    def layer_weights(self, share: float) -> list[np.ndarray]:
+        """As `NgramScores` holds them: 8 bits, a scale for each row, and any targets."""
+        values = self._weights.values
+        scales = np.abs(values).max(axis=1) / 127
+        table = np.round(values / np.where(scales, scales, 1)[:, None]).astype("int8")
+        return [table, scales * share, *([] if self._targets is None else [self._targets])]
+
+
+class MeanModel:
+    """Scores for each class from the mean of a text's word vectors, scaled to length 1."""
+
+    passes, least_steps = 10, 1500
+
+    def __init__(self, sentences: Sentences, feature: Any, classes: int, link: str) -> None:
+        self._feature = feature
+        self.training_inputs = self.inputs(sentences)
+        self._weights = _Adagrad((self.training_inputs.shape[1], classes), _MEAN_RATES[link])
+
+    def inputs(self, sentences: Sentences) -> np.ndarray:
+        inputs = Inputs([self._feature], sentences)
+        batches = length_batches(inputs.lengths, 256, 4096)
+        sums = [self._feature.word_vectors(inputs.batch(rows)).sum(axis=1) for rows in batches]
+        means = np.concatenate(sums, dtype="float32")[np.argsort(np.concatenate(batches))]
+        return means / np.sqrt((means * means).sum(axis=1, keepdims=True) + 1e-12)
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        return x @ self._weights.values
+
+    def step(self, x: np.ndarray, errors: np.ndarray) -> None:
+        self._weights.step(x.T @ errors)
+
+    def layer_weights(self, share: float) -> np.ndarray:
+        return self._weights.values * share
+
+
+@dataclass(frozen=True)
+class LinearPath:
+    """The fitted models, by the names "ngrams" and "mean", and their biases."""
+
+    link: str
+    models: dict[str, Any]
+    biases: dict[str, np.ndarray]
+
+    @classmethod
+    def fit(
+        cls,
+        sentences: Sentences,
+        labels: Labels,
+        weights: np.ndarray,
+        link: str,
+        with_ngrams: bool,
+        vectors: Feature | None,
+        seed: int,
+    ) -> "LinearPath":
+        classes, models = labels(np.zeros(1, int)).shape[1], dict[str, Any]()
+        if with_ngrams:
+            models["ngrams"] = NgramModel(sentences, labels, classes, link)
+        if vectors is not None:
+            models["mean"] = MeanModel(sentences, vectors, classes, link)
+        rng = np.random.default_rng(seed)
+        return cls(
+            link,
+            models,
+            {name: _train(m, labels, weights, link, rng) for name, m in models.items()},
+        )
+
+    def shares(
+        self, outputs: np.ndarray, sentences: Sentences, labels: np.ndarray
+    ) -> dict[str, float]:
+        """How much each model, and the "network" whose `outputs` these are, should count."""
+        logits = outputs.astype("float64")
+        if self.link != "linear":
+            logits = np.log(logits + 1e-30) - (self.link == "sigmoid") * np.log(
+                np.maximum(1 - logits, 1e-7)
+            )
+        parts = np.stack(
+            [
+                logits,
+                *(m.scores(m.inputs(sentences)) + self.biases[n] for n, m in self.models.items()),
+            ]
+        )
+        usual = np.full(len(parts), 1 / len(parts))
+
+        def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:
+            scores = np.tensordot(shares := usual * np.exp(logs), parts, 1)
+            total = {
+                "softmax": lambda: special.logsumexp(scores, axis=1) @ labels.sum(axis=1),
+                "sigmoid": lambda: np.logaddexp(0, scores).sum(),
+                "linear": lambda: (scores * scores).sum() / 2,
+            }[self.link]() - (scores * labels).sum()
+            predicted = LINKS[self.link](scores) * (
+                labels.sum(axis=1, keepdims=True) if self.link == "softmax" else 1
+            )
+            slopes = np.tensordot(parts, predicted - labels) * shares
+            return total + _PRIOR * (logs @ logs) / 2, slopes + _PRIOR * logs
+
+        found = optimize.minimize(
+            loss, np.zeros(len(parts)), jac=True, bounds=[(-5, 2)] * len(parts)
+        )
+        return dict(
+            zip(
+                ["network", *self.models],
+                np.round(usual * np.exp(found.x), 3).tolist(),
+                strict=True,
+            )
+        )
+
+    @property
+    def features(self) -> Sequence[Feature]:
+        return [self.models["ngrams"].feature] if "ngrams" in self.models else []
+
+    def weights(self, shares: dict[str, float]) -> tuple[Any, ...]:
+        """The last arguments of `with_linear_path`."""
+        bias = sum(self.biases[name] * shares[name] for name in self.models)
+        parts = (
+            self.models[n].layer_weights(shares[n]) if n in self.models else None
+            for n in ("ngrams", "mean")
+        )
+        return self.link, shares["network"], bias, *parts
+
+
+def _train(
+    model: Any, labels: Labels, weights: np.ndarray, link: str, rng: np.random.Generator
+) -> np.ndarray:
+    """Adagrad from zero, which stops early enough to need no penalty. Return the bias."""
+    batches = math.ceil(len(weights) / _BATCH)
+    bias = _Adagrad(labels(np.zeros(1, int)).shape[1:], 0.3)
+    for _ in range(min(max(model.passes, math.ceil(model.least_steps / batches)), 100)):
+        for rows in np.array_split(rng.permutation(len(weights)), batches):
+            x = model.training_inputs[rows]
+            errors = (LINKS[link](model.scores(x) + bias.values) - labels(rows)) * weights[
+                rows, None
+            ]
+            model.step(x, errors := errors.astype("float32"))
+            bias.step(errors.sum(axis=0))
+    del model.training_inputs
+    return bias.values

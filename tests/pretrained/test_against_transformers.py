@@ -1,0 +1,126 @@
+"""Our encoder and the fine-tuned heads, against `transformers`."""
+
+import numpy as np
+import pytest
+
+from rnnzoo.features.inputs import Inputs
+from rnnzoo.features.pieces import Pieces
+from rnnzoo.models.assembly import encoder_model
+from rnnzoo.models.runner import KerasRunner
+from rnnzoo.pretrained.transformer import FAMILIES, Transformer
+from rnnzoo.training.context import NO_WORDS, encoder_layer
+from rnnzoo.training.teachers import fine_tuned_teacher
+from tests.support import MINILM, needs_hub
+from tests.tiny_transformer import SIZES, WIDTH, saved_tokenizer
+
+torch = pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+
+TEXTS = ["Ada", "Marie Curie left .", "a good film of Oslo"]
+SENTENCES = [text.split() for text in TEXTS]
+
+
+def saved(folder, family, kind="AutoModel", dtype="float32", shard="1GB", **more):
+    sizes = SIZES | {"vocab_size": saved_tokenizer(folder, family), "initializer_range": 0.3}
+    if family == "distilbert":
+        sizes["hidden_dim"] = sizes.pop("intermediate_size")
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(family, **sizes, **more)
+    model = getattr(transformers, kind).from_config(config).eval()
+    for name, weight in model.named_parameters():  # They start as constants, which hide mistakes.
+        if "bias" in name or "orm" in name:
+            weight.data += 0.2 * torch.randn_like(weight)
+    model.to(getattr(torch, dtype)).save_pretrained(folder, max_shard_size=shard)
+    return model.float()
+
+
+def their_outputs(model, transformer, tokens, **options):
+    """One text alone, so with no padding. Also which pieces are each word's."""
+    words = transformer.subwords.ids(tokens)
+    first, last = transformer.subwords.frame
+    ids = [first, *(piece for word in words for piece in word), last]
+    ends = 1 + np.cumsum(list(map(len, words)))
+    with torch.no_grad():
+        outputs = model(torch.tensor([ids]), **options)
+    return outputs, [slice(end - len(word), end) for word, end in zip(words, ends, strict=True)]
+
+
+def our_vectors(transformer, sentences, layers, averaged):
+    """All the texts in one padded batch."""
+    features = [NO_WORDS, Pieces(transformer.subwords, transformer.sizes["window"])]
+    runner = KerasRunner(encoder_model(encoder_layer(transformer, layers, averaged)))
+    return runner.run(Inputs(features, sentences).batch(np.arange(len(sentences))))["vectors"]
+
+
+def assert_equal_vectors(model, transformer, layers, averaged):
+    found = our_vectors(transformer, SENTENCES, layers, averaged)
+    for tokens, row in zip(SENTENCES, found, strict=True):
+        outputs, words = their_outputs(model, transformer, tokens, output_hidden_states=True)
+        states = np.mean(outputs.hidden_states[layers + 1 - averaged : layers + 1], axis=0)[0]
+        wanted = [states[word].mean(axis=0) for word in words]
+        np.testing.assert_allclose(row[: len(tokens)], wanted, atol=1e-4)
+        assert not row[len(tokens) :].any()
+
+
+@pytest.mark.all_backends
+@pytest.mark.parametrize("family", FAMILIES)
+def test_word_vectors(family, tmp_path):
+    model = saved(tmp_path, family)
+    assert_equal_vectors(model, Transformer(str(tmp_path)), 2, 1)
+    assert_equal_vectors(
+        model, Transformer(str(tmp_path)), *((2, 2) if family == "bert" else (1, 1))
+    )
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+def test_weights_of_half_precision_in_several_files(dtype, tmp_path):
+    model = saved(tmp_path, "roberta", "AutoModelForMaskedLM", dtype, "20KB")
+    assert len(list(tmp_path.glob("*.safetensors"))) > 1
+    assert_equal_vectors(model, Transformer(str(tmp_path)), 2, 1)
+
+
+@needs_hub
+def test_minilm_with_its_own_tokenizer():
+    transformer, name = Transformer(MINILM), MINILM.removeprefix("hf://")
+    assert transformer.source.startswith(f"{MINILM}@") and transformer.embeds_sentences
+    assert_equal_vectors(transformers.AutoModel.from_pretrained(name), transformer, 6, 1)
+    text = "Zoë's unbelievably naïve 東京 trip!"
+    wanted = transformers.AutoTokenizer.from_pretrained(name)(text)["input_ids"][1:-1]
+    assert sum(transformer.subwords.ids(text.split()), []) == wanted
+
+
+def test_a_long_text_is_read_in_windows(tmp_path):
+    model = saved(tmp_path, "bert")
+    transformer = Transformer(str(tmp_path))
+    tokens = list(
+        np.random.default_rng(0).choice(["Ada", "left", "Oslo", "."], 60)
+    )  # A piece each.
+    found = our_vectors(transformer, [["Ada"], tokens], 2, 1)[1]
+    assert found.shape == (60, WIDTH)
+    # Windows of 22 start at 0, 16, 32 and 38, and hand over in the middle of what they share.
+    for start, first, after in ((0, 0, 19), (16, 19, 35), (32, 35, 46), (38, 46, 60)):
+        outputs, _ = their_outputs(model, transformer, tokens[start : start + 22])
+        wanted = outputs.last_hidden_state[0, 1 + first - start : 1 + after - start]
+        np.testing.assert_allclose(found[first:after], wanted, atol=1e-4)
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "distilbert"])
+def test_a_fine_tuned_classifier(family, tmp_path):
+    names = dict(enumerate(["no", "yes", "maybe"]))
+    model = saved(tmp_path, family, "AutoModelForSequenceClassification", id2label=names)
+    transformer = Transformer(str(tmp_path))
+    teacher = fine_tuned_teacher(transformer, "whitespace")
+    wanted = [their_outputs(model, transformer, each)[0].logits[0].softmax(0) for each in SENTENCES]
+    found = teacher.network.rows_of(SENTENCES, "probabilities", 3)
+    np.testing.assert_allclose(found, wanted, atol=1e-4)
+    assert [r["label"] for r in teacher.predict(TEXTS)] == [names[int(p.argmax())] for p in wanted]
+
+
+def test_a_fine_tuned_tagger_goes_by_each_words_first_piece(tmp_path):
+    names = dict(enumerate(["O", "B-PER", "I-PER"]))
+    model = saved(tmp_path, "bert", "AutoModelForTokenClassification", id2label=names)
+    transformer = Transformer(str(tmp_path))
+    results = fine_tuned_teacher(transformer, "whitespace").predict(SENTENCES)
+    for tokens, result in zip(SENTENCES, results, strict=True):
+        outputs, words = their_outputs(model, transformer, tokens)
+        assert result["tags"] == [names[int(outputs.logits[0, w.start].argmax())] for w in words]

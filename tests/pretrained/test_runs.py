@@ -1,0 +1,221 @@
+"""`vectors`, `encoder` and `teacher`, from settings to an exported file."""
+
+import functools
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import rnnzoo
+from rnnzoo.nn.steps import TrainStep
+from rnnzoo.tasks.classification import ClassificationTask
+from rnnzoo.tasks.network import Network
+from rnnzoo.training import context, lesson, teaching
+from rnnzoo.training.config_file import read_config
+from tests.corpora import NAMES, SMALL, examples
+from tests.support import MINILM, assert_holds, needs_hub
+from tests.tiny_transformer import tiny_bert
+
+QUICK = SMALL | {"epochs": 4, "tensorboard": "off", "char_dim": 4, "char_filters": 6}
+TEXTS = ["Ada flew to Oslo .", "", "a spy film", "Zoë \u200b 😀 [SEP]", "Grace left Kyoto . " * 20]
+
+
+@pytest.fixture
+def bert(tmp_path):
+    return tiny_bert(tmp_path / "bert")
+
+
+def data(task):
+    rows = {"train": examples(task, 120), "dev": examples(task, 30, seed=1)}
+    return rows | {"task": task}
+
+
+def raw(task, count=200):
+    texts = [text for text, _ in examples(task, count, seed=2)]
+    return [text if isinstance(text, str) else " ".join(text) for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("setting", "task"),
+    [
+        *(("vectors", task) for task in ("tagging", "classification", "regression")),
+        *(("encoder", task) for task in ("tagging", "classification", "multi_label")),
+    ],
+)
+def test_the_saved_and_exported_files_are_whole(setting, task, bert, tmp_path):
+    given = data(task)
+    pipeline = rnnzoo.train(NAMES[task], **given, **QUICK, out=tmp_path / "run", **{setting: bert})
+    shutil.rmtree(bert)
+    objective, wanted = pipeline.metrics["objective"], pipeline.predict(TEXTS)
+    loaded = rnnzoo.load(tmp_path / "run")
+    assert_holds(loaded.predict(TEXTS), wanted, 1e-6)
+    assert_holds([loaded.predict([text])[0] for text in TEXTS], wanted)
+    assert loaded.evaluate(given["dev"])[objective] == pytest.approx(
+        pipeline.metrics["dev"][objective], rel=0.01
+    )
+    rnnzoo.export(loaded, tmp_path / "m.onnx")
+    assert_holds(rnnzoo.load(tmp_path / "m.onnx").predict(TEXTS), wanted)
+    if task != "regression":
+        rnnzoo.export(loaded, tmp_path / "saved_model")
+
+
+@pytest.mark.parametrize("setting", ["vectors", "encoder"])
+def test_the_transformer_alone_carries_the_signal(setting, bert):
+    """No word is known, and there is no other feature."""
+    blind = {
+        "characters": False,
+        "ngrams": False,
+        "min_count": 10**6,
+        "epochs": 8,
+        "verbose": False,
+    }
+    scores = [
+        rnnzoo.train("gru", **data("classification"), **blind, **more).metrics["dev"]["accuracy"]
+        for more in ({}, {setting: bert})
+    ]
+    assert scores[0] < 60 and scores[1] > 90
+
+
+def test_a_search_encodes_each_text_once(bert, monkeypatch, tmp_path):
+    encoded, real = [], Network.outputs
+
+    def outputs(self, sentences, *more):
+        if context.NO_WORDS in self.features:
+            encoded.extend(sentences)
+        return real(self, sentences, *more)
+
+    monkeypatch.setattr(Network, "outputs", outputs)
+    settings = {"epochs": 2, "encoder": bert, "trials": 2, "verbose": False, "tensorboard": "off"}
+    rnnzoo.tune("gru", **data("classification"), **settings, out=tmp_path / "run")
+    assert 100 < len(encoded) == len(set(encoded))
+
+
+@pytest.mark.parametrize("task", ["tagging", "classification", "multi_label", "regression"])
+def test_a_student_is_small_and_never_sees_dev_or_test_texts(task, bert, tmp_path, monkeypatch):
+    given, seen, real = data(task), [], lesson.Training.of.__func__
+    given |= {"train": given["train"][:12], "dev": given["dev"][:4], "test": given["dev"][4:7]}
+    held = [text for text, _ in given["dev"] + given["test"]]
+    held = [text if isinstance(text, str) else " ".join(text) for text in held]
+    texts = [*raw(task), *(f" {text.upper()}?" for text in held), "a new text"]
+
+    def training_of(cls, corpus, *more):
+        seen[:] = corpus.examples[12:]
+        return real(cls, corpus, *more)
+
+    monkeypatch.setattr(lesson.Training, "of", classmethod(training_of))
+    student = rnnzoo.train(
+        NAMES[task],
+        **given,
+        **QUICK,
+        teacher=bert,
+        unlabelled=texts,
+        teacher_epochs=2,
+        out=tmp_path / "run",
+    )
+    assert seen and not set(map(lesson._key, seen)) & {
+        lesson._key(lesson.Example(text, None, "")) for text in held
+    }
+    assert "subwords" in student.model.input and "pieces" not in student.model.input
+    sides = student.metrics["teacher"], student.metrics["student"]
+    assert "test" in sides[0] and sides[0]["megabytes"] > sides[1]["megabytes"] > 0
+    assert read_config(tmp_path / "run" / "config.yaml")["teacher"] == str(bert)
+    rnnzoo.export(student, tmp_path / "m.onnx")
+
+
+def test_a_lesson_resumes_at_each_stage(bert, tmp_path, monkeypatch):
+    train = functools.partial(
+        rnnzoo.train,
+        "mlp",
+        **data("classification"),
+        epochs=2,
+        teacher_epochs=2,
+        verbose=False,
+        tensorboard="off",
+        teacher=bert,
+        unlabelled=raw("classification"),
+    )
+    monkeypatch.setattr(teaching, "_CHUNK_TEXTS", 50)
+    monkeypatch.setattr("rnnzoo.training.loop.CHECKPOINT_SECONDS", 0)
+    calls = {"step": 0, "label": 0}
+    stops = set()
+
+    def counted(name, real):
+        def call(*arguments):
+            calls[name] += 1
+            if (name, calls[name]) in stops:
+                raise KeyboardInterrupt
+            return real(*arguments)
+
+        return call
+
+    monkeypatch.setattr(TrainStep, "__call__", counted("step", TrainStep.__call__))
+    monkeypatch.setattr(ClassificationTask, "taught", counted("label", ClassificationTask.taught))
+    whole, needed = train(), dict(calls)
+    calls.update(step=0, label=0)
+    stops |= {("step", 3), ("label", 2), ("step", 14)}  # The teacher takes 8 steps.
+    for _ in stops:
+        with pytest.raises(KeyboardInterrupt):
+            train(out=tmp_path / "run")
+    resumed = train(out=tmp_path / "run")
+    assert calls == {"step": needed["step"] + 2, "label": needed["label"] + 1}
+    for pair in zip(whole.model.get_weights(), resumed.model.get_weights(), strict=True):
+        np.testing.assert_array_equal(*pair)
+
+
+@pytest.mark.xdist_group("runs")
+@pytest.mark.parametrize("task", ["tagging", "classification"])
+def test_a_saved_model_teaches_with_no_labelled_file(task, runs):
+    settings = QUICK | {"teacher": runs(task)[1], "unlabelled": raw(task, 400), "epochs": 10}
+    student = rnnzoo.train(NAMES[task], **settings, test=examples(task, 10, seed=5))
+    assert student.metrics["test"][student.metrics["objective"]] > 90
+
+
+def test_a_fine_tuned_tagger_teaches_legal_tags_with_no_labelled_file(tmp_path):
+    bert = tiny_bert(tmp_path / "bert", ["O", "B-X", "I-X"])
+    settings = QUICK | {"teacher": bert, "unlabelled": raw("tagging"), "out": tmp_path / "run"}
+    student = rnnzoo.train("bilstm_crf", **settings)
+    assert set(student.labels) == {"O", "B-X", "I-X"}
+    assert any("agreement" in note for note in student.metrics["notes"])
+    lines = (tmp_path / "run" / "teacher" / "taught.jsonl").read_text().splitlines()
+    assert (
+        len(lines)
+        == len(set(raw("tagging")))
+        - sum(  # Punctuation makes no other text.
+            text.endswith(" !") and f"{text[:-1]}." in raw("tagging")
+            for text in set(raw("tagging"))
+        )
+    )
+    assert json.loads(lines[0])["text"] == raw("tagging")[0].split()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"teacher": "BERT"}, "`vectors`.*`encoder`"),
+        ({"unlabelled": ["a"]}, "only with teacher"),
+        ({"teacher": "BERT", "unlabelled": ["a"], "train": None, "dev": None}, "no fine-tuned"),
+        ({"encoder": "BERT", "encoder_layers": 3}, "has 2"),
+        ({"encoder_layers": 1}, "no effect"),
+        ({"vectors": "BERT", "max_vectors": 5}, "kept whole"),
+    ],
+)
+def test_refusals(settings, message, bert):
+    settings = {key: bert if value == "BERT" else value for key, value in settings.items()}
+    with pytest.raises(rnnzoo.UserError, match=message):
+        rnnzoo.train("gru", **data("classification") | settings)
+
+
+@needs_hub
+def test_minilm_knows_words_that_training_never_saw(tmp_path):
+    kinds = {
+        "animal": ("dog cat horse cow sheep goat pig mouse", "rabbit lion wolf"),
+        "fruit": ("apple pear banana cherry grape lemon peach plum", "mango apricot strawberry"),
+    }
+    train, test = (
+        [(f"I saw a {word}", kind) for kind, words in kinds.items() for word in words[n].split()]
+        for n in (0, 1)
+    )
+    settings = {"train": train, "dev": train, "test": test, "out": tmp_path, "encoder": MINILM}
+    assert rnnzoo.train("gru", **QUICK, **settings).metrics["test"]["accuracy"] == 100
+    assert read_config(tmp_path / "config.yaml")["encoder"].startswith(f"{MINILM}@")
