@@ -39,7 +39,8 @@ def progress_bar(
 
     is_live = sys.stderr.isatty()
     seconds = (0.3, 0.3) if is_live else (15, 30)
-    lines = {} if is_live else {"bar_format": "{desc}: {n_fmt} of {total_fmt}, after {elapsed}\n"}
+    line = "{desc}: {n_fmt}" + " of {total_fmt}" * bool(total) + ", after {elapsed}\n"
+    lines = {} if is_live else {"bar_format": line}
     timing = {"delay": seconds[0], "mininterval": seconds[1], "maxinterval": 3600, "miniters": 1}
     with tqdm(
         desc=title, total=total, unit="", leave=False, disable=not is_shown, **timing, **lines

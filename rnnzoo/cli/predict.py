@@ -1,6 +1,5 @@
 """`rnnzoo predict`."""
 
-import json
 import queue
 import sys
 import threading
@@ -9,46 +8,105 @@ from pathlib import Path
 from typing import Any
 
 import click
-import regex
 
-from rnnzoo.cli.arguments import given, text_model
-from rnnzoo.data.files import display_name, lines_or_errors, pieces
+from rnnzoo.cli.arguments import given, set_option, text_model
+from rnnzoo.data import unlabelled
+from rnnzoo.data.files import PathLike, expanded
+from rnnzoo.data.options import FILE_SETTINGS, ReadOptions
+from rnnzoo.data.reading import options_for
+from rnnzoo.data.report import Report
+from rnnzoo.data.sources import matching_files
+from rnnzoo.data.unlabelled import Item
+from rnnzoo.declarations import checked
 from rnnzoo.errors import UserError
-from rnnzoo.serving.pipeline import in_chunks
-
-# JSON leaves these raw, but a terminal would act on them, or a reader would end the line there.
-_UNSAFE = regex.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+from rnnzoo.serving import writing
+from rnnzoo.serving.pipeline import Pipeline, in_chunks
+from rnnzoo.tasks.results import Result
+from rnnzoo.terminal import progress_bar, say
 
 
 @click.command()
 @click.argument("model")
 @click.argument("file", default="-")
-@click.option("--encoding", default="utf-8", help="The texts' encoding. The output is UTF-8.")
+@click.option("--out", type=Path, help="A .csv, .tsv, .jsonl or .conll file: rows and answers.")
+@click.option("--overwrite", is_flag=True, help="Replace that file.")
+@click.option("--lines", "unit", flag_value="lines", help="Read a text a line, whatever FILE is.")
+@click.option("--documents", "unit", flag_value="documents", help="Read each file as one text.")
+@click.option("--encoding", help="The texts' encoding. The output is UTF-8.")
+@set_option("How to read a table, such as text_column=body or format=csv.")
 @click.option("--threshold", type=float, help="Leave out less probable entities and labels.")
 @click.option("--top-k", type=int, help="Give the probabilities of only this many best classes.")
 @click.option("--nbest", type=int, help="Add this many best tag sequences.")
 @click.option("--beam-size", type=int, help="The beam of a seq2seq model.")
 @click.option("--max-length", type=int, help="The most tokens that a seq2seq model writes.")
-def predict(model: str, file: str, encoding: str, **asked: Any) -> None:
-    """Read one text a line from FILE or standard input, and write one line of JSON for each.
+def predict(
+    model: str,
+    file: str,
+    out: Path | None,
+    overwrite: bool,
+    unit: str | None,
+    encoding: str | None,
+    values: dict[str, Any],
+    **asked: Any,
+) -> None:
+    """Answer the texts in FILE, with one line of JSON for each.
 
-    A line that cannot be read gets a record with `error`, and makes the exit status 2.
+    FILE is standard input, a file with one text a line, a table in any format that `train` reads,
+    or a quoted pattern. A text that cannot be read gets `error`, and makes the exit status 2.
     """
-    pipeline, name = text_model(model), display_name(file)
+    pipeline, report = text_model(model), Report(needs_answers=False)
     options = pipeline.checked_options(given(**asked))
-    lines = lines_or_errors(pieces(file, encoding, aligned=True), name, encoding)
-    inputs = ((line, f"{name}:{number}") for number, line in enumerate(lines, 1))
-    size, errors = pipeline.task.chunk_size(options), list[str]()
-    encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
-    for arrived in [inputs] if Path(file).is_file() else _as_they_come(inputs, size):
-        for chunk in in_chunks(arrived, size, text_of=lambda pair: pair[0]):
-            results = pipeline.results_or_errors(chunk, options)
-            errors += [result["error"] for result in results if "error" in result]
-            text = "".join([f"{encode(result)}\n" for result in results])
-            sys.stdout.buffer.write(_UNSAFE.sub(lambda m: f"\\u{ord(m[0]):04x}", text).encode())
+    told = checked(ReadOptions, values | given(encoding=encoding)).told()
+    if out:
+        writing.check_out(out := out.expanduser(), pipeline.task, overwrite)
+    paths, size, errors = matching_files(file), pipeline.task.chunk_size(options), list[str]()
+    items = (item for path in paths for item in _items(path, unit, told, pipeline, report))
+    is_pipe = not Path(expanded(paths[0])).is_file()
+
+    def answered() -> Iterator[list[tuple[Item, Result]]]:
+        is_shown = bool(out) or not (is_pipe or sys.stdout.isatty())
+        with progress_bar("texts", None, is_shown) as advance:
+            for arrived in _as_they_come(items, size) if is_pipe else [items]:
+                for chunk in in_chunks(arrived, size, text_of=lambda item: item.text):
+                    results = pipeline.results_or_errors([item[:2] for item in chunk], options)
+                    errors.extend(result["error"] for result in results if "error" in result)
+                    yield list(zip(chunk, results, strict=True))
+                    advance(len(chunk))
+
+    if out:
+        pairs = (pair for chunk in answered() for pair in chunk)
+        writing.write_answers(out, pairs, pipeline.task, asked["top_k"] is not None)
+    else:
+        for chunk in answered():
+            records = (i.rows[0] | result if unit == "documents" else result for i, result in chunk)
+            sys.stdout.buffer.write(writing.json_lines(records))
             sys.stdout.buffer.flush()
+    for note in report.notes():
+        say(note)
     if errors:
         raise UserError(f"Lines with `error` in place of an answer: {len(errors):,}. {errors[0]}")
+
+
+def _items(
+    path: PathLike, unit: str | None, told: dict[str, Any], pipeline: Pipeline, report: Report
+) -> Iterable[Item]:
+    encoding, layout, schema = (
+        told.get("encoding", "utf-8"),
+        pipeline.layout,
+        pipeline.task.data_schema,
+    )
+    for_tables = told.keys() - {"encoding"}
+    if unit and for_tables:
+        raise UserError(f"`{min(for_tables)}` does not apply with --{unit}. Remove it.")
+    if misfits := for_tables - {*FILE_SETTINGS, schema.input.setting, "sentence_column"}:
+        raise UserError(
+            f"`{min(misfits)}` does not apply to predicting with this model. Remove it."
+        )
+    if unit == "documents":
+        return [unlabelled.document_item(path, encoding)]
+    if unit or not (for_tables or unlabelled.is_table(path, encoding, layout, pipeline.labels)):
+        return unlabelled.line_items(path, encoding)
+    return unlabelled.table_items(path, schema, options_for(path, told, layout), layout, report)
 
 
 def _as_they_come(items: Iterable[Any], most: int) -> Iterator[Iterable[Any]]:

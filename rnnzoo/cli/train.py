@@ -37,7 +37,10 @@ def _with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.command()
 @_with_shared_options
 def train(model: str, values: dict[str, Any], **flags: Any) -> None:
-    """Train MODEL, a name or a YAML config, on files. The same command resumes a stopped run."""
+    """Train on files. The same command resumes a stopped run.
+
+    MODEL is a name, a YAML config, or a saved model.keras to go on from.
+    """
     _run(rnnzoo.train, model, values | given(**flags))
 
 

@@ -1,43 +1,199 @@
-"""The texts to answer in a table, whether or not it has answers too."""
+"""The texts to answer in a file or a data frame, whether or not it has answers too."""
 
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from rnnzoo.data import files, formats
 from rnnzoo.data.cells import is_list, items_of, scalar
-from rnnzoo.data.choosing import known_columns, unclear_columns
+from rnnzoo.data.choosing import choose_columns, known_columns, unclear_columns
 from rnnzoo.data.columns import Columns, columns_of
 from rnnzoo.data.formats import memory
+from rnnzoo.data.formats.records import RecordCells
+from rnnzoo.data.formats.text_file import TextFile
+from rnnzoo.data.headers import columns_called
 from rnnzoo.data.layout import Layout
+from rnnzoo.data.limits import MAX_LINE_LENGTH
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.report import Report
 from rnnzoo.data.schema import Schema
-from rnnzoo.data.table import Row
+from rnnzoo.data.table import Row, Table
+from rnnzoo.data.token_rows import sentence_columns, with_breaks
+from rnnzoo.errors import UserError
 
 
-def input_columns(
-    columns: Columns, schema: Schema, options: ReadOptions, saved: Layout
-) -> list[int]:
-    """The columns of the settings or the layout, or one with a known name, or the only one."""
-    known = known_columns(columns, options, saved)
-    if schema.input.setting in known:
-        return known[schema.input.setting]
-    taken = {index for indices in known.values() for index in indices}
-    if (named := schema.by_names(columns, (None, None), taken)[0]) is not None:
-        return [named]
-    if columns.width == 1 and not taken:
-        return [0]
-    raise unclear_columns(columns, [f"`{schema.input.setting}`"], saved)
+class Item(NamedTuple):
+    """A text to answer, or the reason why it could not be read.
+
+    Attributes:
+        rows: The rows that it came from, by their columns' names. A line of text has none.
+        has_token_rows: Whether there is one of those for each token.
+        is_typed: Whether they are cells of a CSV or TSV file, to be written back as they are.
+    """
+
+    text: str | list[str] | UserError
+    place: str
+    rows: list[dict[str, Any]]
+    has_token_rows: bool = False
+    is_typed: bool = False
 
 
-def text_in(row: Row, columns: Columns, indices: list[int]) -> str | list[str]:
-    """A row's text, or its tokens."""
-    cell, place = columns.joined(row, indices), columns.table.place(row[0])
-    return items_of(cell, place) if is_list(cell) else scalar(cell, place)
+def line_items(path: files.PathLike, encoding: str) -> Iterator[Item]:
+    name = files.display_name(path)
+    lines = files.lines_or_errors(files.pieces(path, encoding, aligned=True), name, encoding)
+    return (Item(line, f"{name}:{number}", []) for number, line in enumerate(lines, 1))
+
+
+def document_item(path: files.PathLike, encoding: str) -> Item:
+    """A whole file as one text, with its line endings, so that offsets count in the file."""
+    name, parts, size = files.display_name(path), [], 0
+    text: str | UserError
+    for piece in files.pieces(path, encoding, aligned=True):
+        parts.append(piece)
+        if (size := size + len(piece)) > MAX_LINE_LENGTH:
+            text = UserError(f"{name}: a document may have {MAX_LINE_LENGTH:,} characters.")
+            break
+    else:
+        whole = "".join(parts).removeprefix("\ufeff")
+        text = whole if files.is_text(whole) else files.not_text(name, encoding)
+    return Item(text, name, [{"file": name}])
+
+
+def is_table(path: files.PathLike, encoding: str, saved: Layout, labels: Collection[str]) -> bool:
+    """Whether its name or its first lines show more than a text a line. A pipe is not looked at."""
+    if files.extension(path) in formats.TABLE_EXTENSIONS:
+        return True
+    if not Path(files.expanded(path)).is_file():
+        return False
+    try:
+        file = TextFile(path, encoding, "auto")
+    except UserError:  # Read as lines, it loses only those that are faulty.
+        return False
+    known = set(labels)
+
+    def is_labelled(line: str) -> bool:
+        cells = line.split("\t")
+        if len(cells) > 1:
+            is_as_trained = saved.format == "tsv" and len(cells) == saved.width
+            return is_as_trained or not known.isdisjoint(map(str.strip, cells))
+        cells = line.split()
+        return "scheme" in saved.settings and len(cells) > 1 and not known.isdisjoint(cells[1:])
+
+    lines = [line for line in file.head if line.strip()]
+    return formats.evident_format(file) != "auto" or sum(map(is_labelled, lines)) > 0.8 * len(lines)
+
+
+def table_items(
+    path: files.PathLike, schema: Schema, options: ReadOptions, saved: Layout, report: Report
+) -> Iterator[Item]:
+    if options.format == "auto":  # One column alone shows no separator.
+        by_name = formats.TABLE_EXTENSIONS.get(files.extension(path), "auto")
+        is_lone = by_name in ("tsv", "conll") and _has_one_column(path, options.encoding)
+        options = options.model_copy(update={"format": "tsv"} if is_lone else {})
+    table = formats.open_file(path, options, report)
+    if not any(cells for _, cells in table.rows.head):
+        return
+    columns, indices = _input_of(table, schema, options, saved)
+    unnamed = schema.input.setting.removesuffix("_column")
+    names = _distinct(columns.names or [unnamed * (n in indices) for n in range(columns.width)])
+    is_typed = table.format in ("csv", "tsv", "conll")
+    rows = columns.rows(report)
+
+    def record(row: Row) -> dict[str, Any]:
+        cells = row[1]
+        return dict(
+            cells.record if isinstance(cells, RecordCells) else zip(names, cells, strict=True)
+        )
+
+    ids = known_columns(columns, options, saved).get("sentence_column")
+    ids = ids or [index for index in sentence_columns(columns.names) if index not in indices]
+    if not (schema.has_token_rows and _are_tokens(columns, indices[0], bool(ids))):
+        for row in filter(_has_cells, rows):
+            text = _text_in(row, columns, indices)
+            yield Item(text, table.place(row[0]), [record(row)], False, is_typed)
+        return
+    for has_cells, run in groupby(with_breaks(rows, columns, ids, indices[0] > 0), _has_cells):
+        if has_cells:
+            sentence = list(run)
+            tokens = [str(_text_in(row, columns, indices)) for row in sentence]
+            tokens = [token.strip() or token for token in tokens]
+            records = list(map(record, sentence))
+            yield Item(tokens, table.place(sentence[0][0]), records, True, is_typed)
 
 
 def texts_of_frame(frame: Any, schema: Schema, saved: Layout) -> list[str | list[str]]:
     """One text for each row of a data frame."""
     if not len(frame):
         return []
-    columns = columns_of(memory.open_table(frame, None), schema, ReadOptions(), saved)
-    indices = input_columns(columns, schema, ReadOptions(), saved)
-    return [text_in(row, columns, indices) for row in columns.rows(Report())]
+    table = memory.open_table(frame, report := Report(needs_answers=False))
+    columns, indices = _input_of(table, schema, ReadOptions(), saved)
+    return [_text_in(row, columns, indices) for row in columns.rows(report)]
+
+
+def _has_cells(row: Row) -> bool:
+    return bool(row[1])
+
+
+def _has_one_column(path: files.PathLike, encoding: str) -> bool:
+    if not Path(files.expanded(path)).is_file():  # A pipe can be read only once.
+        return False
+    lines = TextFile(path, encoding, "auto").opening_lines()
+    separator = "\t" if files.extension(path) == ".tsv" else None
+    return all(len(line.split(separator)) == 1 for line in lines)
+
+
+def _input_of(
+    table: Table, schema: Schema, options: ReadOptions, saved: Layout
+) -> tuple[Columns, list[int]]:
+    """The columns of the settings or the layout, or one with a known name, or the evident one."""
+    setting = schema.input.setting
+    # The input's name alone marks a header here, since there may be no column of answers.
+    names = saved.columns.get(setting, [])
+    first = next((cells for _, cells in table.rows.head if cells), [])
+    if table.is_grid and table.task is None and (found := schema.input.find(first)):
+        is_as_trained = names and all(columns_called(first, str(name)) for name in names)
+        names = names if is_as_trained else [first[found[0]].strip()]
+    columns = columns_of(
+        table, schema, options, saved.model_copy(update={"columns": {setting: names}})
+    )
+    known = known_columns(columns, options, saved)
+    if setting in known:
+        return columns, known[setting]
+    taken = {index for indices in known.values() for index in indices}
+    if (named := schema.by_names(columns, (None, None), taken)[0]) is not None:
+        return columns, [named]
+    if columns.width == 1 and not taken:
+        return columns, [0]
+    if "data.text" in (columns.names or []):  # Label Studio's.
+        return columns, columns_called(columns.names or [], "data.text")
+    with suppress(UserError):
+        if columns.names is None:
+            return columns, choose_columns(columns, schema, options, saved).input
+    raise unclear_columns(columns, [f"`{setting}`"], saved)
+
+
+def _are_tokens(columns: Columns, index: int, has_ids: bool) -> bool:
+    """Whether a row is one token, and not a sentence."""
+    table, texts = columns.table, columns.texts[index]
+    if any(map(is_list, columns.values[index])) or sum(" " in t for t in texts) > len(texts) / 4:
+        return False
+    rows = [cells for number, cells in table.rows.head if number > columns.start]
+    has_breaks = sum(has_cells for has_cells, _ in groupby(rows, bool)) > 1
+    return has_ids or has_breaks or table.task == "tagging"
+
+
+def _text_in(row: Row, columns: Columns, indices: list[int]) -> str | list[str]:
+    """A row's text, or its tokens."""
+    cell, place = columns.joined(row, indices), columns.table.place(row[0])
+    return items_of(cell, place) if is_list(cell) else scalar(cell, place)
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    """A column without a name of its own is called by its number."""
+    names = list(names)
+    return [
+        name if name and names.index(name) == at else f"{name or 'column'}_{at + 1}"
+        for at, name in enumerate(names)
+    ]

@@ -69,6 +69,10 @@ class Feature(ABC):
         """The hyperparameters that it decides."""
         return {}
 
+    def grown(self, sentences: Sentences, options: FeatureOptions) -> Self:
+        """The feature with what new training sentences add. Its ids keep their meaning."""
+        return self
+
     def sizes(self, sentences: Rows) -> np.ndarray:
         """How much of a batch each sentence takes when a model is run, in tokens."""
         return sentences.lengths

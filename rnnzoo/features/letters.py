@@ -1,7 +1,7 @@
 """The input `chars`: each word's letters."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Self
 
@@ -41,6 +41,10 @@ class Letters(FittedFeature):
             )
         # Letters seen once count as unknown, which trains the unknown letter's vector.
         return cls(Vocabulary.of(counts, min_count=2))
+
+    def grown(self, sentences: Sentences, options: FeatureOptions) -> Self:
+        new = self.fit(sentences, options, []).vocabulary
+        return replace(self, vocabulary=self.vocabulary.grown(new))
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self | None:

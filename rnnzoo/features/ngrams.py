@@ -83,6 +83,14 @@ class Ngrams(Feature):
         rarity = np.log((1 + len(rows.lengths)) / (1 + texts[kept])) + 1
         return cls(hashes[kept].astype("<u4"), rarity.astype("<f2"))
 
+    def joined_with(self, other: "Ngrams") -> "Ngrams":
+        """These n-grams, and the other's commonest as far as there is room."""
+        new = np.flatnonzero(~np.isin(other.hashes, self.hashes))
+        new = new[np.argsort(other.rarity[new], kind="stable")[: MAX_NGRAMS - len(self.hashes)]]
+        hashes = np.concatenate([self.hashes, other.hashes[new]])
+        order = np.argsort(hashes)
+        return Ngrams(hashes[order], np.concatenate([self.rarity, other.rarity[new]])[order])
+
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self | None:
         if "ngrams" not in saved:

@@ -48,6 +48,14 @@ class Vocabulary:
         private = set(filter(is_private, tokens)) if is_private else set()
         return cls([*(t for t in tokens if t not in private), *sorted(set(map(hashed, private)))])
 
+    def grown(self, other: "Vocabulary") -> "Vocabulary":
+        """These entries, and then the other's new ones."""
+        known = {hashed(entry) if isinstance(entry, str) else entry for entry in self.entries}
+        new = (
+            e for e in other.entries if (e not in self if isinstance(e, str) else e not in known)
+        )
+        return Vocabulary([*self.entries, *new], self.first)
+
     def __len__(self) -> int:
         return self.first + len(self.entries)
 

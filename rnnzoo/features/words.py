@@ -1,7 +1,7 @@
 """The input `tokens`: each word's id."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
 from typing import Any, Self
@@ -43,6 +43,10 @@ class Words(FittedFeature):
             counts[spelling(token, lowercase)] += count
         held_by = holders(sentences, lambda token: spelling(token, lowercase))
         return cls(Vocabulary.of(counts, options.min_count, lambda w: held_by[w] == 1), lowercase)
+
+    def grown(self, sentences: Sentences, options: FeatureOptions) -> Self:
+        new = self.fit(sentences, options, []).vocabulary
+        return replace(self, vocabulary=self.vocabulary.grown(new))
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:

@@ -13,8 +13,10 @@ import keras
 from rnnzoo.atomic import replacing
 from rnnzoo.errors import UserError
 from rnnzoo.format_version import FORMAT_VERSION, check_format
+from rnnzoo.hparams.shared import Common
 from rnnzoo.models.assembly import bare_copy
 from rnnzoo.models.base import ZooModel
+from rnnzoo.models.parts import optimizer_for
 
 MEMBER = "rnnzoo.json"
 MAX_JSON_BYTES = 512 * 2**20
@@ -54,8 +56,16 @@ def read(path: Path) -> tuple[keras.Model, dict[str, Any] | None]:
     if text_side is None and not isinstance(model, ZooModel):
         raise UserError("rnnzoo did not write this model. Open it with keras.saving.load_model.")
     if isinstance(model, ZooModel) and not model.compiled:
-        model.compile()
+        model.compile(_optimizer_of(model.recipe.hparams))
     return model, text_side
+
+
+def _optimizer_of(recipe: dict[str, Any]) -> Any:
+    """A new optimizer like the one that the model was trained with."""
+    if "lazy_embeddings" not in recipe:  # A user's builder chose it.
+        return "adam"
+    values: dict[str, Any] = {"global_clipnorm": None, **recipe}
+    return optimizer_for(Common.model_construct(**values))
 
 
 def _text_side(path: Path) -> dict[str, Any] | None:

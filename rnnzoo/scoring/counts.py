@@ -1,6 +1,7 @@
 """Precision, recall and F1 from counts."""
 
 from collections import Counter
+from typing import Any
 
 
 def percent(part: float, whole: float) -> float:
@@ -28,3 +29,8 @@ def scores_by_label(
         }
         for name in sorted(gold | predicted)
     }
+
+
+def commonest_confusions(pairs: Counter[tuple[str, str]]) -> list[dict[str, Any]]:
+    ranked = sorted((-count, *pair) for pair, count in pairs.items())[:10]
+    return [{"gold": gold, "predicted": given, "count": -n} for n, gold, given in ranked]

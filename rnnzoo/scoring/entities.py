@@ -1,10 +1,15 @@
 """Entity scores, as conlleval and seqeval's default mode give them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rnnzoo.scoring.counts import percent, precision_recall_f1, scores_by_label
+from rnnzoo.scoring.counts import (
+    commonest_confusions,
+    percent,
+    precision_recall_f1,
+    scores_by_label,
+)
 from rnnzoo.text.schemes import Scheme, Span, is_partial, may_join, spans
 
 
@@ -26,12 +31,14 @@ def entity_scores(
 
     Returns:
         Micro-averaged `precision`, `recall` and `f1`; the `accuracy` of the tags; and under
-        `types`, each type's three scores and its `support`, the number of gold entities.
+        `types`, each type's three scores and its `support`, the number of gold entities. In
+        `confusions`, a type against itself means wrong boundaries.
     """
     wanted: Counter[str] = Counter()
     found: Counter[str] = Counter()
     right: Counter[str] = Counter()
     matches: Counter[bool] = Counter()
+    confused: Counter[tuple[str, str]] = Counter()
     for truth, guess in zip(gold, predicted, strict=True):
         pairs = zip(truth, guess, strict=True)
         matches.update(a == b for a, b in pairs if not (partial and is_partial(a)))
@@ -42,11 +49,24 @@ def entity_scores(
         wanted.update(span.label for span in true_spans)
         found.update(span.label for span in guessed_spans)
         right.update(span.label for span in true_spans & guessed_spans)
+        confused.update(_confusions(true_spans - guessed_spans, guessed_spans - true_spans))
     return {
         **precision_recall_f1(right.total(), found.total(), wanted.total()),
         "accuracy": percent(matches[True], matches.total()),
         "types": scores_by_label(right, found, wanted),
+        "confusions": commonest_confusions(confused),
     }
+
+
+def _confusions(missed: set[Span], false: set[Span]) -> Iterator[tuple[str, str]]:
+    """Pair each missed entity with a false one that overlaps it. "O" stands for none."""
+    owners = {at: span for span in false for at in range(span.start, span.end)}
+    unpaired = set(false)
+    for span in missed:
+        other = next((owners[at] for at in range(span.start, span.end) if at in owners), None)
+        unpaired -= {other}
+        yield span.label, other.label if other else "O"
+    yield from (("O", span.label) for span in unpaired)
 
 
 def _is_settled(span: Span, gold: Sequence[str]) -> bool:

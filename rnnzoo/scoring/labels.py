@@ -4,7 +4,12 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from rnnzoo.scoring.counts import percent, precision_recall_f1, scores_by_label
+from rnnzoo.scoring.counts import (
+    commonest_confusions,
+    percent,
+    precision_recall_f1,
+    scores_by_label,
+)
 
 
 def label_scores(gold: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:
@@ -15,12 +20,12 @@ def label_scores(gold: Sequence[str], predicted: Sequence[str]) -> dict[str, Any
     pairs = Counter(zip(gold, predicted, strict=True))
     right = Counter({a: count for (a, b), count in pairs.items() if a == b})
     labels = scores_by_label(right, Counter(predicted), Counter(gold))
-    mistakes = sorted((-count, a, b) for (a, b), count in pairs.items() if a != b)
+    wrong = Counter({(a, b): count for (a, b), count in pairs.items() if a != b})
     return {
         "accuracy": percent(right.total(), len(gold)),
         "macro_f1": _macro_f1(labels),
         "labels": labels,
-        "confusions": [{"gold": a, "predicted": b, "count": -n} for n, a, b in mistakes[:10]],
+        "confusions": commonest_confusions(wrong),
     }
 
 

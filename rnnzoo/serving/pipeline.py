@@ -19,9 +19,10 @@ from rnnzoo.declarations import checked
 from rnnzoo.errors import UserError, shown, suggest
 from rnnzoo.features.base import Feature
 from rnnzoo.features.inputs import Inputs
+from rnnzoo.serving.review import Review
 from rnnzoo.tasks.base import PredictOptions, Task, Text
 from rnnzoo.tasks.network import Network
-from rnnzoo.tasks.results import Result
+from rnnzoo.tasks.results import Result, Results
 from rnnzoo.tasks.seq2seq import Seq2SeqTask
 from rnnzoo.text.tokenizers import Tokenizer
 
@@ -83,7 +84,7 @@ class Pipeline:
 
     def predict(self, texts: Iterable[Text], **options: Any) -> list[Any]:
         """Return one result for each text, list of tokens or row of a data frame, in order."""
-        return list(self.stream(texts, **options))
+        return Results(self.stream(texts, **options))
 
     def stream(self, texts: Iterable[Text], **options: Any) -> Iterator[Any]:
         """Like `predict`, but yield results as they come, in memory that does not grow."""
@@ -147,6 +148,12 @@ class Pipeline:
         """
         examples, notes = self.read(data, **read_options)
         return self.score(examples) | {"notes": notes}
+
+    def review(self, data: Source, **read_options: Any) -> Review:
+        """Find where the model and the labels disagree, surest first."""
+        examples, notes = self.read(data, **read_options)
+        mistakes = self.task.mistakes(self.network, examples, self.sentences(examples))
+        return Review(mistakes, self.task, self.score(examples) | {"notes": notes})
 
     def attention(self, text: Text, output: str) -> tuple[list[str], list[str], np.ndarray]:
         """The tokens of `text` and of `output`, and the `(output, text)` attention weights."""

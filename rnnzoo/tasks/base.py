@@ -48,6 +48,7 @@ class Mistake(NamedTuple):
     example: Example
     right: str
     predicted: str
+    tags: Sequence[str] = ()  # All that a tagger gave.
 
 
 class PredictOptions(BaseModel):
@@ -72,6 +73,8 @@ class Task(BaseModel):
         head_hparam: The hyperparameter by which a builder shows that it can do the task.
         predict_options: The options of `predict`.
         link: What turns its scores into outputs, if it has one set of them for a whole text.
+        echo: The field of a result that repeats the input.
+        sureness_name: What a mistake's `sureness` is.
         epochs: How many epochs a run takes, on data of a middling size.
         word_dropout: The default of that setting.
     """
@@ -83,6 +86,8 @@ class Task(BaseModel):
     head_hparam: ClassVar[str]
     predict_options: ClassVar[type[PredictOptions]] = PredictOptions
     link: ClassVar[str | None] = None
+    echo: ClassVar[str] = "text"
+    sureness_name: ClassVar[str] = "probability"
     epochs: ClassVar[int] = 20
     word_dropout: ClassVar[float] = 0.05
 
@@ -109,6 +114,10 @@ class Task(BaseModel):
     @abstractmethod
     def fit(cls, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
         """Learn what the answers can be. `sentences` are the examples' tokens."""
+
+    def grown(self, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
+        """The task with the further answers of new data, after its own."""
+        return self
 
     @abstractmethod
     def hparams(self, options: TaskOptions) -> dict[str, Any]:
@@ -205,6 +214,10 @@ def unseen_notes(
     listed = ", ".join(f"{shown(label)} ({count:,})" for label, count in counts.most_common(10))
     more = f" and {len(counts) - 10:,} more" if len(counts) > 10 else ""
     return [f"{unseen[0][1]}: labels that training never saw count as misses: {listed}{more}."]
+
+
+def appended(old: Sequence[str], new: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys([*old, *new]))
 
 
 def joined(text: Text) -> str:

@@ -98,6 +98,12 @@ class Chain:
         totals = np.logaddexp.reduce(self._passes[0][self._last, self._rows], axis=1)
         return np.where(self.lengths > 0, totals, 0)
 
+    def tag_probabilities(self, ids: np.ndarray) -> np.ndarray:
+        """`(batch, time)`: the probability of each of these legal tags, whatever the others are."""
+        at = np.arange(ids.shape[1]), self._rows[:, None], ids
+        logs = self._passes[0][at] + self._passes[1][at] - self._emissions[at]
+        return np.exp(np.minimum(logs - self.log_partition[:, None], 0))
+
     def span_probabilities(
         self, spans: np.ndarray, members: np.ndarray, continues: np.ndarray
     ) -> np.ndarray:

@@ -21,6 +21,7 @@ from rnnzoo.tasks.base import (
     Targets,
     Task,
     Text,
+    appended,
     joined,
     unseen_notes,
 )
@@ -77,6 +78,10 @@ class ClassificationTask(Task):
     @classmethod
     def fit(cls, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
         return cls(labels=class_labels(corpus, {example.answer for example in corpus.examples}))
+
+    def grown(self, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
+        labels = class_labels(corpus, {*self.labels, *self.counted_labels(corpus)})
+        return type(self)(labels=appended(self.labels, labels))
 
     def hparams(self, options: TaskOptions) -> dict[str, Any]:
         self.example_weights([Example("", self.labels[0], "")], options)  # Refuse a wrong name now.

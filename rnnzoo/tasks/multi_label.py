@@ -15,7 +15,16 @@ from rnnzoo.errors import UserError
 from rnnzoo.features.base import Sentences
 from rnnzoo.features.batching import Rows
 from rnnzoo.scoring.labels import label_set_scores
-from rnnzoo.tasks.base import CHUNK_NUMBERS, Mistake, Targets, Task, Text, joined, unseen_notes
+from rnnzoo.tasks.base import (
+    CHUNK_NUMBERS,
+    Mistake,
+    Targets,
+    Task,
+    Text,
+    appended,
+    joined,
+    unseen_notes,
+)
 from rnnzoo.tasks.classification import ClassOptions, by_label, class_labels
 from rnnzoo.tasks.network import Network
 from rnnzoo.tasks.options import TaskOptions
@@ -74,6 +83,10 @@ class MultiLabelTask(Task):
     @classmethod
     def fit(cls, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
         return cls(labels=class_labels(corpus, set(cls.counted_labels(corpus))))
+
+    def grown(self, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
+        labels = class_labels(corpus, {*self.labels, *self.counted_labels(corpus)})
+        return type(self)(labels=appended(self.labels, labels))
 
     def hparams(self, options: TaskOptions) -> dict[str, Any]:
         return {"num_classes": len(self.labels), "multi_label": True}

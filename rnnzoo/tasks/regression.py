@@ -77,6 +77,7 @@ class RegressionTask(Task):
     data_schema = ScoredSchema()
     head_hparam = "num_outputs"
     link = "linear"
+    sureness_name = "difference"
 
     mean: FiniteFloat
     spread: float = Field(gt=0)

@@ -17,7 +17,7 @@ from rnnzoo.features.base import Arrays, Sentences
 from rnnzoo.features.batching import Rows
 from rnnzoo.features.vocabulary import holders
 from rnnzoo.scoring.sequences import sequence_scores
-from rnnzoo.tasks.base import Mistake, PredictOptions, Targets, Task, Text, joined
+from rnnzoo.tasks.base import Mistake, PredictOptions, Targets, Task, Text, appended, joined
 from rnnzoo.tasks.network import BATCH_ROWS, DivergedError, Network
 from rnnzoo.tasks.options import MAX_BEAM_SIZE, TaskOptions
 from rnnzoo.tasks.results import Result
@@ -58,6 +58,8 @@ class Seq2SeqTask(Task):
     data_schema = PairedSchema()
     head_hparam = "target_vocab_size"
     predict_options = Seq2SeqOptions
+    echo = "source"
+    sureness_name = "difference"
     epochs = 40
     word_dropout = 0.0
 
@@ -103,7 +105,28 @@ class Seq2SeqTask(Task):
     def fit(cls, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
         answers = [example.answer for example in corpus.examples]
         writer = tokenizer_for_sequences(options.target_tokenizer, answers, True)
-        written = list(map(writer.split, answers))
+        return cls._with_writer(writer, corpus, sentences, options)
+
+    def grown(self, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
+        new = self._with_writer(self.writer, corpus, sentences, options)
+        growth = max(self.decoding.growth, new.decoding.growth)
+        return type(self)(
+            target_tokenizer=self.target_tokenizer,
+            targets=appended(self.words, new.words),
+            endings=appended(self.endings, new.endings),
+            search=new.decoding.model_copy(update={"growth": growth}),
+        )
+
+    def places_of(self, earlier: Any) -> np.ndarray:
+        """The ids that an earlier task's have now. New words have moved its endings."""
+        endings = FIRST_TARGET + len(self.words) + np.arange(len(earlier.endings))
+        return np.concatenate([np.arange(FIRST_TARGET + len(earlier.words)), endings])
+
+    @classmethod
+    def _with_writer(
+        cls, writer: Tokenizer, corpus: Corpus, sentences: Sentences, options: TaskOptions
+    ) -> Self:
+        written = [writer.split(example.answer) for example in corpus.examples]
         held_by = holders(written, str.strip)
         parts = [
             [(t, "") if held_by[t.strip()] > 1 else _spelled(t) for t in each] for each in written

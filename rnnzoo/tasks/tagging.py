@@ -16,7 +16,16 @@ from rnnzoo.features.batching import Rows
 from rnnzoo.scoring.entities import entity_scores
 from rnnzoo.scoring.labels import label_scores
 from rnnzoo.tasks import marks
-from rnnzoo.tasks.base import CHUNK_NUMBERS, Mistake, Targets, Task, Text, joined, unseen_notes
+from rnnzoo.tasks.base import (
+    CHUNK_NUMBERS,
+    Mistake,
+    Targets,
+    Task,
+    Text,
+    appended,
+    joined,
+    unseen_notes,
+)
 from rnnzoo.tasks.calibration import best_temperature
 from rnnzoo.tasks.chain import Chain
 from rnnzoo.tasks.network import DivergedError, Network
@@ -86,6 +95,12 @@ class TaggingTask(Task):
         return cls(
             tags=tags_of(corpus), scheme=corpus.scheme, partial=corpus.partial, hidden_marks=hidden
         )
+
+    def grown(self, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
+        new = self.fit(corpus, sentences, options)
+        hidden = self.hidden_marks and new.hidden_marks
+        tags = appended(self.tags, new.tags)
+        return type(self)(tags=tags, scheme=self.scheme, partial=new.partial, hidden_marks=hidden)
 
     def hparams(self, options: TaskOptions) -> dict[str, Any]:
         head: dict[str, Any] = {"num_tags": len(self.tags)}
@@ -292,15 +307,34 @@ class TaggingTask(Task):
     def mistakes(
         self, network: Network, examples: Sequence[Example], sentences: Sentences
     ) -> Iterator[Mistake]:
-        for example, answer in zip(examples, self.answers(network, sentences), strict=True):
-            pairs = enumerate(zip(example.answer, answer, strict=True))
-            wrong = [n for n, (a, b) in pairs if a != b and b not in (alternatives(a) or [b])]
-            if wrong:
-                right, given = (
-                    " ".join(f"{example.text[n]}/{tags[n]}" for n in wrong)
-                    for tags in (example.answer, answer)
-                )
-                yield Mistake(len(wrong), example, right, given)
+        """A sentence counts by the disputed tag of which the model is surest."""
+        kept = self._kept(sentences)
+        for rows, lengths, outputs in self._outputs(network, _only(kept, sentences)):
+            ids = self._best_ids(outputs, lengths)
+            chances = Chain(outputs, lengths, None, self.temperature).tag_probabilities(ids)
+            for number, row in enumerate(rows):
+                example, tags = examples[row], self._names(ids[number, : lengths[number]].tolist())
+                places = kept.get(row, range(len(tags)))
+                if row in kept:
+                    tags = marks.with_marks(tags, places, len(example.text), self.scheme)
+                pairs = enumerate(zip(example.answer, tags, strict=True))
+                wrong = {n for n, (a, b) in pairs if a != b and not self._allows(a, b)}
+                if wrong:
+                    disputed = chances[number, [n for n, at in enumerate(places) if at in wrong]]
+                    right, given = (
+                        self._at(wrong, example.text, each) for each in (example.answer, tags)
+                    )
+                    yield Mistake(float(disputed.max(initial=0)), example, right, given, tags)
+
+    def _allows(self, label: str, tag: str) -> bool:
+        return self._is_open(label) and tag in (alternatives(label) or [tag])
+
+    def _at(self, places: set[int], tokens: Sequence[str], tags: Sequence[str]) -> str:
+        """The entities that touch these places, or the plain tags there."""
+        found = [(n, n + 1, tags[n]) for n in sorted(places)]
+        if self.scheme != "plain":
+            found = [s for s in spans(tags, self.scheme) if places.intersection(range(*s[:2]))]
+        return ", ".join(f"{' '.join(tokens[a:b])}/{label}" for a, b, label in found) or "(none)"
 
     def grids(
         self, network: Network, dev: Sequence[Example], sentences: Sentences, answers: Sequence[Any]

@@ -56,7 +56,7 @@ def read_config(path: Path) -> dict[str, Any]:
         raise UserError(f"{path}: expected lines of `key: value`, such as `model: bilstm`.")
     for key, value in values.items():
         is_file_of_names = key.endswith("_names") and isinstance(value, str) and "," not in value
-        if key in PATH_SETTINGS or is_file_of_names:
+        if key in PATH_SETTINGS or is_file_of_names or key == "model" and ".keras" in str(value):
             values[key] = anchored(value, path.parent)
     return values
 

@@ -1,8 +1,8 @@
 """A frozen transformer's word vectors in training: each text is encoded once, and kept on disk."""
 
 import tempfile
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -47,21 +47,43 @@ class Context(Feature):
 
     is_pretrained = True
 
-    def __init__(self, transformer: Transformer, for_tags: bool, num_layers: int | None) -> None:
-        self._transformer, depth = transformer, transformer.sizes["num_layers"]
+    def __init__(
+        self,
+        pieces: Pieces,
+        width: int,
+        new_layer: Callable[[], Any],
+        standard: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> None:
+        self.pieces, self._width, self._new_layer = pieces, width, new_layer
+        self.verbose = False
+        self._standard = standard
+        self._starts: dict[tuple[str, ...], int] = {}
+        self._count = 0
+
+    @classmethod
+    def of(cls, transformer: Transformer, for_tags: bool, num_layers: int | None) -> "Context":
+        depth = transformer.sizes["num_layers"]
         if num_layers is not None and num_layers > depth:
             raise UserError(
                 f"encoder_layers is {num_layers}, but {transformer.source} has {depth}."
             )
         embeds = not for_tags and transformer.embeds_sentences
-        self.num_layers = num_layers or (depth if embeds or depth <= 6 else 2 * depth // 3)
-        self._averaged = 1 if embeds else self.num_layers
-        self.pieces = Pieces(transformer.subwords, transformer.sizes["window"])
-        self.verbose = False
-        self._width = transformer.sizes["width"]
-        self._starts: dict[tuple[str, ...], int] = {}
-        self._count = 0
-        self._standard: tuple[np.ndarray, np.ndarray] | None = None
+        used = num_layers or (depth if embeds or depth <= 6 else 2 * depth // 3)
+        new_layer = partial(encoder_layer, transformer, used, 1 if embeds else used)
+        pieces = Pieces(transformer.subwords, transformer.sizes["window"])
+        return cls(pieces, transformer.sizes["width"], new_layer)
+
+    @classmethod
+    def of_saved(cls, pieces: Pieces, saved: Any) -> "Context":
+        """From a finished model's layer."""
+
+        def new_layer() -> Any:
+            layer = type(saved).from_config(saved.get_config())
+            for variable, value in zip(layer.pretrained, saved.pretrained, strict=True):
+                variable.assign(value)
+            return layer
+
+        return cls(pieces, saved.width, new_layer, (saved.shift.numpy(), saved.scale.numpy()))
 
     def hparams(self) -> dict[str, Any]:
         return {"context_dim": self._width}
@@ -78,12 +100,12 @@ class Context(Feature):
         from rnnzoo.models.assembly import encoder_model
         from rnnzoo.models.runner import KerasRunner
 
-        layer = encoder_layer(self._transformer, self.num_layers, self._averaged)
+        layer = self._new_layer()
         return Network([NO_WORDS, self.pieces], KerasRunner(encoder_model(layer)))
 
     def standardised_layer(self) -> Any:
         """A transformer that gives what `encoder` does, but for rounding."""
-        layer = encoder_layer(self._transformer, self.num_layers, self._averaged)
+        layer = self._new_layer()
         assert self._standard is not None
         layer.shift.assign(self._standard[0])
         layer.scale.assign(self._standard[1])

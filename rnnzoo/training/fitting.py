@@ -51,7 +51,12 @@ class Job:
         hparams = {
             k: v for k, v in self.entry.plain_values(values).items() if k not in NOT_FOR_TEXT
         }
-        return {"model": self.entry.name, **hparams, **self.prepared.config()}
+        earlier = self.prepared.training.earlier
+        return {
+            "model": str(earlier.path) if earlier else self.entry.name,
+            **hparams,
+            **self.prepared.config(),
+        }
 
     def new_pipeline(self) -> Pipeline:
         """The prepared pipeline around a new, seeded model."""
@@ -59,6 +64,8 @@ class Job:
         keras.utils.set_random_seed(prepared.settings.seed)
         with self.replicas.scope():
             model = build(name, **prepared.hparams_for(self.entry, self.hparams))
+        if prepared.training.earlier:
+            prepared.training.earlier.copy_into(model, prepared.pipeline.task)
         pipeline = prepared.pipeline.with_runner(KerasRunner(model))
         if pipeline.task.name == "tagging" and not isinstance(model, Tagger):
             raise UserError(f"For tagging, the builder of {name} must return an rnnzoo.Tagger.")

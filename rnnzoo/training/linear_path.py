@@ -45,18 +45,58 @@ class _Adagrad:
         self.values[rows] -= self._rate * gradient / np.sqrt(squares)
 
 
+@dataclass(frozen=True)
+class LinearStart:
+    """The weights of a saved model's layers, which have its shares folded into them."""
+
+    ngrams: Ngrams | None
+    ngram_weights: Sequence[np.ndarray]
+    mean_weights: Sequence[np.ndarray]
+    bias: np.ndarray
+
+    @property
+    def unfolding(self) -> int:
+        """What undoes the usual shares, which are equal."""
+        return 1 + bool(self.ngram_weights) + bool(self.mean_weights)
+
+    def scores_of(self, ngrams: Ngrams, classes: int) -> Any:
+        """Sparse `(ids, classes)` weights, for n-grams and classes that have grown."""
+        assert self.ngrams is not None
+        table, scales, *targets = self.ngram_weights
+        rows, slots = np.nonzero(table)
+        ids = np.searchsorted(ngrams.hashes, self.ngrams.hashes)[rows - 1] + 1
+        values = table[rows, slots] * scales[rows] * self.unfolding
+        where = ids, targets[0][rows, slots] if targets else slots
+        return sparse.csr_array((values, where), (len(ngrams.hashes) + 1, classes))
+
+
 class NgramModel:
     """Scores for each class from a text's n-grams."""
 
     passes, least_steps = 3, 200
 
-    def __init__(self, sentences: Sentences, labels: Labels, classes: int, link: str) -> None:
+    def __init__(
+        self,
+        sentences: Sentences,
+        labels: Labels,
+        classes: int,
+        link: str,
+        start: LinearStart | None,
+    ) -> None:
         self.feature, self._classes = Ngrams.of(sentences), classes
+        if start and start.ngrams:
+            self.feature = start.ngrams.joined_with(self.feature)
         self.training_inputs = self.inputs(sentences)
         size = len(self.feature.hashes) + 1
         spread = min(classes, MAX_WEIGHTS // size)
-        self._targets = None if spread == classes else self._commonest_classes(labels, spread)
-        self._weights = _Adagrad((size, spread), _NGRAM_RATES[link])
+        first = (
+            start.scores_of(self.feature, classes) if start else sparse.csr_array((size, classes))
+        )
+        self._weights, self._targets = _Adagrad((size, spread), _NGRAM_RATES[link]), None
+        if spread == classes:
+            self._weights.values[:] = first.toarray()
+        else:
+            self._targets = self._commonest_classes(labels, first)
 
     def inputs(self, sentences: Sentences) -> Any:
         inputs, width = Inputs([self.feature], sentences), len(self.feature.hashes) + 1
@@ -70,17 +110,21 @@ class NgramModel:
             )
         return sparse.vstack(parts, "csr")[np.argsort(np.concatenate(batches))]
 
-    def _commonest_classes(self, labels: Labels, spread: int) -> np.ndarray:
-        """For each n-gram, the classes that it stands with most. Any left over are class 0."""
-        count = self.training_inputs.shape[0]
+    def _commonest_classes(self, labels: Labels, first: Any) -> np.ndarray:
+        """For each n-gram, the classes that it stands with most. Any left over are class 0.
+
+        Their weights start from the sparse `first`.
+        """
+        count, spread = self.training_inputs.shape[0], self._weights.values.shape[1]
         chunks = np.array_split(np.arange(count), math.ceil(count / 256))
         hot = sparse.vstack([sparse.csr_array(labels(rows)) for rows in chunks])
-        together = (self.training_inputs.T @ hot).tocoo()
+        together = (self.training_inputs.T @ hot + first.maximum(0)).tocoo()
         order = np.lexsort((-together.data, together.row))
         rows, columns = together.row[order], together.col[order]
         ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
         targets = np.zeros((together.shape[0], spread), "int32")
-        targets[rows[ranks < spread], ranks[ranks < spread]] = columns[ranks < spread]
+        rows, ranks, columns = (each[ranks < spread] for each in (rows, ranks, columns))
+        targets[rows, ranks], self._weights.values[rows, ranks] = columns, first[rows, columns]
         return targets
 
     def scores(self, x: Any) -> np.ndarray:
@@ -122,10 +166,15 @@ class MeanModel:
 
     passes, least_steps = 10, 1500
 
-    def __init__(self, sentences: Sentences, feature: Any, classes: int, link: str) -> None:
+    def __init__(
+        self, sentences: Sentences, feature: Any, classes: int, link: str, start: LinearStart | None
+    ) -> None:
         self._feature = feature
         self.training_inputs = self.inputs(sentences)
         self._weights = _Adagrad((self.training_inputs.shape[1], classes), _MEAN_RATES[link])
+        if start:
+            (kernel,) = start.mean_weights
+            self._weights.values[:, : kernel.shape[1]] = kernel * start.unfolding
 
     def inputs(self, sentences: Sentences) -> np.ndarray:
         inputs = Inputs([self._feature], sentences)
@@ -162,17 +211,20 @@ class LinearPath:
         with_ngrams: bool,
         vectors: Feature | None,
         seed: int,
+        start: LinearStart | None,
     ) -> "LinearPath":
         classes, models = labels(np.zeros(1, int)).shape[1], dict[str, Any]()
         if with_ngrams:
-            models["ngrams"] = NgramModel(sentences, labels, classes, link)
+            models["ngrams"] = NgramModel(sentences, labels, classes, link, start)
         if vectors is not None:
-            models["mean"] = MeanModel(sentences, vectors, classes, link)
-        rng = np.random.default_rng(seed)
+            models["mean"] = MeanModel(sentences, vectors, classes, link, start)
+        rng, bias = np.random.default_rng(seed), np.zeros(classes)
+        if start:
+            bias[: len(start.bias)] = start.bias * start.unfolding / len(models)
         return cls(
             link,
             models,
-            {name: _train(m, labels, weights, link, rng) for name, m in models.items()},
+            {name: _train(m, bias, labels, weights, link, rng) for name, m in models.items()},
         )
 
     def shares(
@@ -231,11 +283,17 @@ class LinearPath:
 
 
 def _train(
-    model: Any, labels: Labels, weights: np.ndarray, link: str, rng: np.random.Generator
+    model: Any,
+    first_bias: np.ndarray,
+    labels: Labels,
+    weights: np.ndarray,
+    link: str,
+    rng: np.random.Generator,
 ) -> np.ndarray:
-    """Adagrad from zero, which stops early enough to need no penalty. Return the bias."""
+    """Adagrad, which stops early enough to need no penalty. Return the bias."""
     batches = math.ceil(len(weights) / _BATCH)
-    bias = _Adagrad(labels(np.zeros(1, int)).shape[1:], 0.3)
+    bias = _Adagrad(first_bias.shape, 0.3)
+    bias.values[:] = first_bias
     for _ in range(min(max(model.passes, math.ceil(model.least_steps / batches)), 100)):
         for rows in np.array_split(rng.permutation(len(weights)), batches):
             x = model.training_inputs[rows]

@@ -25,6 +25,7 @@ from rnnzoo.tasks.base import Targets
 from rnnzoo.text.tokenizers import Tokenizer
 from rnnzoo.training.config_file import PATH_SETTINGS, anchored
 from rnnzoo.training.context import Context, context_of
+from rnnzoo.training.continuing import Earlier
 from rnnzoo.training.dataset import Dataset
 from rnnzoo.training.resolving import resolved
 from rnnzoo.training.settings import SPLITS, RunSettings, default_epochs
@@ -39,6 +40,7 @@ class Training:
     Attributes:
         pipeline: The vocabularies, without a model.
         settings: Those that shape the data.
+        earlier: The saved model to go on from, if any.
     """
 
     corpus: Corpus
@@ -46,6 +48,7 @@ class Training:
     sentences: Sentences
     targets: Targets
     settings: RunSettings
+    earlier: Earlier | None = None
 
     @classmethod
     def of(
@@ -55,24 +58,30 @@ class Training:
         notes: list[str],
         tokenizer: Tokenizer | None = None,
         ready: Sequence[Feature] = (),
+        earlier: Earlier | None = None,
     ) -> "Training":
-        """Fit the vocabularies, but for a `tokenizer` and features that are `ready`."""
+        """Fit the vocabularies, but for a `tokenizer` and features that are `ready`.
+
+        With an `earlier` model, all are ready, and they grow.
+        """
         kind = TASKS[corpus.task]
         tokenizer = tokenizer or kind.tokenizer_for(corpus, settings)
         sentences = [
             tokens_of(tokenizer, example.text, example.place) for example in corpus.examples
         ]
-        task = kind.fit(corpus, sentences, settings)
-        wanted = [f for f in FITTED_FEATURES if f.is_wanted(settings) and f not in map(type, ready)]
-        features = [*(each.fit(sentences, settings, notes) for each in wanted), *ready]
+        if earlier:
+            task = earlier.pipeline.task.grown(corpus, sentences, settings)
+            features = [feature.grown(sentences, settings) for feature in ready]
+        else:
+            task, kinds = kind.fit(corpus, sentences, settings), set(map(type, ready))
+            wanted = [f for f in FITTED_FEATURES if f.is_wanted(settings) and f not in kinds]
+            features = [*(each.fit(sentences, settings, notes) for each in wanted), *ready]
         if settings.encoder and not context_of(features):
-            features.append(
-                Context(
-                    Transformer(settings.encoder), kind.name == "tagging", settings.encoder_layers
-                )
-            )
+            transformer, for_tags = Transformer(settings.encoder), kind.name == "tagging"
+            features.append(Context.of(transformer, for_tags, settings.encoder_layers))
         pipeline = Pipeline(tokenizer, features, task, corpus.layout)
-        return cls(corpus, pipeline, sentences, task.targets(corpus.examples, sentences), settings)
+        targets = task.targets(corpus.examples, sentences)
+        return cls(corpus, pipeline, sentences, targets, settings, earlier)
 
     @cached_property
     def lengths(self) -> np.ndarray:
@@ -105,15 +114,16 @@ class Training:
             return None
         from rnnzoo.training.linear_path import LinearPath  # SciPy is slow to import.
 
+        start = self.earlier.linear_start() if self.earlier else None
         labels = task.score_targets(self.corpus.examples)
         arguments = self.weights, task.link, bool(settings.ngrams), vectors[-1] if vectors else None
-        return LinearPath.fit(self.sentences, labels, *arguments, settings.seed)
+        return LinearPath.fit(self.sentences, labels, *arguments, settings.seed, start)
 
     def with_more(self, examples: Sequence[Example]) -> "Training":
         """The same, fitted again with further examples."""
         corpus = replace(self.corpus, examples=[*self.corpus.examples, *examples])
-        pretrained = [feature for feature in self.pipeline.features if feature.is_pretrained]
-        return Training.of(corpus, self.settings, [], self.pipeline.tokenizer, pretrained)
+        ready = [each for each in self.pipeline.features if each.is_pretrained or self.earlier]
+        return Training.of(corpus, self.settings, [], self.pipeline.tokenizer, ready, self.earlier)
 
 
 @dataclass(frozen=True)
@@ -150,7 +160,8 @@ class Prepared:
         for feature in self.pipeline.features:
             tables = {k: x for k, x in feature.hparams().items() if isinstance(x, np.ndarray)}
             prints |= {key: hashlib.sha256(table.data).hexdigest() for key, table in tables.items()}
-        return prints
+        earlier = self.training.earlier
+        return prints | ({"earlier model": earlier.fingerprint()} if earlier else {})
 
     def hparams_for(self, entry: Entry, given: Mapping[str, Any]) -> dict[str, Any]:
         """The given hyperparameters, with those that text and this data decide."""
@@ -173,7 +184,8 @@ class Prepared:
         if settings.epochs:
             return settings.epochs
         batches = length_batches(lengths, settings.batch_size, settings.max_batch_tokens)
-        return default_epochs(self.pipeline.task.epochs, len(batches), int(lengths.sum()))
+        usual = default_epochs(self.pipeline.task.epochs, len(batches), int(lengths.sum()))
+        return max(usual // 4, 2) if self.training.earlier else usual
 
     @property
     def patience(self) -> int:
@@ -211,19 +223,22 @@ def settings_config(settings: RunSettings) -> dict[str, Any]:
 
 
 def prepare(
-    settings: RunSettings, entries: list[Entry], tokenizer: Tokenizer | None = None
+    settings: RunSettings, entries: list[Entry], earlier: Earlier | None = None
 ) -> Prepared:
     """Do the work on data that is the same for each of these models."""
     shared = [t for t in TASKS if all(t in tasks_for(e.declared.model_fields) for e in entries)]
     if not shared:
         raise UserError(f"{' and '.join(entry.name for entry in entries)} have no task in common.")
     sources, tasks = sources_of(settings, shared)
-    whole, settings = read_training_data(sources["train"], settings, tasks)
+    whole, settings = read_training_data(
+        sources["train"], settings, tasks, earlier.pipeline if earlier else None
+    )
     corpus, dev, settings = with_dev_held_out(
         whole, sources["dev"] is not None, resolved(settings, entries)
     )
     notes, held = list(corpus.notes), {"dev": dev}
-    training = Training.of(corpus, settings, notes, tokenizer)
+    known = (earlier.pipeline.tokenizer, earlier.features(), earlier) if earlier else ()
+    training = Training.of(corpus, settings, notes, *known)
     for split in ("dev", "test"):
         if sources[split] is not None:
             held[split], more = training.pipeline.read(sources[split])

@@ -8,6 +8,7 @@ from rnnzoo.data.files import expanded
 from rnnzoo.errors import needs_full_install, prefixed
 from rnnzoo.registry import entry_of
 from rnnzoo.terminal import say
+from rnnzoo.training.continuing import Earlier, names_a_saved_model
 from rnnzoo.training.folder import RunFolder
 from rnnzoo.training.lesson import Lesson
 from rnnzoo.training.preparing import Prepared, prepare
@@ -20,7 +21,7 @@ def train(model: str | Path, /, *, verbose: bool = True, **settings: Any) -> Any
     """Train a model on text, and return its pipeline. Calling it again resumes a stopped run.
 
     Args:
-        model: A model's name, or the path of a YAML config.
+        model: A model's name, the path of a YAML config, or of a saved model to go on from.
         verbose: Whether to print progress and scores.
         **settings: Run settings and hyperparameters by their plain names. `train`, `dev` and `test`
             are files or lists of examples. Without `out`, nothing is written.
@@ -28,11 +29,13 @@ def train(model: str | Path, /, *, verbose: bool = True, **settings: Any) -> Any
     require_keras("Training")
     name, values = name_and_values(model, settings)
     with prefixed(config := model if name is not model else None):
+        if earlier := Earlier.at(name) if names_a_saved_model(name) else None:
+            name, values = earlier.name, earlier.values(values)
         entry = entry_of(name)
         chosen, hparams = run_settings([entry], values)
         entry.check_values(hparams)
     lesson = Lesson.of(chosen, entry) if chosen.teacher else None
-    prepared = lesson.labelled if lesson else prepare(chosen, [entry])
+    prepared = lesson.labelled if lesson else prepare(chosen, [entry], earlier)
     if prepared:
         with prefixed(config):
             entry.validate(prepared.hparams_for(entry, hparams))
@@ -54,7 +57,7 @@ def train(model: str | Path, /, *, verbose: bool = True, **settings: Any) -> Any
     pipeline = run_job(
         Job(prepared, entry, hparams, replicas, folder, observers_for(prepared, verbose))
     )
-    if verbose:
+    if verbose and not earlier:
         _suggest_pretraining(prepared)
     return pipeline
 

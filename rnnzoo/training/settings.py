@@ -96,7 +96,10 @@ class RunSettings(TaskOptions):
 
 def name_and_values(model: Any, given: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
     """The model's name and all values, if `model` is a YAML file. Given values replace its own."""
-    if not isinstance(model, Path) and not str(model).lower().endswith((".yaml", ".yml")):
+    is_file = (
+        isinstance(model, Path) and not model.is_dir() and model.suffix not in (".keras", ".onnx")
+    )
+    if not is_file and not str(model).lower().endswith((".yaml", ".yml")):
         return model, dict(given)
     values = read_config(Path(model))
     if "train" in given:

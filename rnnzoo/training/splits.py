@@ -9,6 +9,7 @@ from rnnzoo.data.named import fetch
 from rnnzoo.data.reading import read
 from rnnzoo.data.splitting import hold_out
 from rnnzoo.errors import UserError
+from rnnzoo.serving.pipeline import Pipeline
 from rnnzoo.tasks import TASKS
 from rnnzoo.text.tokenizers import tokenizer_for_spans
 from rnnzoo.training.settings import SPLITS, RunSettings
@@ -52,7 +53,7 @@ def with_dev_held_out(
 
 
 def read_training_data(
-    source: Any, settings: RunSettings, tasks: list[str]
+    source: Any, settings: RunSettings, tasks: list[str], earlier: Pipeline | None = None
 ) -> tuple[Corpus, RunSettings]:
     """Read for one of the `tasks`. Return also the settings, with that task filled in."""
     task = settings.task
@@ -64,6 +65,9 @@ def read_training_data(
         )
     candidates = [task] if task else [t for t in tasks if t in _EVIDENT_TASKS] or tasks
     schemas = [TASKS[name].data_schema for name in candidates]
+    if earlier:
+        corpus = read(source, schemas, settings, earlier.layout, earlier.tokenizer)
+        return replace(corpus, examples=earlier.task.conformed(corpus.examples)[0]), settings
     corpus = read(source, schemas, settings, tokenizer=tokenizer_for_spans(settings.tokenizer))
     if corpus.task == "classification" and task is None and not settings.label_names:
         refuse_numbers_as_classes(corpus)

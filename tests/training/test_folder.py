@@ -66,7 +66,7 @@ def test_a_users_file_of_one_of_our_names_stops_the_run(save, tmp_path, name, ov
 
 
 def test_the_old_model_stays_until_the_new_one_is_finished(tmp_path, monkeypatch):
-    settings = QUICK | {"out": tmp_path, "tensorboard": "off"}
+    settings = QUICK | {"out": tmp_path, "tensorboard": "off", "refit": False}
     rnnzoo.train("slp", **settings)
     results = ("model.keras", "config.yaml", "metrics.json")
     old, real, calls = files_in(tmp_path), TrainStep.__call__, []

@@ -39,6 +39,6 @@ def test_punctuation_that_training_never_saw_changes_no_entity():
 def test_the_finished_model_has_learned_the_held_out_examples_too():
     train = [(f"word{number}", "xy"[number % 3 == 0]) for number in range(100)]
     settings = QUICK | {"train": train, "tokenizer": "whitespace", "epochs": 2}
-    usual, once = (rnnzoo.train("slp", **settings, **more) for more in ({}, {"refit": False}))
+    usual, once = (rnnzoo.train("mlp", **settings, **more) for more in ({}, {"refit": False}))
     known = [sum(t in p.features[0].vocabulary for t, _ in train) for p in (usual, once)]
     assert known == [100, 90] and usual.metrics["dev"] == once.metrics["dev"]

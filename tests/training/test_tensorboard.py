@@ -12,11 +12,17 @@ from tests.corpora import NAMES, examples
 from tests.training.events import events, hparams_records
 
 VIEWS = {
-    "tagging": {"dev/f1", "dev_f1_by_type/PER", "confusion", "transitions", "transitions/table"},
-    "classification": {"dev/accuracy", "dev/macro_f1", "confusion", "confusion/table"},
+    "tagging": {
+        "dev/f1",
+        "types_dev_f1/PER",
+        "views/confusion",
+        "views/transitions",
+        "views/transitions/table",
+    },
+    "classification": {"dev/accuracy", "dev/macro_f1", "views/confusion", "views/confusion/table"},
     "multi_label": {"dev/macro_f1", "dev/micro_f1"},
     "regression": {"dev/mae", "dev/r2"},
-    "seq2seq": {"dev/chrf", "attention/1", "attention/1/table"},
+    "seq2seq": {"dev/chrf", "views/attention/1", "views/attention/1/table"},
 }
 
 
@@ -26,15 +32,18 @@ def test_one_folder_shows_the_run(runs, task):
     pipeline, folder = runs(task)
     logs, history = folder / "logs", pipeline.metrics["history"]
     found = events(logs)
-    common = {"worst_examples", "weights/embedding/embeddings"}
+    common = {"dev_worst_examples", "weights/embedding/embeddings"}
     assert (
-        VIEWS[task] | common | {"gradients/embedding/embeddings", "__run_graph__"} <= found.keys()
+        VIEWS[task] | common | {"weights_gradients/embedding/embeddings", "__run_graph__"}
+        <= found.keys()
     )
     for key in ("loss", "learning_rate", "tokens_per_second"):
         assert [value for _, value in found[f"train/{key}"]] == pytest.approx(
             [e[key] for e in history]
         )
-    assert task == "regression" or found["gradient_flow"][0][1][2].startswith(b"\x89PNG")
+    assert task == "regression" or found["views/gradient_flow"][0][1][2].startswith(b"\x89PNG")
+    groups = sorted({tag.partition("/")[0] for tag in found if "/" in tag})
+    assert groups[:2] == ["dev", "train"]
     (record,) = hparams_records(logs)
     assert (record["model"], record["units"]) == (NAMES[task], 16)
     words = [
@@ -51,9 +60,9 @@ def test_the_levels_and_the_worst_examples(level, pictures_drawn, tmp_path):
     settings = {"epochs": 3, "learning_rate": 0.1, "verbose": False, "tensorboard": level}
     rnnzoo.train("slp", train=train, dev=[*train[:9], ("spy spy", "NA")], out=tmp_path, **settings)
     found = events(tmp_path / "logs")
-    assert len(found.get("confusion", [])) == pictures_drawn and len(found["train/loss"]) == 3
+    assert len(found.get("views/confusion", [])) == pictures_drawn and len(found["train/loss"]) == 3
     if pictures_drawn:
-        assert b"| spy spy | NA | 007 |" in found["worst_examples"][-1][1].item()
+        assert b"| spy spy | NA | 007 |" in found["dev_worst_examples"][-1][1].item()
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,7 @@ BY_EXTENSION = {
     ".xlsx": "xlsx",
 }
 _FOR_TAGGING = (".conll", ".iob", ".iob2", ".bio")
+TABLE_EXTENSIONS = BY_EXTENSION | {".tsv": "tsv"} | dict.fromkeys(_FOR_TAGGING, "conll")
 
 
 def format_by_name(path: PathLike, options: ReadOptions) -> str:

@@ -18,7 +18,7 @@ def is_frame(source: Any) -> bool:
     return hasattr(source, "to_dict") and hasattr(source, "columns")
 
 
-def open_table(source: Any, report: Report | None) -> Table:
+def open_table(source: Any, report: Report) -> Table:
     items = source
     if is_frame(source):
         items = source.to_dicts() if hasattr(source, "to_dicts") else source.to_dict("records")

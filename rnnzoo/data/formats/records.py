@@ -15,36 +15,45 @@ class Number(str):
     """A JSON number, as it was written: the label 1.10 is not 1.1."""
 
 
+class RecordCells(list[Any]):
+    """A row's cells, with the record that they were taken from."""
+
+    def __init__(self, cells: Iterable[Any], record: Mapping[Any, Any]) -> None:
+        super().__init__(cells)
+        self.record = record
+
+
 def table_of_records(
     records: Iterable[tuple[int, Any]],
     name: str,
     format_: str,
     row_prefix: str,
-    report: Report | None,
+    report: Report,
 ) -> Table:
-    """The first records give the columns. A field that a record lacks is an empty cell.
-
-    With a `report`, an annotation tool's unfinished tasks are left out and counted in it.
-    """
+    """The first records give the columns. A field that a record lacks is an empty cell."""
     stream = Stream(records)
     if not stream.head or not isinstance(stream.head[0][1], Mapping):
         return Table(name, format_, Stream(_list_rows(stream, row_prefix)), row_prefix=row_prefix)
 
-    def named() -> Iterator[tuple[int, annotations.Fields]]:
+    def named() -> Iterator[tuple[int, Mapping[Any, Any], annotations.Fields]]:
         convert = annotations.converter([r for _, r in stream.head if isinstance(r, Mapping)])
         for number, record in stream:
             place = f"{row_prefix}{number}"
             if not isinstance(record, Mapping):
                 raise UserError(f"{place}: expected named fields, but found {shown(record)}.")
-            fields = convert(record, place, report) if report else annotations.Fields(record)
+            is_converted = report.needs_answers
+            fields = convert(record, place, report) if is_converted else annotations.Fields(record)
             if fields is not None:
-                yield number, annotations.Fields(_flat(fields.values), fields.missing)
+                yield number, record, annotations.Fields(_flat(fields.values), fields.missing)
 
     kept = Stream(named())
-    names = list(dict.fromkeys(key for _, fields in kept.head for key in fields.values))
+    names = list(dict.fromkeys(key for *_, fields in kept.head for key in fields.values))
     if len(names) > MAX_COLUMNS:
         raise UserError(f"{name}: more than {MAX_COLUMNS:,} different fields. Name them alike.")
-    rows = ((n, [fields.values.get(key, fields.missing) for key in names]) for n, fields in kept)
+    rows = (
+        (number, RecordCells((fields.values.get(key, fields.missing) for key in names), record))
+        for number, record, fields in kept
+    )
     return Table(name, format_, Stream(rows), names, row_prefix=row_prefix)
 
 

@@ -34,7 +34,8 @@ class Board(Observer):
     """Scalars and histograms follow each epoch. The dearer views come at the end, unless "full".
 
     The step is the count of batches, and an epoch is logged only once it is saved, so steps keep
-    rising when a run resumes.
+    rising when a run resumes. TensorBoard sorts the tags and opens the first two groups, so all
+    others are named to follow `dev` and `train`.
     """
 
     def __init__(self, folder: RunFolder, level: str, hparams: Mapping[str, Any]) -> None:
@@ -81,8 +82,8 @@ class Board(Observer):
             for split in ("dev", "test"):
                 if split in metrics:
                     score = metrics[split][metrics["objective"]]
-                    tf.summary.scalar(f"best/{split}_{metrics['objective']}", score)
-            tf.summary.scalar("best/parameters", metrics["parameters"])
+                    tf.summary.scalar(f"winner/{split}_{metrics['objective']}", score)
+            tf.summary.scalar("winner/parameters", metrics["parameters"])
             if self._level != "scalars":
                 _views(loop, pipeline, answers)
                 _projector(loop, self._folder)
@@ -97,12 +98,12 @@ def _scores(split: str, scores: Mapping[str, Any]) -> None:
         if isinstance(value, float):
             tf.summary.scalar(f"{split}/{key}", value)
     for kind, row in scores.get("types", {}).items():
-        tf.summary.scalar(f"{split}_f1_by_type/{inert(kind)}", row["f1"])
+        tf.summary.scalar(f"types_{split}_f1/{inert(kind)}", row["f1"])
 
 
 def _histograms(loop: Loop) -> None:
     weights = {variable.path: variable for variable in loop.model.trainable_weights}
-    for kind, tensors in (("weights", weights), ("gradients", loop.step.gradients)):
+    for kind, tensors in (("weights", weights), ("weights_gradients", loop.step.gradients)):
         for path, tensor in tensors.items():
             values = np.ravel(tensor.numpy())
             if len(values) > HISTOGRAM_VALUES:
@@ -122,7 +123,9 @@ def _metadata(plugin: str) -> Any:
 
 def _image(tag: str, png: bytes) -> None:
     width, height = struct.unpack(">II", png[16:24])
-    tf.summary.write(tag, [b"%d" % width, b"%d" % height, png], metadata=_metadata("images"))
+    tf.summary.write(
+        f"views/{tag}", [b"%d" % width, b"%d" % height, png], metadata=_metadata("images")
+    )
 
 
 def _views(loop: Loop, pipeline: Pipeline, answers: Sequence[Any]) -> None:
@@ -134,7 +137,7 @@ def _views(loop: Loop, pipeline: Pipeline, answers: Sequence[Any]) -> None:
         (joined(m.example.text), m.right, m.predicted)
         for m in heapq.nlargest(WORST_EXAMPLES, mistakes, key=lambda mistake: mistake.sureness)
     ]
-    tf.summary.text("worst_examples", markup.table(("input", "right", "predicted"), worst))
+    tf.summary.text("dev_worst_examples", markup.table(("input", "right", "predicted"), worst))
     for grid in task.grids(network, dev, loop.dev_sentences, answers):
         figure = pictures.heat_map(grid.values, grid.rows, grid.columns, grid.axes_names)
         _image(grid.tag, pictures.png(figure))
@@ -142,7 +145,7 @@ def _views(loop: Loop, pipeline: Pipeline, answers: Sequence[Any]) -> None:
         cells = [["" if np.isnan(v) else f"{v:.2f}" for v in row] for row in grid.values]
         rows = [[name, *row] for name, row in zip(grid.rows, cells, strict=True)]
         corner = " / ".join(grid.axes_names)
-        tf.summary.text(f"{grid.tag}/table", markup.table([corner, *grid.columns], rows))
+        tf.summary.text(f"views/{grid.tag}/table", markup.table([corner, *grid.columns], rows))
 
     lengths = loop.prepared.training.lengths
     short = np.flatnonzero((lengths <= FLOW_LENGTH) & (lengths > 0))
@@ -152,7 +155,7 @@ def _views(loop: Loop, pipeline: Pipeline, answers: Sequence[Any]) -> None:
         norms = gradient_flow(loop.model, *loop.batch(longest)[:2])
         _image("gradient_flow", pictures.png(pictures.flow_curve(norms)))
         rows = [[str(distance), f"{norm:.3g}"] for distance, norm in enumerate(norms)]
-        tf.summary.text("gradient_flow/table", markup.table(("steps back", "gradient"), rows))
+        tf.summary.text("views/gradient_flow/table", markup.table(("steps back", "gradient"), rows))
 
 
 def _projector(loop: Loop, folder: RunFolder) -> None:

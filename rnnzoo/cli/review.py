@@ -1,0 +1,43 @@
+"""`rnnzoo review`."""
+
+import sys
+from pathlib import Path
+from textwrap import shorten
+from typing import Any
+
+import click
+
+from rnnzoo import atomic
+from rnnzoo.cli.arguments import set_option, text_model
+from rnnzoo.serving.writing import check_free, json_lines
+from rnnzoo.terminal import print_table, say
+
+_SHOWN = 50
+
+
+@click.command()
+@click.argument("model")
+@click.argument("file")
+@click.option("--json", "as_json", is_flag=True, help="Print them all, as JSON Lines.")
+@click.option("--html", type=Path, help="Write them all as one page, with the scores.")
+@click.option("--overwrite", is_flag=True, help="Replace that page.")
+@set_option("How to read the file, such as encoding=cp1252.")
+def review(
+    model: str, file: str, as_json: bool, html: Path | None, overwrite: bool, values: dict[str, Any]
+) -> None:
+    """List where MODEL and the labels in FILE disagree, surest first."""
+    if html:
+        check_free(html := html.expanduser(), overwrite)
+    found = text_model(model).review(file, **values)
+    for note in found.scores["notes"]:
+        say(note)
+    if html:
+        html.parent.mkdir(parents=True, exist_ok=True)
+        atomic.write_text(html, found.page())
+    if as_json:
+        sys.stdout.buffer.write(json_lines(found))
+        return
+    header = ("place", found.measure, "gold", "predicted")
+    rows = ([*map(each.get, header), shorten(each.text, 300)] for each in found[:_SHOWN])
+    more = f". These are the surest {_SHOWN}: --json and --html give all" * (len(found) > _SHOWN)
+    print_table(f"{len(found):,} disagreements{more}.", (*header, "text"), rows)

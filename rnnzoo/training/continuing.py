@@ -1,0 +1,160 @@
+"""Going on from a saved model: what it fixes, and its weights in a model that has grown."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rnnzoo.data.files import expanded
+from rnnzoo.errors import UserError, shown
+from rnnzoo.features.base import Feature
+from rnnzoo.features.casing import Casing
+from rnnzoo.features.letters import Letters
+from rnnzoo.features.ngrams import Ngrams
+from rnnzoo.features.pieces import Pieces
+from rnnzoo.features.subword_vectors import SubwordVectors
+from rnnzoo.features.vectors import FileVectors
+from rnnzoo.features.words import Words
+from rnnzoo.loading import load
+from rnnzoo.registry import entry_of, list_models
+from rnnzoo.serving.pipeline import Pipeline
+from rnnzoo.tasks.base import Task
+from rnnzoo.tasks.seq2seq import Seq2SeqTask
+from rnnzoo.training.context import Context
+from rnnzoo.training.settings import NOT_FOR_TEXT, RunSettings
+
+_MAY_CHANGE = [
+    "learning_rate",
+    "dropout",
+    "variational_dropout",
+    "global_clipnorm",
+    "label_smoothing",
+    "lazy_embeddings",
+    "beam_size",
+    "length_penalty",
+]
+_ALREADY_CHOSEN = [
+    "tokenizer",
+    "target_tokenizer",
+    "vectors",
+    "max_vectors",
+    "encoder",
+    "encoder_layers",
+    "teacher",
+]
+_BESIDE_THE_NETWORK = ("transformer", "ngram_scores", "mean_scores", "blend")
+
+
+def names_a_saved_model(name: Any) -> bool:
+    path = Path(expanded(str(name)))
+    is_run = name not in list_models() and (path / "model.keras").is_file()
+    return is_run or path.suffix.lower() in (".keras", ".onnx")
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """The saved model that a run starts from."""
+
+    path: Path
+    pipeline: Pipeline
+
+    @classmethod
+    def at(cls, name: Any) -> "Earlier":
+        path = Path(expanded(str(name))).absolute()
+        path = path / "model.keras" if path.is_dir() else path
+        pipeline = load(path)
+        if not isinstance(pipeline, Pipeline) or not getattr(pipeline.model, "recipe", None):
+            raise UserError(f"{name}: training goes on only from the model.keras of a run.")
+        return cls(path, pipeline)
+
+    @property
+    def name(self) -> str:
+        return self.pipeline.model.recipe.name
+
+    def fingerprint(self) -> str:
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def values(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The given hyperparameters and settings, over the model's own."""
+        entry, task = entry_of(self.name), self.pipeline.task
+        recipe = self.pipeline.model.recipe.hparams
+        own = {k: v for k, v in recipe.items() if k in entry.free and k not in NOT_FOR_TEXT}
+        features: dict[type, Any] = {type(each): each for each in self.pipeline.features}
+        own |= {"task": task.name, "lowercase": features[Words].lowercase}
+        if isinstance(task, Seq2SeqTask):
+            own |= task.decoding.model_dump(exclude={"growth"})
+        else:
+            own |= {"characters": Letters in features, "casing": Casing in features}
+        if task.link:
+            own["ngrams"] = Ngrams in features
+        fixed = {key: RunSettings.model_fields[key].default for key in _ALREADY_CHOSEN} | own
+        for key, value in given.items():
+            if key not in _MAY_CHANGE and value != fixed.get(key, value):
+                raise UserError(
+                    f"{self.path} has settled {key}, so it cannot be {shown(value)}. Leave it out, "
+                    f"or train a new {self.name}."
+                )
+        out = given.get("out")
+        if out and Path(expanded(out), "model.keras").resolve() == self.path.resolve():
+            raise UserError(f"{out} holds the model to go on from. Give another `out`.")
+        return own | dict(given)
+
+    def _layers(self) -> dict[str, Any]:
+        from rnnzoo.models.assembly import all_layers
+
+        return {layer.name: layer for layer in all_layers(self.pipeline.model)}
+
+    def features(self) -> list[Feature]:
+        """The network's inputs as training has them: with their tables, and without n-grams."""
+        layers, features = self._layers(), list[Feature]()
+        for feature in self.pipeline.features:
+            if isinstance(feature, Pieces):
+                features.append(Context.of_saved(feature, layers["transformer"]))
+            elif isinstance(feature, SubwordVectors):
+                features.append(replace(feature, table=layers["subword_vectors"].vectors()))
+            elif isinstance(feature, FileVectors):
+                features.append(replace(feature, table=layers["fixed_vectors"].get_weights()[0]))
+            elif not isinstance(feature, Ngrams):
+                features.append(feature)
+        return features
+
+    def linear_start(self) -> Any:
+        """Its linear models, as a `LinearStart`, or None."""
+        from rnnzoo.training.linear_path import LinearStart
+
+        if "blend" not in (layers := self._layers()):
+            return None
+        ngrams = next((f for f in self.pipeline.features if isinstance(f, Ngrams)), None)
+        scores, mean = (
+            layers[name].get_weights() if name in layers else list[Any]()
+            for name in ("ngram_scores", "mean_scores")
+        )
+        return LinearStart(ngrams, scores, mean, layers["blend"].get_weights()[1])
+
+    def copy_into(self, model: Any, task: Task) -> None:
+        """Give a new model these weights. New words and labels keep their random ones."""
+        moved = task.places_of(self.pipeline.task) if isinstance(task, Seq2SeqTask) else None
+        for old, new in zip(_network(self.pipeline.model), _network(model), strict=True):
+            for before, after in zip(old.weights, new.weights, strict=True):
+                values = np.array(after.numpy())
+                places = [
+                    moved
+                    if moved is not None and size == len(moved) < room and new.name != "embedding"
+                    else np.arange(size)
+                    for size, room in zip(before.shape, after.shape, strict=True)
+                ]
+                values[np.ix_(*places)] = before.numpy()
+                after.assign(values)
+
+
+def _network(model: Any) -> list[Any]:
+    """The layers that training shaped, in an order that no number in their names changes."""
+    from rnnzoo.models.assembly import all_layers
+
+    layers = (x for x in all_layers(model) if x.weights and x.name not in _BESIDE_THE_NETWORK)
+    return sorted(layers, key=lambda layer: re.sub(r"_\d+$", "", layer.name))
