@@ -4,6 +4,7 @@ import re
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import pycrfsuite
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -11,7 +12,7 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
 from benchmarks.corpora import read
-from rnnzoo.data.examples import Corpus
+from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.named import fetch
 from rnnzoo.scoring.entities import entity_scores
 from rnnzoo.scoring.labels import label_scores
@@ -66,14 +67,17 @@ def crfsuite(data: str) -> float:
     ]
 
 
-def svm(data: str) -> float:
-    """Test accuracy of a linear SVM on TF-IDF of word 1-2-grams and character 2-5-grams."""
-    files = fetch(data)
-    train, test = (read(p, "classification").examples for p in (files.train, files.test))
+def fitted_svm(train: Sequence[Example]) -> Any:
+    """A linear SVM on TF-IDF of word 1-2-grams and character 2-5-grams."""
     words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
     characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
     model = make_pipeline(make_union(words, characters), LinearSVC(random_state=0))
-    model.fit([e.text for e in train], [e.answer for e in train])
-    return label_scores([e.answer for e in test], model.predict([e.text for e in test]).tolist())[
-        "accuracy"
-    ]
+    return model.fit([e.text for e in train], [e.answer for e in train])
+
+
+def svm(data: str) -> float:
+    """Test accuracy."""
+    files = fetch(data)
+    train, test = (read(p, "classification").examples for p in (files.train, files.test))
+    answers = fitted_svm(train).predict([e.text for e in test]).tolist()
+    return label_scores([e.answer for e in test], answers)["accuracy"]

@@ -195,30 +195,6 @@ def translation() -> None:
     print_markdown("Samples", ("Source", "Reference", *runs), rows)
 
 
-def calibration() -> None:
-    edges = [0, 0.5, 0.7, 0.9, 0.99, 1.001]
-    columns = {}
-    for data in ("ncbi_disease", "snips", "uner_zh_gsdsimp"):
-        run, test = default_runs(data)[0], examples_of(data, "test", "tagging")
-        assert run.metrics
-        found = [
-            (entity.probability, span in spans(example.answer, "IOB2"))
-            for example, result in zip(
-                test, rnnzoo.load(run.folder).predict([e.text for e in test]), strict=True
-            )
-            for entity, span in zip(result.entities, spans(result.tags, "IOB2"), strict=True)
-        ]
-        chances, right = np.array(found).T
-        bands = [right[np.digitize(chances, edges) == band] for band in range(1, len(edges))]
-        columns[data] = [
-            f"{band.mean():.0%} of {len(band):,}" if len(band) else "none" for band in bands
-        ]
-    titles = [f"{low} to {min(high, 1)}" for low, high in zip(edges, edges[1:], strict=False)]
-    print_markdown(
-        "Right entities", ("Probability", *columns), zip(titles, *columns.values(), strict=True)
-    )
-
-
 def int8() -> None:
     rows = []
     for data in ("ncbi_disease", "snips", "ud_en_ewt", "uner_zh_gsdsimp", "banking77"):
@@ -243,7 +219,6 @@ if __name__ == "__main__":
             lazy,
             classifiers,
             translation,
-            calibration,
             int8,
         ],
     )
