@@ -17,15 +17,13 @@ def scan(
     carry: Tensors,
     inputs: Tensors,
     reverse: bool = False,
-    differentiable: bool = True,
 ) -> tuple[Tensors, Tensors]:
     """Run `carry, outputs = step(carry, slices)` along axis 0 of `inputs`, and stack the outputs.
 
     Unlike `keras.ops.scan` on TensorFlow, the outputs may differ from the carry in shape and dtype.
-    Without `differentiable`, TensorFlow copies less, and a gradient would be slow.
     """
     if backend.NAME == "tensorflow":
-        return _tensorflow_scan(step, carry, inputs, reverse, differentiable)
+        return _tensorflow_scan(step, carry, inputs, reverse)
 
     def listed(carry: Tensors, slices: Tensors) -> tuple[Tensors, Tensors]:
         carry, outputs = step(carry, slices)
@@ -44,15 +42,12 @@ def scan(
 
 
 def _tensorflow_scan(
-    step: Callable[..., Any], carry: Tensors, inputs: Tensors, reverse: bool, differentiable: bool
+    step: Callable[..., Any], carry: Tensors, inputs: Tensors, reverse: bool
 ) -> tuple[Tensors, Tensors]:
     import tensorflow as tf
 
     length = tf.shape(inputs[0])[0]
-    readers = [
-        tf.TensorArray(x.dtype, length).unstack(x).read if differentiable else x.__getitem__
-        for x in inputs
-    ]
+    readers = [tf.TensorArray(x.dtype, length).unstack(x).read for x in inputs]
 
     def advance(count: Tensor, carry: Tensors) -> tuple[Tensor, Tensors, Tensors]:
         time = length - 1 - count if reverse else count

@@ -45,7 +45,7 @@ def forward_backward(
         alpha = tf.math.divide_no_nan(joint, total)
         return [alpha @ moves], [alpha, total]
 
-    _, (alphas, totals) = scan(forward, [tf.ones_like(emitted[0])], [emitted], differentiable=False)
+    _, (alphas, totals) = scan(forward, [tf.ones_like(emitted[0])], [emitted])
 
     def scaled() -> Tensors:
         back = tf.transpose(moves)
@@ -58,7 +58,7 @@ def forward_backward(
         goes_on = tf.cast(has_next, tf.float64)[..., None]
         scales = emitted * tf.sign(alphas) * tf.math.divide_no_nan(tf.roll(goes_on, 1, 0), totals)
         inputs, last = [scales, 1 - goes_on], [tf.zeros_like(alphas[0])]
-        _, (betas,) = scan(backward, last, inputs, reverse=True, differentiable=False)
+        _, (betas,) = scan(backward, last, inputs, reverse=True)
         moved = tf.cast(tf.range(tf.shape(totals)[0]) > 0, tf.float64)[:, None, None]
         normalisers = (log(totals) + emitted_top + moved * moves_top)[..., 0]
         found = [tf.cast(x, tf.float32) for x in (log(alphas), normalisers, alphas * betas)]

@@ -7,7 +7,6 @@ padded on the right, so padding cannot reach a real step.
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import tensorflow as tf
@@ -15,8 +14,6 @@ import tensorflow as tf
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import Tensors, scan
 from rnnzoo.nn.tf_gradients import traced_once
-
-_scan = partial(scan, differentiable=False)
 
 
 def _through_sigmoid(output: Tensor, gradient: Tensor) -> Tensor:
@@ -90,7 +87,7 @@ def lstm(
 
         inputs = [d_hs, d_cs, _through_tanh(tanh_c, o), tf.concat(slopes, axis=2), f]
         inputs = [tf.convert_to_tensor(each) for each in inputs]
-        (d_h0, d_c0), (d_gates,) = _scan(step, [tf.zeros_like(h0)] * 2, inputs, reverse=True)
+        (d_h0, d_c0), (d_gates,) = scan(step, [tf.zeros_like(h0)] * 2, inputs, reverse=True)
         d_x, d_kernel, d_bias = _projection_gradients(x, kernel, d_gates)
         return d_x, d_kernel, _weight_gradient(_previous(h0, h), d_gates), d_bias, d_h0, d_c0
 
@@ -113,7 +110,7 @@ def gru(
         return [h], [h, z, r, candidate]
 
     projected = _steps(tf.nn.bias_add(_rows(x) @ kernel, bias), x)
-    _, (h, z, r, candidate) = _scan(forward, [h0], tf.split(projected, sizes, axis=2))
+    _, (h, z, r, candidate) = scan(forward, [h0], tf.split(projected, sizes, axis=2))
 
     def gradients(d_hs: Tensor) -> Tensors:
         before = _previous(h0, h)
@@ -133,7 +130,7 @@ def gru(
             _through_tanh(candidate, 1 - z),
         ]
         inputs = [tf.convert_to_tensor(d_hs), z, r, *slopes]
-        (d_h0,), (d_gates, d_candidate) = _scan(step, [tf.zeros_like(h0)], inputs, reverse=True)
+        (d_h0,), (d_gates, d_candidate) = scan(step, [tf.zeros_like(h0)], inputs, reverse=True)
         d_x, d_kernel, d_bias = _projection_gradients(
             x, kernel, tf.concat([d_gates, d_candidate], axis=2)
         )
