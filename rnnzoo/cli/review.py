@@ -2,7 +2,6 @@
 
 import sys
 from pathlib import Path
-from textwrap import shorten
 from typing import Any
 
 import click
@@ -10,9 +9,13 @@ import click
 from rnnzoo import atomic
 from rnnzoo.cli.arguments import set_option, text_model
 from rnnzoo.serving.writing import check_free, json_lines
-from rnnzoo.terminal import print_table, say
+from rnnzoo.terminal import rounded, say
 
 _SHOWN = 50
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= 300 else f"{text[:300]}..."
 
 
 @click.command()
@@ -37,7 +40,13 @@ def review(
     if as_json:
         sys.stdout.buffer.write(json_lines(found))
         return
-    header = ("place", found.measure, "gold", "predicted")
-    rows = ([*map(each.get, header), shorten(each.text, 300)] for each in found[:_SHOWN])
-    more = f". These are the surest {_SHOWN}: --json and --html give all" * (len(found) > _SHOWN)
-    print_table(f"{len(found):,} disagreements{more}.", (*header, "text"), rows)
+    for each in found[:_SHOWN]:
+        lines = (
+            f"{each.place}: {found.measure} {rounded(each[found.measure])}",
+            *(f"  {key:11}{_shortened(each[key])}" for key in ("text", "gold", "predicted")),
+            "",
+        )
+        for line in lines:
+            say(line, stderr=False)
+    more = f" Those are the surest {_SHOWN}: --json and --html give all." * (len(found) > _SHOWN)
+    say(f"{len(found):,} disagreements.{more}", stderr=False)
