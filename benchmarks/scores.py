@@ -21,7 +21,7 @@ from rnnzoo.training.config_file import read_config
 
 CRF = "stacked_bilstm_crf"
 SEEDS = (0, 1, 2)
-TAGGER_ALONE = {"recase": 0}
+TAGGER_ALONE: dict[str, Any] = {"recase": 0}
 CLASSIFIER_ALONE = {"ngrams": False}
 """For the tables that compare networks, without the parts of the recipe that they all share."""
 DEFAULTS = {
@@ -113,7 +113,8 @@ def recipes() -> None:
     for data in DEFAULTS:
         path = Path(f"zoo_configs/recipes/{data}.yaml")
         vectors = "vectors" in read_config(path) and os.environ.get("RNNZOO_VECTORS")
-        runs[data] = Run(str(path), **({"vectors": vectors} if vectors else {}))
+        alone = {CRF: TAGGER_ALONE, "bilstm": CLASSIFIER_ALONE}.get(DEFAULTS[data][0], {})
+        runs[data] = Run(str(path), **alone, **({"vectors": vectors} if vectors else {}))
     rows = [
         (data, spread([run], "dev"), spread([run]), minutes([run])) for data, run in runs.items()
     ]

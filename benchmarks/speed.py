@@ -40,8 +40,6 @@ ROWS = [
         for count in (17, 72, 400)
     ),
     ("Tagging: rnnzoo in TensorFlow", "zoo", "tag", "tag"),
-    ("Tagging: ONNX Runtime", "zoo", "onnx", "tag"),
-    ("Tagging: ONNX Runtime, int8", "zoo", "int8", "tag"),
     ("Beam search: rnnzoo", "zoo", "beam", "beam"),
 ]
 

@@ -1,10 +1,7 @@
 """rnnzoo, through `build` and `fit`."""
 
-import tempfile
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import keras
@@ -30,14 +27,6 @@ def gru(batches: Sequence[Batch]) -> Callable[[], Any]:
 def tag(batches: Sequence[Batch]) -> Callable[[], Any]:
     model = tagger()
     return lambda: [model.decode(x) for x, _ in batches]
-
-
-def onnx(int8: bool, batches: Sequence[Batch]) -> Callable[[], Any]:
-    with tempfile.TemporaryDirectory() as folder:
-        rnnzoo.export(tagger(), Path(folder) / "m.onnx", int8=int8)
-        runner = rnnzoo.load(Path(folder) / "m.onnx")
-    pool = ThreadPoolExecutor(runner.threads)  # Batches run side by side, as in a pipeline.
-    return lambda: list(pool.map(runner.predict, (x for x, _ in batches)))
 
 
 def crf(count: int, batches: Sequence[Batch]) -> Callable[[], Any]:
@@ -77,8 +66,6 @@ if __name__ == "__main__":
             "train_dense": lambda batches: fitting(tagger(lazy_embeddings=False), batches),
             "gru": gru,
             "tag": tag,
-            "onnx": partial(onnx, False),
-            "int8": partial(onnx, True),
             "beam": beam,
             **{f"crf{count}": partial(crf, count) for count in (17, 72, 400)},
         }
