@@ -1,6 +1,7 @@
 """The texts to answer in a file or a data frame, whether or not it has answers too."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
@@ -30,6 +31,7 @@ class Item(NamedTuple):
     Attributes:
         rows: The rows that it came from, by their columns' names. A line of text has none.
         has_token_rows: Whether there is one of those for each token.
+        names: All the table's columns, of which a JSON record may lack some.
         is_typed: Whether they are cells of a CSV or TSV file, to be written back as they are.
     """
 
@@ -37,6 +39,7 @@ class Item(NamedTuple):
     place: str
     rows: list[dict[str, Any]]
     has_token_rows: bool = False
+    names: Sequence[str] = ()
     is_typed: bool = False
 
 
@@ -71,18 +74,18 @@ def is_table(path: files.PathLike, encoding: str, saved: Layout, labels: Collect
         file = TextFile(path, encoding, "auto")
     except UserError:  # Read as lines, it loses only those that are faulty.
         return False
-    known = set(labels)
+    known, lines = set(labels), [line for line in file.head if line.strip()]
 
-    def is_labelled(line: str) -> bool:
-        cells = line.split("\t")
-        if len(cells) > 1:
+    def labelled_width(line: str) -> int:
+        """Its number of cells if one is an answer. A sentence may end in a tag such as `.` too."""
+        if len(cells := line.split("\t")) > 1:
             is_as_trained = saved.format == "tsv" and len(cells) == saved.width
-            return is_as_trained or not known.isdisjoint(map(str.strip, cells))
-        cells = line.split()
-        return "scheme" in saved.settings and len(cells) > 1 and not known.isdisjoint(cells[1:])
+            return len(cells) * (is_as_trained or not known.isdisjoint(map(str.strip, cells)))
+        answers = (cell for cell in line.split()[1:] if any(map(str.isalpha, cell)))
+        return len(line.split()) * ("scheme" in saved.settings and not known.isdisjoint(answers))
 
-    lines = [line for line in file.head if line.strip()]
-    return formats.evident_format(file) != "auto" or sum(map(is_labelled, lines)) > 0.8 * len(lines)
+    alike = max(Counter(filter(None, map(labelled_width, lines))).values(), default=0)
+    return formats.evident_format(file) != "auto" or alike > 0.7 * len(lines)
 
 
 def table_items(
@@ -112,7 +115,7 @@ def table_items(
     if not (schema.has_token_rows and _are_tokens(columns, indices[0], bool(ids))):
         for row in filter(_has_cells, rows):
             text = _text_in(row, columns, indices)
-            yield Item(text, table.place(row[0]), [record(row)], False, is_typed)
+            yield Item(text, table.place(row[0]), [record(row)], False, names, is_typed)
         return
     for has_cells, run in groupby(with_breaks(rows, columns, ids, indices[0] > 0), _has_cells):
         if has_cells:
@@ -120,7 +123,7 @@ def table_items(
             tokens = [str(_text_in(row, columns, indices)) for row in sentence]
             tokens = [token.strip() or token for token in tokens]
             records = list(map(record, sentence))
-            yield Item(tokens, table.place(sentence[0][0]), records, True, is_typed)
+            yield Item(tokens, table.place(sentence[0][0]), records, True, names, is_typed)
 
 
 def texts_of_frame(frame: Any, schema: Schema, saved: Layout) -> list[str | list[str]]:

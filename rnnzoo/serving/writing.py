@@ -62,7 +62,8 @@ def write_answers(path: Path, answered: Answered, task: Task, with_probabilities
         elif kind == ".jsonl":
             for number, (item, result) in enumerate(answered, 1):
                 for own, added in _rows(item, result, task, number):
-                    fields = own | dict(zip(_names(added, own), added.values(), strict=True))
+                    names = _names(added, [*item.names, *own])
+                    fields = own | dict(zip(names, added.values(), strict=True))
                     file.write(f"{_escaped(_json(fields))}\n")
         else:
             _write_table(file, answered, task, _SEPARATORS[kind], with_probabilities)

@@ -9,6 +9,7 @@ import pytest
 
 import rnnzoo
 from rnnzoo.cli.main import run
+from rnnzoo.data.unlabelled import is_table
 from rnnzoo.serving import writing
 from tests.corpora import examples
 from tests.support import FORMAT_2, contents, read
@@ -113,6 +114,22 @@ def test_other_columns_are_unchanged(save, capsys):
     line = '{"id": 1.10, "text": "a spy", "meta": {"n": [1, null], "s": "2"}'
     printed(capsys, CLASSIFIER, save("in.jsonl", line + "}\n"), "--out", "out.jsonl")
     assert Path("out.jsonl").read_text().startswith(f'{line}, "label": "007"')
+
+
+def test_answers_never_mix_with_the_labels_that_some_rows_have(save, capsys):
+    save("in.jsonl", '{"text": "a spy"}\n{"text": "good", "label": "x"}\n')
+    printed(capsys, CLASSIFIER, "in.jsonl", "--out", "out.jsonl")
+    rows = list(map(json.loads, Path("out.jsonl").read_text(encoding="utf-8").splitlines()))
+    assert [(row.get("label"), "predicted_label" in row) for row in rows] == [
+        (None, True),
+        ("x", True),
+    ]
+
+
+def test_sentences_that_end_in_a_tag_are_not_a_table(save):
+    layout = rnnzoo.load(TAGGER).layout
+    assert not is_table(save("a.txt", "We left .\nThey came .\n"), "utf-8", layout, [".", "NN"])
+    assert is_table(save("b.txt", "cats NN\ndogs NN\nrats NN\n. .\n"), "utf-8", layout, [".", "NN"])
 
 
 def test_no_cell_of_ours_is_a_formula(save, capsys):
