@@ -22,7 +22,7 @@ def inert(value: object) -> str:
 
 def say(message: str, stderr: bool = True) -> None:
     """Print one line."""
-    if "ipykernel" in sys.modules:  # A notebook shows standard error as an alarm.
+    if type(sys.stderr).__module__.startswith("ipykernel"):  # A notebook shows it as an alarm.
         stderr = False
     print(inert(message), file=sys.stderr if stderr else sys.stdout, flush=True)
 

@@ -58,7 +58,7 @@ def test_default_stackings(name, stacking):
     assert (encoder.stacking, encoder.num_layers) == (stacking, 2)
 
 
-def test_a_users_builder_is_validated_tuned_and_trained(monkeypatch):
+def test_a_users_builder_is_validated_tuned_and_trained(monkeypatch, tmp_path):
     import keras_tuner
 
     monkeypatch.setattr(registry, "_ENTRIES", dict(registry._ENTRIES))
@@ -88,5 +88,6 @@ def test_a_users_builder_is_validated_tuned_and_trained(monkeypatch):
     rnnzoo.HyperModel("bag", **CLASSES).build(hp)
     assert hp.values == {"width": 8}
     examples = [(f"{word} film {n}", word) for n in range(20) for word in ("good", "bad")]
-    pipeline = rnnzoo.train("bag", train=examples, epochs=20, verbose=False)
+    rnnzoo.train("bag", train=examples, epochs=20, verbose=False, out=tmp_path)
+    pipeline = rnnzoo.load(tmp_path)
     assert [result.label for result in pipeline.predict(["bad", "good"])] == ["bad", "good"]

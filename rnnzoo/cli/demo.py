@@ -11,7 +11,7 @@ from rnnzoo.terminal import print_table, say
 from rnnzoo.training.folder import LOGS, METRICS, MODEL
 from rnnzoo.training.run import require_keras
 
-SENTENCE = "Ada flew to Lisbon to visit the Red Cross."
+SENTENCE = "Ada left the Red Cross and flew to Lisbon."
 
 
 @click.command()

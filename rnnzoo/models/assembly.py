@@ -22,7 +22,10 @@ def bare_copy(model: keras.Model) -> keras.Model:
     """The model without its optimizer, which would triple a file's size."""
     if not getattr(getattr(model, "optimizer", None), "built", False):
         return model
-    copy = type(model).from_config(model.get_config())
+    if isinstance(model, keras.Sequential):  # From its config, it would lose its input.
+        copy = keras.models.clone_model(model)
+    else:
+        copy = type(model).from_config(model.get_config())
     copy.set_weights(model.get_weights())
     return copy
 
@@ -53,12 +56,12 @@ def with_linear_path(
 ) -> keras.Model:
     """Add the scores of n-grams, and of the mean of the model's pretrained word vectors."""
     model, scores = bare_copy(model), []
-    inputs = model.input if isinstance(model.input, dict) else {"tokens": model.inputs[0]}
-    outputs = model.outputs[0]
-    if inputs["tokens"].name != "tokens":  # A user's model. The runners go by the inputs' names.
+    inputs = {symbol.name: symbol for symbol in getattr(model, "inputs", None) or ()}
+    if "tokens" in inputs:
+        outputs = model.outputs[0]
+    else:  # A user's model. The runners go by the inputs' names.
         inputs = {"tokens": keras.Input((None,), dtype="int32", name="tokens")}
         outputs = model(inputs["tokens"])
-    inputs = dict(inputs)
     if ngram_weights is not None:
         inputs["ngrams"] = keras.Input((None,), dtype="int32", name="ngrams")
         inputs["ngram_weights"] = keras.Input((None,), name="ngram_weights")
