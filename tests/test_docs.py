@@ -32,7 +32,7 @@ def blocks(page):
 
 @pytest.fixture
 def users_folder(tmp_path, monkeypatch):
-    """The files that the examples name. Runs are cut to two epochs."""
+    """The files that the examples name. Runs are cut to two epochs, and do not refit."""
     for name, source in {"train": "train", "dev": "dev", "test": "dev"}.items():
         shutil.copy(DEMO / f"{source}.conll", tmp_path / f"{name}.conll")
     shutil.copytree(ROOT / "zoo_configs", tmp_path / "zoo_configs")
@@ -43,6 +43,7 @@ def users_folder(tmp_path, monkeypatch):
     np.savez(tmp_path / "crf.npz", *map(np.ones, [(5, 5), 5, 5, (16, 5), 5]))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("rnnzoo.training.preparing.default_epochs", lambda *_: 2)
+    monkeypatch.setattr("rnnzoo.training.splits.MAX_HELD_OUT", 8)
     monkeypatch.setattr("rnnzoo.registry._ENTRIES", dict(rnnzoo.registry._ENTRIES))
 
 

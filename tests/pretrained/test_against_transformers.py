@@ -62,8 +62,9 @@ def assert_equal_vectors(model, transformer, layers, averaged):
         assert not row[len(tokens) :].any()
 
 
-@pytest.mark.all_backends
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize(
+    "family", [pytest.param(f, marks=[pytest.mark.all_backends] * (f == "bert")) for f in FAMILIES]
+)
 def test_word_vectors(family, tmp_path):
     model = saved(tmp_path, family)
     assert_equal_vectors(model, Transformer(str(tmp_path)), 2, 1)

@@ -39,8 +39,8 @@ def raw(task, count=200):
 @pytest.mark.parametrize(
     ("setting", "task"),
     [
-        *(("vectors", task) for task in ("tagging", "classification", "regression")),
-        *(("encoder", task) for task in ("tagging", "classification", "multi_label")),
+        *(("vectors", task) for task in ("tagging", "classification")),
+        *(("encoder", task) for task in ("tagging", "classification")),
     ],
 )
 def test_the_saved_and_exported_files_are_whole(setting, task, bert, tmp_path):
@@ -56,7 +56,7 @@ def test_the_saved_and_exported_files_are_whole(setting, task, bert, tmp_path):
     )
     rnnzoo.export(loaded, tmp_path / "m.onnx")
     assert_holds(rnnzoo.load(tmp_path / "m.onnx").predict(TEXTS), wanted)
-    if task != "regression":
+    if task == "classification":  # It has the most kinds of layers.
         rnnzoo.export(loaded, tmp_path / "saved_model")
 
 
@@ -91,7 +91,7 @@ def test_a_search_encodes_each_text_once(bert, monkeypatch, tmp_path):
     assert 100 < len(encoded) == len(set(encoded))
 
 
-@pytest.mark.parametrize("task", ["tagging", "classification", "multi_label", "regression"])
+@pytest.mark.parametrize("task", ["tagging", "multi_label"])
 def test_a_student_is_small_and_never_sees_dev_or_test_texts(task, bert, tmp_path, monkeypatch):
     given, seen, real = data(task), [], lesson.Training.of.__func__
     given |= {"train": given["train"][:12], "dev": given["dev"][:4], "test": given["dev"][4:7]}

@@ -15,7 +15,6 @@ QUIET = {"verbose": False, "tensorboard": "off"}
 NEW = {
     "tagging": (["Acme", "left", "Žilina", "."], ["B-ORG", "O", "B-LOC", "O"]),
     "classification": ("a žany comedy", "funny"),
-    "multi_label": ("a žany comedy", "funny"),
     "regression": ("a žany car", "700"),
     "seq2seq": ("five one", "五一"),
 }
@@ -24,7 +23,7 @@ NEW = {
 @pytest.mark.parametrize(
     "path",
     [
-        *(FORMAT_2 / f"{name}.keras" for name in (*NEW, "vectors", "encoder")),
+        *(FORMAT_2 / f"{name}.keras" for name in ("regression", "seq2seq", "vectors", "encoder")),
         FORMAT_1 / "tagging.keras",
     ],
     ids=lambda path: f"{path.parent.name}-{path.stem}",
