@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
 TEXT_TESTS := tests/data tests/scoring tests/serving tests/tasks tests/text tests/pretrained/test_files.py
-CORE_TESTS := tests/test_imports.py tests/models/test_saved_files.py tests/nn tests/training/test_predicting.py
+CORE_TESTS := tests/test_imports.py tests/models/test_saved_files.py tests/nn tests/training/test_recipe.py
 
 # The install compiles nothing, so each module must be allowed to keep its bytecode.
 unexport PYTHONDONTWRITEBYTECODE
