@@ -121,3 +121,12 @@ def test_a_stray_cr_does_not_shift_pairs():
 def test_inflected_forms_are_spelled():
     targets = [example.answer for example in read(CASES / "forms_train.tsv", "seq2seq").examples]
     assert tokenizer_for_sequences("auto", targets, reversible=True).kind == "char"
+
+
+def test_numbers_as_a_spreadsheet_leaves_them(save):
+    rows = "text,price\n" + "".join(f"van {n},{n}\n" for n in range(1, 7))
+    assert contents(read(save("a.csv", rows + "car,１０．５\n"), "regression"))[-1] == ("car", 10.5)
+    with pytest.raises(UserError, match="a.csv:8: this row is the total"):
+        read(save("a.csv", rows + "Total,21\n"), "regression")
+    with pytest.raises(UserError, match="a.csv:8: .*NUL"):
+        read(save("a.csv", rows + "car\0,3\n"), "regression")
