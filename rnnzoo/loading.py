@@ -1,5 +1,6 @@
 """Opening any file that rnnzoo wrote."""
 
+import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,23 @@ def load(path: str | Path) -> Any:
     Returns:
         A pipeline. If the file holds a plain model from `rnnzoo.build`, that model.
     """
-    path = Path(expanded(path))
-    if path.is_dir():
-        path /= "model.keras"
+    path = model_file(path)
     if not path.is_file():
         raise UserError(f"{path}: there is no such file. Give the model.keras of a run.")
     with prefixed(path):
         return _from_onnx(path) if path.suffix.lower() == ".onnx" else _from_keras(path)
+
+
+def model_file(path: str | Path) -> Path:
+    """A run folder stands for its model."""
+    path = Path(expanded(path))
+    return path / "model.keras" if path.is_dir() else path
+
+
+def model_fingerprint(path: str | Path) -> str:
+    """A hash of a saved model, to tell whether a run that uses it is the same run."""
+    with model_file(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _from_onnx(path: Path) -> Any:

@@ -74,9 +74,8 @@ class Transformer:
                 if len(self.subwords.frame) != 2 or self.subwords.size > config["vocab_size"]:
                     raise UserError("Its tokenizer does not fit its weights. Get the model again.")
             self._paths = self._weight_files()
-            self.table_shape = self._find(
-                "embeddings.word_embeddings.weight", "get_slice"
-            ).get_shape()
+            # Damaged weights fail here, before any training.
+            self._find("embeddings.word_embeddings.weight", "get_slice").get_shape()
 
     @contextmanager
     def _as_users_error(self) -> Iterator[None]:

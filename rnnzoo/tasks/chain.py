@@ -7,7 +7,7 @@ over steps s to e has the probability
     Σ α[s − 1] · (a move that begins it) · (moves inside it) · (a move that ends it) · β[e + 1] / Z
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -129,11 +129,6 @@ class Chain:
             after = _propagator(breaks.T, exact)(betas[ends % len(betas), rows])
         sums += np.where((ends < self.lengths[rows])[:, None], after, 0)
         return np.minimum(np.exp(sums - self.log_partition[rows, None]).sum(axis=1), 1)
-
-    def path_log_probability(self, row: int, tags: Sequence[int]) -> float:
-        ids = np.asarray(tags, int)
-        score = self._emissions[np.arange(len(ids)), row, ids].sum()
-        return float(score + self._moves[ids[:-1], ids[1:]].sum() - self.log_partition[row])
 
     @cached_property
     def _into_with_end(self) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Going on from a saved model: what it fixes, and its weights in a model that has grown."""
 
-import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -19,7 +18,7 @@ from rnnzoo.features.pieces import Pieces
 from rnnzoo.features.subword_vectors import SubwordVectors
 from rnnzoo.features.vectors import FileVectors
 from rnnzoo.features.words import Words
-from rnnzoo.loading import load
+from rnnzoo.loading import load, model_file
 from rnnzoo.registry import entry_of, list_models
 from rnnzoo.serving.pipeline import Pipeline
 from rnnzoo.tasks.base import Task
@@ -64,8 +63,7 @@ class Earlier:
 
     @classmethod
     def at(cls, name: Any) -> "Earlier":
-        path = Path(expanded(str(name))).absolute()
-        path = path / "model.keras" if path.is_dir() else path
+        path = model_file(str(name)).absolute()
         pipeline = load(path)
         if not isinstance(pipeline, Pipeline) or not getattr(pipeline.model, "recipe", None):
             raise UserError(f"{name}: training goes on only from the model.keras of a run.")
@@ -74,10 +72,6 @@ class Earlier:
     @property
     def name(self) -> str:
         return self.pipeline.model.recipe.name
-
-    def fingerprint(self) -> str:
-        with self.path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
 
     def values(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The given hyperparameters and settings, over the model's own."""

@@ -1,17 +1,16 @@
 """The data of a run with a teacher: raw texts, and any labelled ones. No Keras is needed yet."""
 
-import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from rnnzoo.data.examples import Corpus, Example, fingerprint
-from rnnzoo.data.files import display_name, expanded, lines
+from rnnzoo.data.files import display_name, lines
 from rnnzoo.data.sources import is_path, matching_files
 from rnnzoo.errors import UserError, shown
 from rnnzoo.features.base import Feature
+from rnnzoo.loading import model_fingerprint
 from rnnzoo.pretrained.hub import is_transformer
 from rnnzoo.pretrained.transformer import Transformer
 from rnnzoo.registry import Entry
@@ -154,9 +153,7 @@ class Lesson:
             name: fingerprint(part) for name, part in {"unlabelled": self.raw, **self.held}.items()
         }
         if self.transformer is None:
-            path = Path(expanded(str(self.settings.teacher)))
-            with (path / "model.keras" if path.is_dir() else path).open("rb") as file:
-                prints["teacher"] = hashlib.file_digest(file, "sha256").hexdigest()
+            prints["teacher"] = model_fingerprint(str(self.settings.teacher))
         return prints | (self.labelled.fingerprints() if self.labelled else {})
 
     def for_teacher(self) -> Prepared:

@@ -17,6 +17,7 @@ from rnnzoo.errors import UserError, shown, suggest
 from rnnzoo.features import FITTED_FEATURES
 from rnnzoo.features.base import Feature, Sentences
 from rnnzoo.features.batching import length_batches
+from rnnzoo.loading import model_fingerprint
 from rnnzoo.pretrained.transformer import Transformer
 from rnnzoo.registry import Entry
 from rnnzoo.serving.pipeline import Pipeline, tokens_of
@@ -161,7 +162,7 @@ class Prepared:
             tables = {k: x for k, x in feature.hparams().items() if isinstance(x, np.ndarray)}
             prints |= {key: hashlib.sha256(table.data).hexdigest() for key, table in tables.items()}
         earlier = self.training.earlier
-        return prints | ({"earlier model": earlier.fingerprint()} if earlier else {})
+        return prints | ({"earlier model": model_fingerprint(earlier.path)} if earlier else {})
 
     def hparams_for(self, entry: Entry, given: Mapping[str, Any]) -> dict[str, Any]:
         """The given hyperparameters, with those that text and this data decide."""
