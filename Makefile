@@ -8,7 +8,7 @@ CORE_TESTS := tests/test_imports.py tests/models/test_saved_files.py tests/nn te
 # The install compiles nothing, so each module must be allowed to keep its bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo quick test lint docs
+.PHONY: demo quick test lint docs notebooks
 
 demo: $(VENV)/has-rnnzoo
 	$(BIN)/rnnzoo demo
@@ -30,6 +30,9 @@ lint: $(VENV)/has-dev
 
 docs: $(VENV)/has-dev
 	$(BIN)/python docs/write_tables.py
+
+notebooks: $(VENV)/has-dev
+	PATH=$(abspath $(BIN)):$$PATH $(BIN)/python docs/run_notebooks.py notebooks/*.ipynb
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -15,7 +15,7 @@ import rnnzoo
 from benchmarks.baselines import crfsuite_tagger
 from benchmarks.corpora import read
 from benchmarks.reporting import print_markdown
-from benchmarks.runs import Run, main, minutes, spread
+from benchmarks.runs import Run, main, minutes
 from rnnzoo.data.named import fetch
 from rnnzoo.scoring.entities import entity_scores
 
@@ -48,6 +48,8 @@ def files_of(data: str) -> dict[str, Any]:
 
 def run_of(data: str, way: str) -> Run:
     model, transformer, _ = TABLE[data]
+    if way == "encoder" and "dev" in files_of(data):  # The teacher is that very model.
+        return run_of(data, "teacher").stage("teacher")
     more: dict[str, Any] = {} if way == "bare" else {way: transformer}
     if way == "teacher":
         more["unlabelled"] = folder_of(data) / "unlabelled.txt"
@@ -56,12 +58,15 @@ def run_of(data: str, way: str) -> Run:
 
 def scores() -> None:
     runs = {data: {way: run_of(data, way) for way in ways} for data, (*_, ways) in TABLE.items()}
-    for title, cell in (("Test scores", spread), ("Minutes on one core", minutes)):
-        rows = [
-            (data, *(cell([each[way]]) if way in each else "" for way in WAYS))
-            for data, each in runs.items()
-        ]
-        print_markdown(title, ("Data", *WAYS), rows)
+    rows = [
+        (
+            data,
+            *(f"{each[way].score():.1f}" if way in each else "" for way in WAYS),
+            minutes(list(each.values())),
+        )
+        for data, each in runs.items()
+    ]
+    print_markdown("Test scores", ("Data", *WAYS, "Most minutes on one core"), rows)
 
 
 def no_labels() -> None:

@@ -1,7 +1,9 @@
 """Training runs that are made once, and used again. Delete a run's folder to repeat it."""
 
 import argparse
+import copy
 import json
+import os
 import re
 import statistics
 import subprocess
@@ -22,20 +24,37 @@ class Run:
         words = [Path(model).stem, *(f"{k}={_short(v)}" for k, v in settings.items())]
         self.folder = WORK / "scores" / ",".join(words)
         command = [*RNNZOO, "train", model, "--out", str(self.folder), *flags(settings)]
+        self._clock = self.folder / "processor_seconds.txt"
         self._done = pool.submit(self._train, command)
 
     def _train(self, command: list[str]) -> None:
         if not (self.folder / "metrics.json").exists():
-            subprocess.run(command, env=with_threads(1, 1), check=True, stdout=subprocess.DEVNULL)
+            process = subprocess.Popen(command, env=with_threads(1, 1), stdout=subprocess.DEVNULL)
+            _, status, usage = os.wait4(process.pid, 0)
+            if status:
+                raise subprocess.CalledProcessError(status, command)
+            self._clock.write_text(str(usage.ru_utime + usage.ru_stime))
+
+    @property
+    def seconds(self) -> float:
+        """The whole command's processor time."""
+        self._done.result()
+        return float(self._clock.read_text())
 
     @property
     def metrics(self) -> dict[str, Any]:
         self._done.result()
         return json.loads((self.folder / "metrics.json").read_text(encoding="utf-8"))
 
+    def stage(self, name: str) -> "Run":
+        """The part of this run that has that folder."""
+        stage = copy.copy(self)
+        stage.folder = self.folder / name
+        return stage
+
     def score(self, split: str = "test") -> float:
         scores = self.metrics[split]
-        if "exact_match" in scores:
+        if self.metrics["task"] == "seq2seq":
             return 100 - scores["exact_match"]  # The word error of spelling to sounds.
         return scores[self.metrics["objective"]]
 
@@ -47,7 +66,7 @@ def spread(runs: Sequence[Run], split: str = "test") -> str:
 
 
 def minutes(runs: Sequence[Run]) -> str:
-    return f"{max(run.metrics['seconds'] for run in runs) / 60:.1f}"
+    return f"{max(run.seconds for run in runs) / 60:.1f}"
 
 
 def _short(value: Any) -> str:

@@ -1,62 +1,47 @@
-"""Greedy and beam search over a step function, in operations that compile into one graph."""
+"""Beam search and sampling over a step function, in operations that compile into one graph."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from keras import ops
 
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors, while_loop
+from rnnzoo.nn.arrays import take_rows
+from rnnzoo.nn.backend import Tensor, compiles_each_shape, is_exporting
+from rnnzoo.nn.control import Tensors, shrinking_loop, while_loop
 
 PAD, UNKNOWN, START, END = range(4)
-_IMPOSSIBLE = -1e30
+IMPOSSIBLE = -1e30
 _BLOCK = 64
+_KEPT_SHARE = 0.8  # Finished rows are dropped once no more than this share goes on.
 
-Step = Callable[[Tensor, Tensors], tuple[Tensor, Tensors]]
-"""Maps `(batch, beam)` tokens and `(batch, beam, ...)` states to logits and new states."""
+Step = Callable[..., tuple[Tensor, Tensors]]
+"""Maps `(batch, beam)` tokens, `(batch, beam, ...)` states and any context to logits and states."""
+Offers = Callable[..., tuple[Tensor, Tensor]]
+"""Maps logits, the time and a row's own arrays to some `(batch, beam, k)` logits and their ids."""
 
 
 class Found(NamedTuple):
-    """The best sequence of each row."""
+    """Each row's sequence or, from `nbest`, its sequences along a second axis."""
 
     ids: Tensor  # (batch, width), 0-padded, without the start and end tokens
     scores: Tensor  # (batch,): its log probability, end token included
 
 
-def _top_k(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """The `k` best of `(batch, beam, words)`, or all of them, and their places.
-
-    They lie in the `k` blocks with the highest maxima, and maxima are much quicker than sorting.
-    """
-    batch, beam, size = ops.shape(scores)
-    blocks = -(-size // _BLOCK)
-    if blocks <= 2 * k:
-        values, places = ops.top_k(scores, min(k, size))
-        return values, ops.cast(places, "int32")
-    filler = ops.full((batch, beam, blocks * _BLOCK - size), _IMPOSSIBLE, "float32")
-    rows = ops.reshape(ops.concatenate([scores, filler], axis=2), (batch * beam * blocks, _BLOCK))
-    best = ops.cast(ops.top_k(ops.reshape(ops.max(rows, axis=1), (-1, blocks)), k)[1], "int32")
-    kept = ops.take(rows, best + ops.arange(batch * beam, dtype="int32")[:, None] * blocks, axis=0)
-    values, places = ops.top_k(ops.reshape(kept, (-1, k * _BLOCK)), k)
-    places = ops.cast(places, "int32")
-    places = ops.take_along_axis(best, places // _BLOCK, axis=1) * _BLOCK + places % _BLOCK
-    return ops.reshape(values, (batch, beam, k)), ops.reshape(places, (batch, beam, k))
-
-
-def beam_search(
+def nbest(
     step: Step,
     states: Tensors,
     limits: Tensor,
     width: Tensor,
     beam_size: int = 1,
     length_penalty: float = 1.0,
+    context: Tensors | None = None,
 ) -> Found:
-    """Keep each row's `beam_size` most probable sequences until all have ended.
+    """Keep each row's `beam_size` most probable sequences until all have ended, and rank them.
 
     A sequence that ends stays in the beam while its probability earns it a place, so a beam of one
-    is greedy search. The winner has the best `log probability / length ** length_penalty`, where
-    the length counts the end token.
+    is greedy search. The rank is by `log probability / length ** length_penalty`, where the length
+    counts the end token. If a row has too few sequences, the rest are empty and score -inf.
 
     Args:
         step: The model.
@@ -65,53 +50,175 @@ def beam_search(
         width: The width of the result, at least the largest limit.
         beam_size: How many sequences to keep.
         length_penalty: 0 ranks by probability alone, which favours short sequences.
+        context: All other `(batch, ...)` tensors that `step` reads. If it is given, they are its
+            further arguments, and rows that have finished are dropped from the batch.
     """
-    batch = ops.shape(limits)[0]
-    rows = ops.arange(batch, dtype="int32")[:, None] * beam_size
+
+    def offers(logits: Tensor, _: Tensor) -> tuple[Tensor, Tensor]:
+        return _top_k(logits, beam_size + 2)  # Two of them may be the padding and the start.
+
+    ids, scores = _search(step, states, context, limits, width, beam_size, offers)
+    exists = ops.logical_not(scores < IMPOSSIBLE / 2)
+    lengths = ops.sum(ops.cast(ids > 0, "float32"), axis=2) + 1
+    ranked = ops.where(scores > IMPOSSIBLE / 2, scores / lengths**length_penalty, IMPOSSIBLE)
+    order = ops.cast(ops.top_k(ranked, beam_size)[1], "int32")
+    ids = ops.where(ops.isnan(scores)[..., None], -1, ops.where(exists[..., None], ids, PAD))
+    return Found(_of_beams(ids, order), _of_beams(ops.where(exists, scores, -np.inf), order))
+
+
+def beam_search(*args: Any, **kwargs: Any) -> Found:
+    """The first of `nbest`, whose arguments it takes."""
+    return Found(*(each[:, 0] for each in nbest(*args, **kwargs)))
+
+
+def sample(
+    step: Step,
+    states: Tensors,
+    limits: Tensor,
+    draws: Tensor,
+    temperature: Tensor = 1.0,
+    context: Tensors | None = None,
+) -> Found:
+    """Draw each token from `softmax(logits / temperature)`, without the padding and the start.
+
+    `draws` is `(batch, width + 1)`, uniform from 0 to 1. `nbest` describes the other arguments. The
+    scores are the model's own, whatever the temperature.
+    """
+
+    def offers(logits: Tensor, time: Tensor, draws: Tensor) -> tuple[Tensor, Tensor]:
+        ids = ops.arange(ops.shape(logits)[2], dtype="int32")
+        legal = ops.where(_is_reserved(ids), IMPOSSIBLE, logits)
+        gaps = legal - ops.max(legal, axis=2, keepdims=True)
+        chances = ops.where(gaps < 0, ops.exp(gaps / ops.maximum(temperature, 1e-20)), 1.0)
+        sums = ops.cumsum(chances, axis=2)
+        place = ops.take(draws, time, axis=1)[:, None, None] * sums[..., -1:] * (1 - 1e-6)
+        word = ops.sum(ops.cast(sums <= place, "int32"), axis=2, keepdims=True)
+        word = ops.minimum(word, ids[-1])
+        return ops.take_along_axis(logits, word, axis=2), word
+
+    ids, scores = _search(step, states, context, limits, ops.shape(draws)[1] - 1, 1, offers, draws)
+    return Found(ops.where(ops.isnan(scores), -1, ids[:, 0]), scores[:, 0])
+
+
+def _is_reserved(ids: Tensor) -> Tensor:
+    return ops.logical_or(ops.equal(ids, PAD), ops.equal(ids, START))
+
+
+def _of_beams(x: Tensor, beams: Tensor) -> Tensor:
+    """Pick `(batch, k)` places on the second axis of `x`."""
+    batch, size, *rest = ops.shape(x)
+    rows = ops.arange(batch, dtype="int32")[:, None] * size
+    return take_rows(ops.reshape(x, (batch * size, *rest)), rows + beams)
+
+
+def _top_k(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """The `k` best of `(batch, beam, words)`, and their places. Any too many are impossible.
+
+    They lie in the `k` blocks with the highest maxima, and maxima are much quicker than sorting.
+    """
+    batch, beam, size = ops.shape(scores)
+    if isinstance(size, int) and size <= 2 * k * _BLOCK:
+        values, places = ops.top_k(scores, min(k, size))
+        return values, ops.cast(places, "int32")
+    # A block size that divides the vocabulary spares a copy of all the scores.
+    sizes = range(_BLOCK, _BLOCK // 4, -1) if isinstance(size, int) else ()
+    block = next((each for each in sizes if size % each == 0), None)
+    if block is None:
+        block = _BLOCK
+        filler = ops.full((batch, beam, -size % block + k * block), IMPOSSIBLE, "float32")
+        scores = ops.concatenate([scores, filler], axis=2)
+    blocks = ops.reshape(scores, (batch * beam, ops.shape(scores)[2] // block, block))
+    best = ops.cast(ops.top_k(ops.max(blocks, axis=2), k)[1], "int32")
+    values, places = ops.top_k(ops.reshape(_of_beams(blocks, best), (batch * beam, k * block)), k)
+    places = ops.cast(places, "int32")
+    places = _of_beams(best, places // block) * block + places % block
+    return ops.reshape(values, (batch, beam, k)), ops.reshape(places, (batch, beam, k))
+
+
+def _advanced(
+    logits: Tensor, offered: Tensors, must_end: Tensor, scores: Tensor, ended: Tensor
+) -> Tensors:
+    """Choose the next beam among all that is offered: its scores, parents and tokens."""
+    (gains, words), (batch, beam_size) = offered, ops.shape(scores)
+    log_z = ops.logsumexp(logits, axis=2)[..., None]
+    # A sequence that has ended offers itself again, and one at its limit only the end.
+    stops = ops.logical_or(ended, must_end[:, None])[..., None]
+    ending = ops.where(ended[..., None], 0.0, logits[..., END : END + 1] - log_z)
+    gains = ops.where(ops.logical_or(stops, _is_reserved(words)), IMPOSSIBLE, gains - log_z)
+    gains = ops.concatenate([ops.where(stops, ending, IMPOSSIBLE), gains], axis=2)
+    words = ops.concatenate([ops.full_like(words[..., :1], END), words], axis=2)
+    size = ops.shape(gains)[2]
+    candidates = ops.reshape(scores[..., None] + gains, (batch, beam_size * size))
+    scores, best = ops.top_k(candidates, beam_size)
+    best = ops.cast(best, "int32")
+    broken = ops.isnan(ops.sum(candidates, axis=1, keepdims=True))
+    tokens = _of_beams(ops.reshape(words, (batch, beam_size * size)), best)
+    return ops.where(broken, np.float32("nan"), scores), best // size, tokens
+
+
+def _search(
+    step: Step,
+    states: Tensors,
+    context: Tensors | None,
+    limits: Tensor,
+    width: Tensor,
+    beam_size: int,
+    offers: Offers,
+    *for_offers: Tensor,
+) -> Tensors:
+    """The last beam's `(batch, beam, width)` ids and `(batch, beam)` scores."""
     places = ops.arange(width, dtype="int32")
 
-    def chosen(x: Tensor, beams: Tensor) -> Tensor:
-        return ops.take(ops.reshape(x, (batch * beam_size, *ops.shape(x)[2:])), rows + beams, 0)
+    def goes_on(ended: Tensor) -> Tensor:
+        return ops.logical_not(ops.all(ended, axis=1))
 
-    def advance(time: Tensor, *loop: Tensor) -> Tensors:
-        tokens, scores, ended, ids, *states = loop
-        logits, states = step(tokens, states)  # type: ignore[assignment]
-        logits = ops.cast(logits, "float32")
-        log_z = ops.logsumexp(logits, axis=2)[..., None]
-        # Each sequence offers the end token, and its best few words if it may go on.
-        reserved = np.isin(np.arange(logits.shape[2]), (PAD, START, END))
-        gains, words = _top_k(ops.add(logits, np.float32(_IMPOSSIBLE) * reserved), beam_size)
-        stops = ops.logical_or(ended, (time >= limits)[:, None])[..., None]
-        ending = ops.where(ended[..., None], 0.0, logits[..., END : END + 1] - log_z)
-        gains = ops.concatenate([ending, ops.where(stops, _IMPOSSIBLE, gains - log_z)], axis=2)
-        words = ops.concatenate([ops.full_like(words[..., :1], END), words], axis=2)
-        size = gains.shape[2]
-        candidates = ops.reshape(scores[..., None] + gains, (batch, beam_size * size))
-        scores, best = ops.top_k(candidates, beam_size)
-        beams = ops.cast(best, "int32") // size
-        tokens = ops.take_along_axis(ops.reshape(words, (batch, beam_size * size)), best, axis=1)
-        broken = ops.isnan(ops.sum(candidates, axis=1, keepdims=True))
-        scores = ops.where(broken, np.float32("nan"), scores)
-        ended = ops.logical_or(ops.equal(tokens, END), ops.logical_not(scores > _IMPOSSIBLE / 2))
-        written = ops.where(ended, PAD, tokens)[..., None]
-        ids = ops.where(ops.equal(places, time), written, chosen(ids, beams))
-        return time + 1, tokens, scores, ended, ids, *(chosen(state, beams) for state in states)
+    def run(time: Tensor, beam: Tensors, fixed: Tensors, fewest: Tensor) -> Tensors:
+        """Take steps while more than `fewest` rows go on."""
+        limits, own, read = fixed[0], fixed[1 : 1 + len(for_offers)], fixed[1 + len(for_offers) :]
 
-    zeros = ops.zeros((batch, beam_size), "int32")
-    only_first = np.where(np.arange(beam_size) == 0, 0, _IMPOSSIBLE).astype("float32")
-    _, _, scores, _, ids, *_ = while_loop(
-        lambda time, tokens, scores, ended, *_: ops.logical_not(ops.all(ended)),
-        advance,
-        (
-            ops.zeros((), "int32"),
-            zeros + START,
-            ops.cast(zeros, "float32") + ops.convert_to_tensor(only_first),
-            ops.cast(zeros, "bool"),
-            zeros[..., None] * places,
-            *(ops.repeat(state[:, None], beam_size, axis=1) for state in states),
-        ),
-    )
-    lengths = ops.sum(ops.cast(ids > 0, "float32"), axis=2) + 1
-    winner = ops.argmax(scores / ops.power(lengths, length_penalty), axis=1)[:, None]
-    scores = chosen(scores, winner)
-    return Found(ops.where(ops.isnan(scores), -1, chosen(ids, winner)[:, 0]), scores[:, 0])
+        def advance(time: Tensor, ids: Tensor, scores: Tensor, *loop: Tensor) -> Tensors:
+            ended, tokens, *before = loop
+            logits, after = step(tokens, before, *read)
+            logits = ops.cast(logits, "float32")
+            offered = offers(logits, time, *own)
+            scores, parents, tokens = _advanced(logits, offered, time >= limits, scores, ended)
+            ended = ops.logical_or(ops.equal(tokens, END), ops.logical_not(scores > IMPOSSIBLE / 2))
+            written = ops.where(ended, PAD, tokens)[..., None]
+            ids = ops.where(ops.equal(places, time), written, _of_beams(ids, parents))
+            after = [_of_beams(state, parents) for state in after] if beam_size > 1 else after
+            return time + 1, ids, scores, ended, ops.where(ended, END, tokens), *after
+
+        return while_loop(
+            lambda *loop: ops.sum(ops.cast(goes_on(loop[3]), "int32")) > fewest,
+            advance,
+            (time, *beam),
+        )
+
+    zeros, start = ops.zeros((ops.shape(limits)[0], beam_size), "int32"), ops.zeros((), "int32")
+    only_first = np.where(np.arange(beam_size) == 0, 0, IMPOSSIBLE).astype("float32")
+    beam = [
+        zeros[..., None] * places,
+        ops.cast(zeros, "float32") + ops.convert_to_tensor(only_first),
+        ops.cast(zeros, "bool"),
+        zeros + START,
+        *(ops.repeat(state[:, None], beam_size, axis=1) for state in states),
+    ]
+    fixed = [limits, *for_offers, *(context or ())]
+    if context is None or compiles_each_shape() or is_exporting():
+        return run(start, beam, fixed, 0)[1:3]
+
+    def drop_finished(time: Tensor, ids: Tensor, scores: Tensor, *loop: Tensor) -> Tensors:
+        rows, before, rest = loop[0], loop[1 : 1 + len(beam)], loop[1 + len(beam) :]
+        fewest = ops.cast(ops.cast(ops.shape(rows)[0], "float32") * _KEPT_SHARE, "int32")
+        time, *now = run(time, before, rest, fewest)
+        ids = ops.scatter_update(ids, rows[:, None], now[0])
+        scores = ops.scatter_update(scores, rows[:, None], now[1])
+        kept = ops.nonzero(goes_on(now[2]))[0]
+        return time, ids, scores, *(take_rows(x, kept) for x in (rows, *now, *rest))
+
+    every_row = ops.arange(ops.shape(limits)[0], dtype="int32")
+    return shrinking_loop(
+        lambda *loop: ops.shape(loop[3])[0] > 0,
+        drop_finished,
+        (start, *beam[:2], every_row, *beam, *fixed),
+    )[1:3]

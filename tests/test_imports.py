@@ -7,7 +7,16 @@ import pytest
 
 from tests.support import DEMO, FORMAT_1, FORMAT_2, ROOT, run_python
 
-BASE = {"errors", "atomic", "cores", "declarations", "format_version", "terminal", "text.schemes"}
+BASE = {
+    "errors",
+    "atomic",
+    "cores",
+    "declarations",
+    "draws",
+    "format_version",
+    "terminal",
+    "text.schemes",
+}
 # Within a wing, a part imports only those before it.
 TEXT_WING = ["text", "scoring", "data", "pretrained", "features", "tasks", "serving"]
 KERAS_WING = ["hparams", "nn", "search", "crf", "layers", "models", "registry"]

@@ -31,13 +31,17 @@ def main():
         texts = [text if isinstance(text, str) else " ".join(text) for text in texts]
         answers[name] = dict(zip(texts, pipeline.predict(texts), strict=True))
         pipeline.save(FOLDER / f"{name}.keras")
-        if task != "seq2seq":
-            rnnzoo.export(pipeline, FOLDER / f"{name}.onnx", overwrite=True)
+        rnnzoo.export(pipeline, FOLDER / f"{name}.onnx", overwrite=True)
     model = rnnzoo.build("bilstm_crf", vocab_size=6, num_tags=2, units=2, embedding_dim=2)
     model.fit(np.array([[3, 4, 5]]), np.array([[0, 1, 0]]), verbose=0)
     model.save(FOLDER / "plain.keras")
     rnnzoo.export(model, FOLDER / "plain.onnx", overwrite=True)
     answers["plain"] = model.marginals([[3, 0, 5]]).tolist()
+    model = rnnzoo.build("gru", input_dim=2, num_outputs=1, units=2)
+    readings = np.random.default_rng(0).normal(500, 9, (8, 3, 2))
+    model.fit(readings, readings[:, -1, 1] + 1, verbose=0)
+    model.save(FOLDER / "readings.keras")
+    answers["readings"] = model.step(np.full((1, 2, 2), 505))[0].tolist()
     (FOLDER / "answers.json").write_text(json.dumps(answers, ensure_ascii=False) + "\n", "utf-8")
 
 

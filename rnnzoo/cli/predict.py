@@ -36,9 +36,11 @@ from rnnzoo.terminal import progress_bar, say
 @set_option("How to read a table, such as text_column=body or format=csv.")
 @click.option("--threshold", type=float, help="Leave out less probable entities and labels.")
 @click.option("--top-k", type=int, help="Give the probabilities of only this many best classes.")
-@click.option("--nbest", type=int, help="Add this many best tag sequences.")
+@click.option("--nbest", type=int, help="Add this many best tag sequences, or texts.")
 @click.option("--beam-size", type=int, help="The beam of a seq2seq model.")
 @click.option("--max-length", type=int, help="The most tokens that a seq2seq model writes.")
+@click.option("--temperature", type=float, help="Let a seq2seq model sample, and not search.")
+@click.option("--seed", type=int, help="The seed of that sampling.")
 def predict(
     model: str,
     file: str,
@@ -64,11 +66,13 @@ def predict(
     is_pipe = not Path(expanded(paths[0])).is_file()
 
     def answered() -> Iterator[list[tuple[Item, Result]]]:
+        done = 0
         is_shown = bool(out) or not (is_pipe or sys.stdout.isatty())
         with progress_bar("texts", None, is_shown) as advance:
             for arrived in _as_they_come(items, size) if is_pipe else [items]:
                 for chunk in in_chunks(arrived, size, text_of=lambda item: item.text):
-                    results = pipeline.results_or_errors([item[:2] for item in chunk], options)
+                    for_chunk = options.for_texts(done, done := done + len(chunk))
+                    results = pipeline.results_or_errors([item[:2] for item in chunk], for_chunk)
                     errors.extend(result["error"] for result in results if "error" in result)
                     yield list(zip(chunk, results, strict=True))
                     advance(len(chunk))

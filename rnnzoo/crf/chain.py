@@ -78,8 +78,8 @@ def chain_of(
     is_first = ops.logical_and(packing.mask, ops.equal(ops.arange(ops.shape(packing.mask)[1]), 0))
     emissions = (
         packing.pack(emissions)
-        + masked(start[None, None], is_first[..., None])
-        + masked(end[None, None], packing.is_last[..., None])
+        + masked(start[None, None], is_first)
+        + masked(end[None, None], packing.is_last)
     )
     return Chain(_floored(emissions), _floored(transitions), packing)
 

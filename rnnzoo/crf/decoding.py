@@ -56,11 +56,12 @@ def viterbi(
         return [tag], [tag]
 
     _, (bests, tops) = scan(forward, [ops.zeros_like(steps[0])], [steps])
-    goes_on = ops.cast(time_major(chain.has_next), steps.dtype)[..., None]
+    goes_on = ops.expand_dims(ops.cast(time_major(chain.has_next), steps.dtype), 2)
     inputs = [ops.transpose(bests, (0, 2, 1)), goes_on]
     _, (tags,) = scan(backward, [ops.zeros_like(chain.packing.lengths)], inputs, reverse=True)
     # A maximum may skip NaN, so a row that holds one is marked by a sum.
-    scores = total(time_major(tops) + ops.sum(chain.emissions * 0, axis=2), chain.packing.mask)
+    is_sound = ops.isfinite(ops.sum(chain.emissions, axis=2))
+    scores = total(masked(time_major(tops), is_sound, np.nan), chain.packing.mask)
     tags = masked(time_major(tags), ops.isfinite(scores), -1)
     return chain.packing.unpack(tags, -1), scores
 

@@ -30,8 +30,8 @@ def log_likelihood(
     Args:
         tags: `(batch, time)` ids. Or partial labels: `(batch, time, tags)`, true for each tag that
             a position may have; the probability is then summed over the paths that fit.
-        tag_weights: `(tags,)` positive numbers. In the normaliser, a path counts `tag_weights[y]`
-            times for each position where it misses the known tag y.
+        tag_weights: `(tags,)` positive numbers, whose logs are taken off the emissions. A model
+            that maximises this learns to add them, which moves its answers as class weights do.
 
     Example:
         >>> import numpy as np
@@ -43,6 +43,8 @@ def log_likelihood(
     partial = is_partial(tags, emissions)
     tags = tags if partial else step_labels(tags, emissions)
     emissions = require_same_steps(tags, emissions, emissions)
+    if tag_weights is not None:
+        emissions = unweighted(emissions, tag_weights)
     chain = chain_of(emissions, transitions, mask, start, end, constraints, allowed)
     tags = chain.packing.pack(tags)
     fits = fitting_tags(tags, chain.num_tags, chain.packing.mask, chain.emissions.dtype)
@@ -52,8 +54,6 @@ def log_likelihood(
         right = step_normalisers(fitting)
     else:
         right = _path_steps(chain, clipped(tags, chain.num_tags), fits)
-    if tag_weights is not None:
-        chain = replace(chain, emissions=chain.emissions + miss_costs(fits, tag_weights))
     # Subtracting step by step keeps a small loss exact beside large scores and in long rows.
     difference = ops.where(right < FORBIDDEN / 2, right, right - step_normalisers(chain))
     return total(difference, chain.packing.mask)
@@ -77,12 +77,11 @@ def fitting_tags(tags: Tensor, count: int, mask: Tensor, dtype: Any) -> Tensor:
     return require(ops.max(fits, axis=2) > 0, fits, "A partial label must allow at least one tag.")
 
 
-def miss_costs(fits: Tensor, tag_weights: Tensor) -> Tensor:
-    """`log(weight of the right tag)` for every wrong tag, where the right one is known."""
-    weights = ops.cast(tag_weights, fits.dtype)
-    costs = ops.sum(fits * ops.log(weights), axis=2, keepdims=True) * (1 - fits)
-    costs = masked(costs, ops.equal(ops.sum(fits, axis=2), 1))
-    return require(weights > 0, costs, "tag_weights must be positive.")
+def unweighted(emissions: Tensor, tag_weights: Tensor) -> Tensor:
+    """`emissions - log(tag_weights)`."""
+    weights = ops.cast(tag_weights, "float32")
+    logs = require(weights > 0, ops.log(weights), "tag_weights must be positive.")
+    return ops.subtract(emissions, logs)
 
 
 def _path_steps(chain: Chain, tags: Tensor, hot: Tensor) -> Tensor:

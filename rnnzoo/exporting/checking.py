@@ -8,12 +8,17 @@ import numpy as np
 from keras import tree
 
 from rnnzoo.errors import UserError
-from rnnzoo.features.words import Words
+from rnnzoo.features.words import words_of
 from rnnzoo.layers.pooling import Concatenation
 from rnnzoo.models.translator import Seq2Seq
 from rnnzoo.serving.pipeline import Pipeline
 
 TOLERANCE = 1e-3
+
+
+def search_of(metadata: dict[str, Any]) -> dict[str, Any]:
+    """How an export decodes: as its pipeline does, or greedily for a plain model."""
+    return metadata.get("own", {}).get("search", {"beam_size": 1, "length_penalty": 1.0})
 
 
 def id_probes(model: keras.Model) -> Iterator[Any]:
@@ -53,7 +58,7 @@ def id_probes(model: keras.Model) -> Iterator[Any]:
 def text_probes(pipeline: Pipeline) -> list[Any]:
     """Seeded batches of the pipeline's own words and of new ones, with an empty row."""
     rng = np.random.default_rng(0)
-    vocabulary = next(each for each in pipeline.features if isinstance(each, Words)).vocabulary
+    vocabulary = words_of(pipeline.features).vocabulary
     words = [*list(vocabulary.spelled())[:2000], "Unseen", "wörd", "北", "42", "x" * 40, "."]
     longest = min(pipeline.max_tokens, 24)
     lengths = ([1], [min(7, longest), 1, 0], rng.integers(1, longest + 1, 16))
@@ -61,6 +66,14 @@ def text_probes(pipeline: Pipeline) -> list[Any]:
         pipeline.encode([[words[n] for n in rng.integers(len(words), size=size)] for size in sizes])
         for sizes in lengths
     ]
+
+
+def require_same_step(step: Any, model: keras.Model, x: Any, tolerance: float) -> None:
+    """Compare the states after a piece that follows another."""
+    state = model.step(x)[1]
+    # Between these bounds, the scores of forbidden tags hide no other difference.
+    found, wanted = (np.clip(each(x, state)[1], -1e3, 1e3) for each in (step, model.step))
+    require_close(found, wanted, tolerance)
 
 
 def require_close(found: np.ndarray, wanted: np.ndarray, tolerance: float) -> None:

@@ -13,12 +13,23 @@ from keras import ops, tree
 
 from rnnzoo import atomic
 from rnnzoo.errors import UserError
-from rnnzoo.exporting.checking import TOLERANCE, require_close, require_equal
+from rnnzoo.exporting.checking import (
+    TOLERANCE,
+    require_close,
+    require_equal,
+    require_same_step,
+    search_of,
+)
 from rnnzoo.exporting.onnx_model import PRODUCER, to_onnx
-from rnnzoo.models.tagger import Tagger, best_tags
+from rnnzoo.exporting.onnx_search import seq2seq_to_onnx
+from rnnzoo.layers.best_tags import best_tags
+from rnnzoo.models.tagger import Tagger
+from rnnzoo.models.translator import Seq2Seq
+from rnnzoo.search import END, START
 from rnnzoo.serving.onnx_runner import METADATA_KEY, OnnxRunner
 
 INT8_TOLERANCE = 0.15
+_CHECKED_TOKENS = 8
 MAX_WEIGHTS = 500_000_000  # An ONNX file holds at most 2 GB.
 
 
@@ -35,10 +46,12 @@ def write_onnx(
 ) -> None:
     if model.count_params() > MAX_WEIGHTS:
         raise UserError(f"ONNX takes at most {MAX_WEIGHTS:,} weights. Write a SavedModel.")
-    proto = to_onnx(model, int8)
+    search = search_of(metadata) if isinstance(model, Seq2Seq) else None
+    proto = seq2seq_to_onnx(model, search, int8) if search else to_onnx(model, int8)
     onnx.helper.set_model_props(proto, {METADATA_KEY: json.dumps(metadata)})
     data = proto.SerializeToString()
-    _check(model, OnnxRunner(data), probes, INT8_TOLERANCE if int8 else TOLERANCE)
+    check = _check_decoding if search else _check
+    check(model, OnnxRunner(data), probes, INT8_TOLERANCE if int8 else TOLERANCE)
     path.parent.mkdir(parents=True, exist_ok=True)
     atomic.write_bytes(path, data)
 
@@ -49,6 +62,8 @@ def _check(
     for x in probes:
         wanted = model(tree.map_structure(ops.convert_to_tensor, x), training=False)
         found = exported.outputs(x)
+        if "next_state" in found:
+            require_same_step(exported.step, model, x, tolerance)
         if not isinstance(model, Tagger):
             require_close(next(iter(found.values())), ops.convert_to_numpy(wanted), tolerance)
             continue
@@ -62,3 +77,24 @@ def _check(
         # Scores that are merely close may break a near tie differently, so decode the file's own.
         tags = best_tags(tree.map_structure(ops.convert_to_tensor, found))
         require_equal(found["tags"], np.asarray(ops.convert_to_numpy(tags)))
+
+
+def _check_decoding(
+    model: Seq2Seq, exported: OnnxRunner, probes: Iterable[Any], tolerance: float
+) -> None:
+    """Rounding may break a near tie differently, so scores are compared and not ids.
+
+    The model must give the file's sequences the file's scores, and in most rows find as good ones.
+    """
+    for source in probes:
+        limits = np.full(len(source), _CHECKED_TOKENS, "int32")
+        options = {"limits": limits, "beam_size": np.array(3), "length_penalty": np.array(0)}
+        found = exported.run({"source": source, **options})
+        given = np.insert(found["ids"], 0, START, axis=1)
+        wanted = np.pad(found["ids"], ((0, 0), (0, 1)))
+        wanted[np.arange(len(source)), np.count_nonzero(wanted, axis=1)] = END
+        x, y = tree.map_structure(ops.convert_to_tensor, ((source, given), wanted))
+        losses = model.summed_losses(x, y, model(x, training=False), smoothing=0.0)
+        require_close(found["scores"], -ops.convert_to_numpy(losses), tolerance)
+        best = model.nbest(source, 1, 3, limits, 0.0)[1][:, 0]
+        require_close(np.median(np.abs(found["scores"] - best)) + 1, np.ones(()), 10 * tolerance)

@@ -77,7 +77,7 @@ def transformer(g: Graph, layer: TransformerEncoder, inputs: list[Value]) -> Val
     def window(body: Graph, carry: Value, ids: Value) -> tuple[Value, Value]:
         return body("Identity", carry), _states(body, layer, ids)
 
-    states = g.scan(window, g.constant(0.0), [_floats(g, g.swap(pieces))])
+    _, states = g.scan(window, g.constant(0.0), [_floats(g, g.swap(pieces))])
     states = g("Reshape", states, [-1, layer.width])
     batch, slots_a_row = g("Shape", tokens, end=1), g("Add", g("Shape", tokens, start=1), 1)
     firsts = g.column(g("Mul", g("Range", 0, g("Squeeze", batch), 1), slots_a_row))

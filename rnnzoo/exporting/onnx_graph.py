@@ -38,11 +38,13 @@ class Graph:
     Attributes:
         int8: Whether to use 8 bits where that is possible.
         has_int8: Whether it was.
+        carry: The state of a model that can be run piece by piece.
         bounds: For some values, the largest size that each column can have.
     """
 
     def __init__(self, names: Iterator[int] | None = None, int8: bool = False) -> None:
         self.int8, self.has_int8 = int8, False
+        self.carry: Any = None
         self.bounds: dict[Any, np.ndarray] = {}
         self._packings: dict[Value, Packing] = {}
         self._numbers = names or itertools.count()
@@ -97,6 +99,25 @@ class Graph:
     def zeros(self, batch: Value, width: int) -> Value:
         return self("ConstantOfShape", self("Concat", batch, [width], axis=0))
 
+    def checked(self, x: Value, is_wrong: Value) -> Value:
+        """`x`, unless any of `is_wrong` is true. A look-up past a table's end is then the error."""
+        place = self("ReduceSum", self("Cast", is_wrong, to=TensorProto.INT64), keepdims=0)
+        return self("Add", x, self("Gather", [0.0], place))
+
+    def body(self, kinds: Sequence[int], build: Callable[..., Sequence[tuple[Value, int]]]) -> Any:
+        """A subgraph. `build(graph, *inputs of these kinds)` gives its outputs and their kinds."""
+        body = Graph(self._numbers)
+        given = [body.name("given") for _ in kinds]
+        results = [(body("Identity", value), kind) for value, kind in build(body, *given)]
+        # A constant is folded, and its weights packed, only where the main graph holds it.
+        self.constants += body.constants
+        return helper.make_graph(
+            body.nodes,
+            self.name("body"),
+            [helper.make_tensor_value_info(n, k, None) for n, k in zip(given, kinds, strict=True)],
+            [helper.make_tensor_value_info(name, kind, None) for name, kind in results],
+        )
+
     def scan(
         self,
         step: Callable[..., tuple[Value, Value]],
@@ -104,30 +125,22 @@ class Graph:
         inputs: Sequence[Value],
         kind: int = TensorProto.FLOAT,
         reverse: bool = False,
-    ) -> Value:
-        """Stack the outputs of `carry, output = step(graph, carry, *slices)` along axis 0.
+    ) -> list[Value]:
+        """The last carry and stacked outputs of `carry, output = step(graph, carry, *slices)`.
 
-        The inputs are floats. The carry and the output are of `kind`.
+        The inputs are floats, sliced along axis 0. The carry and the output are of `kind`.
         """
-        body = Graph(self._numbers)
-        given = [body.name("step") for _ in range(1 + len(inputs))]
-        state, output = step(body, *given)
-        results = [state, body("Identity", output) if output == state else output]
-        kinds = [kind, *[TensorProto.FLOAT] * len(inputs)]
-        proto = helper.make_graph(
-            body.nodes,
-            self.name("body"),
-            [helper.make_tensor_value_info(n, k, None) for n, k in zip(given, kinds, strict=True)],
-            [helper.make_tensor_value_info(name, kind, None) for name in results],
-            body.constants,
+        body = self.body(
+            [kind, *[TensorProto.FLOAT] * len(inputs)],
+            lambda *given: [(value, kind) for value in step(*given)],
         )
         directions = {
             "scan_input_directions": [int(reverse)] * len(inputs),
             "scan_output_directions": [int(reverse)],
         }
         return self.many(
-            "Scan", 2, carry, *inputs, body=proto, num_scan_inputs=len(inputs), **directions
-        )[1]
+            "Scan", 2, carry, *inputs, body=body, num_scan_inputs=len(inputs), **directions
+        )
 
 
 class Packing:

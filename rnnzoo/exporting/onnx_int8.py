@@ -24,16 +24,16 @@ def lstm(
     x: Value,
     packing: Packing,
     weights: list[np.ndarray],
-    first: np.ndarray,
+    first: list[Value],
     direction: str,
-) -> Value:
-    """`(time, batch, units)` states, for an `x` that has bounds.
+) -> list[Value]:
+    """The `(time, batch, units)` outputs, the last h and the last c, for an `x` that has bounds.
 
     Args:
         weights: The kernel, the recurrent kernel and the bias, with gates in ONNX's order.
-        first: `(2, units)`: the first h, which must lie between -1 and 1, and the first c.
+        first: The first h, which must lie between -1 and 1, and the first c.
     """
-    units, bounds = first.shape[1], np.maximum(g.bounds[x], 1e-12)
+    units, bounds = len(weights[1]), np.maximum(g.bounds[x], 1e-12)
 
     def widened(matrix: np.ndarray, more_rows: int = 2) -> np.ndarray:
         gates = matrix.reshape(len(matrix), 4, units)
@@ -47,24 +47,21 @@ def lstm(
         for matrix in (weights[0] * bounds[:, None], weights[1])
     )
     starts = [
-        g(
-            "Unsqueeze",
-            g("Add", g.zeros(packing.batch, units + 2), np.append(state, size * _SIGNS)),
-            [0],
-        )
+        g("Concat", state, g("Add", g.zeros(packing.batch, 2), size * _SIGNS), axis=1)
         for state, size in zip(first, (1, _SATURATING), strict=True)
     ]
     scaled = x if (bounds == 1).all() else g("Mul", x, (1 - 1e-6) / bounds)
     pins = g("Expand", _SIGNS, g("Concat", g("Shape", x, end=2), [2], axis=0))
     zero_points = np.zeros((1, 4 * (units + 2)), "int8")
-    states = g(
+    outputs, *last = g.many(
         "DynamicQuantizeLSTM",
+        3,
         g("Concat", scaled, pins, axis=2),
         kernel[0],
         recurrent[0],
         np.concatenate([bias.ravel(), 0 * bias.ravel()])[None],
         packing.lengths,
-        *starts,
+        *(g("Unsqueeze", state, [0]) for state in starts),
         "",
         *(kernel[1][0], zero_points, recurrent[1][0], zero_points),
         hidden_size=units + 2,
@@ -72,4 +69,5 @@ def lstm(
         domain="com.microsoft",
     )
     g.has_int8 = True
-    return g("Slice", g("Squeeze", states, [1]), [0], [units], [2])
+    found = [g("Squeeze", outputs, [1]), *(g("Squeeze", state, [0]) for state in last)]
+    return [g("Slice", each, [0], [units], [-1]) for each in found]

@@ -17,6 +17,7 @@ from rnnzoo.layers.crf import StackedBiLSTMCRF, TagHead
 from rnnzoo.layers.inputs import PaddingMask, TokenEmbedding
 from rnnzoo.layers.linear_path import Blend, NgramScores, UnitMean
 from rnnzoo.layers.pooling import Concatenation, Pooling
+from rnnzoo.layers.scaling import ReadingScaling, TargetScaling
 from rnnzoo.layers.stack import RecurrentStack
 from rnnzoo.layers.subwords import SubwordMean
 from rnnzoo.layers.transformer import TransformerEncoder
@@ -43,10 +44,7 @@ def _stepwise(apply: Callable[[Graph, Value, Any], Value]) -> Callable[..., Any]
 
 
 def _dense(g: Graph, x: Value, layer: Any) -> Value:
-    y = activated(g, affine(g, x, layer), layer)
-    if layer.activation is keras.activations.tanh:
-        g.bounds[y] = np.ones(layer.units, "float32")
-    return y
+    return activated(g, affine(g, x, layer), layer)
 
 
 def _concatenate(g: Graph, layer: Any, parts: list[Any], mask: Any = None) -> Value:
@@ -57,6 +55,13 @@ def _concatenate(g: Graph, layer: Any, parts: list[Any], mask: Any = None) -> Va
 
 
 def _mask(g: Graph, layer: PaddingMask, x: Value) -> Value:
+    mask = _real_steps(g, layer, x)
+    if g.carry:
+        g.carry.count_steps(mask)
+    return mask
+
+
+def _real_steps(g: Graph, layer: PaddingMask, x: Value) -> Value:
     if layer.mask_value is None:
         return g("Expand", True, g("Shape", x, end=2))
     if len(layer.input.shape) == 2:
@@ -81,7 +86,25 @@ def _concatenation(g: Graph, layer: Concatenation, x: Any, mask: Value) -> Value
     return g("Add", g("Flatten", g.swap(g("Slice", x, [0], [layer.length], [0])), axis=1), nothing)
 
 
+def _reading_scaling(g: Graph, layer: ReadingScaling, x: Value, mask: Value | None = None) -> Value:
+    x = x if mask is None else g("Where", g.column(mask), x, 0.0)
+    x = g.checked(x, g("Or", g("IsNaN", x), g("IsInf", x)))
+    return g("Div", g("Sub", x, layer.mean), layer.deviation)
+
+
+def _target_scaling(g: Graph, layer: TargetScaling, x: Value, latest: Value | None = None) -> Value:
+    y = g("Add", g("Mul", x, layer.deviation), layer.mean)
+    if latest is None:
+        return y
+    return g("Add", y, g("Mul", g("Gather", latest, layer.column, axis=1), layer.slope))
+
+
 def _pooling(g: Graph, layer: Pooling, x: Any, mask: Value | None = None) -> Value:
+    piece = _pooled(g, layer, x, mask)
+    return g.carry.pooled(layer.name, layer.mode, piece) if g.carry else piece
+
+
+def _pooled(g: Graph, layer: Pooling, x: Any, mask: Value | None) -> Value:
     x, packing = g.packed(x, mask)
     x = g("Where", packing.mask, x, 0.0)
     first = g("Slice", x, [0], [1], [0])
@@ -112,6 +135,8 @@ _TRANSLATORS: dict[Any, Callable[..., Any]] = {
     Concatenation: _concatenation,
     PaddingMask: _mask,
     Pooling: _pooling,
+    ReadingScaling: _reading_scaling,
+    TargetScaling: _target_scaling,
     RecurrentStack: onnx_recurrent.stack,
     StackedBiLSTMCRF: _stacked_crf,
     TagHead: onnx_tags.head,

@@ -9,10 +9,12 @@ from keras import tree
 from onnx import TensorProto, helper
 
 from rnnzoo.errors import UserError
+from rnnzoo.exporting.onnx_carry import Carry
 from rnnzoo.exporting.onnx_graph import OPSET, Graph, Output, plain
 from rnnzoo.exporting.onnx_layers import translator_for
 from rnnzoo.models.assembly import all_layers
 from rnnzoo.models.classifier import Regressor
+from rnnzoo.models.streaming import state_parts, why_no_step
 
 PRODUCER = "rnnzoo"
 
@@ -47,6 +49,8 @@ def to_onnx(model: keras.Model, int8: bool) -> Any:
         if not isinstance(layer, keras.layers.InputLayer):
             translator_for(layer)
     g, symbols = Graph(int8=int8), model.inputs
+    if not why_no_step(model):
+        g.carry = Carry(g, state_parts(model), symbols[0].name)
     outputs = _translated(g, model, [symbol.name for symbol in symbols])
     if not isinstance(outputs[0], dict):
         key = "outputs" if isinstance(model, Regressor) else "probabilities"
@@ -57,6 +61,9 @@ def to_onnx(model: keras.Model, int8: bool) -> Any:
         )
         for s in symbols
     ]
+    if g.carry:
+        inputs.append(g.carry.declared_input())
+        outputs[0]["next_state"] = g.carry.output()
     return finished(
         g, getattr(getattr(model, "recipe", None), "name", "") or model.name, inputs, outputs[0]
     )

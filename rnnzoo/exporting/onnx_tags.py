@@ -16,7 +16,13 @@ def head(g: Graph, layer: TagHead, x: Any, mask: Value | None = None) -> dict[st
     x, packing = g.packed(x, mask)
     scores = affine(g, x, layer) if layer.project else x
     moves = {key: ops.convert_to_numpy(value) for key, value in layer.constrained_moves().items()}
-    tags = _viterbi(g, scores, packing, **moves) if moves else g("ArgMax", scores, axis=2)
+    if moves:
+        first = g.carry.unless_new(g.carry.old[layer.name], moves["start"]) if g.carry else None
+        tags = _viterbi(g, scores, packing, **moves | ({"start": first} if first else {}))
+        if first:
+            g.carry.new[layer.name] = _next_scores(g, scores, packing, moves["transitions"], first)
+    else:
+        tags = g("ArgMax", scores, axis=2)
     tags = packing.unpack(g("Cast", tags, to=TensorProto.INT32), np.int32(-1))
     shape = ["batch", "time", layer.num_tags]
     return {
@@ -25,6 +31,18 @@ def head(g: Graph, layer: TagHead, x: Any, mask: Value | None = None) -> dict[st
         **{key: Output(x, TensorProto.FLOAT, list(x.shape)) for key, x in moves.items()},
         "mask": Output(packing.given_mask, TensorProto.BOOL, shape[:2]),
     }
+
+
+def _next_scores(g: Graph, scores: Value, packing: Packing, moves: Any, first: Value) -> Value:
+    """`(batch, tags)`: the best score of reaching each tag after a row's last step."""
+
+    def forward(body: Graph, before: Value, emitted: Value, real: Value) -> tuple[Value, Value]:
+        best = body("Add", before, emitted)
+        best = body.column(body("Sub", best, body("ReduceMax", best, axes=[1])))
+        best = body("ReduceMax", body("Add", best, moves), axes=[1], keepdims=0)
+        return body("Where", body("Greater", real, 0.0), best, before), real
+
+    return g.scan(forward, first, [scores, g("Where", packing.mask, 1.0, 0.0)])[0]
 
 
 def _viterbi(
@@ -47,7 +65,7 @@ def _viterbi(
     # As `(to, from, batch)`, the forward step's sum and maximum run over long rows of memory.
     moves = g("Expand", transitions.T[:, :, None], packing.batch)
     zeros = g.zeros(packing.batch, len(transitions))
-    bests = g.scan(forward, g("Transpose", zeros), [g("Transpose", scores, perm=[0, 2, 1])])
+    _, bests = g.scan(forward, g("Transpose", zeros), [g("Transpose", scores, perm=[0, 2, 1])])
     inputs = [g("Transpose", bests, perm=[0, 2, 1]), g("Where", packing.has_next, 1.0, 0.0)]
     no_tag = g("Expand", 0, packing.batch)
-    return g.column(g.scan(backward, no_tag, inputs, TensorProto.INT64, reverse=True))
+    return g.column(g.scan(backward, no_tag, inputs, TensorProto.INT64, reverse=True)[1])

@@ -3,6 +3,7 @@
 import json
 import tempfile
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +14,21 @@ from keras import tree
 
 from rnnzoo import atomic
 from rnnzoo.errors import UserError
-from rnnzoo.exporting.checking import TOLERANCE, require_close, require_equal
+from rnnzoo.exporting.checking import (
+    TOLERANCE,
+    require_close,
+    require_equal,
+    require_same_step,
+    search_of,
+)
+from rnnzoo.layers.best_tags import best_tags
 from rnnzoo.models.archive import MEMBER
 from rnnzoo.models.classifier import Regressor
-from rnnzoo.models.tagger import Tagger, best_tags
+from rnnzoo.models.streaming import state_width, stepper, why_no_step
+from rnnzoo.models.tagger import Tagger
 from rnnzoo.models.translator import Seq2Seq, length_limits
 from rnnzoo.nn import backend
 from rnnzoo.nn.tf_files import naming_failures
-
-_PLAIN_SEARCH = {"beam_size": 1, "length_penalty": 1.0}
 
 
 def is_export(path: Path) -> bool:
@@ -37,14 +44,15 @@ def write_saved_model(
         raise UserError("A SavedModel needs KERAS_BACKEND=tensorflow.")
     is_seq2seq = isinstance(model, Seq2Seq)
     inputs = model.input[0] if is_seq2seq else model.input
-    search = metadata.get("own", {}).get("search", _PLAIN_SEARCH)
+    search = search_of(metadata)
     answer = _generating(model, search) if is_seq2seq else _predicting(model)
     specs = [tf.TensorSpec(s.shape, s.dtype, s.name) for s in tree.flatten(inputs)]
     module = tf.Module()
     module.weights = [variable.value for variable in model.variables]
-    module.serve = tf.function(
-        lambda *flat: answer(tree.pack_sequence_as(inputs, flat)), specs, autograph=False
-    )
+    module.serve = _portable(lambda *flat: answer(tree.pack_sequence_as(inputs, flat)), specs)
+    signatures = {"serving_default": module.serve}
+    if not why_no_step(model):
+        signatures["step"] = module.step = _stepping(model, specs)
     beside = folder if folder.is_dir() else folder.parent
     beside.mkdir(parents=True, exist_ok=True)
     with (
@@ -53,7 +61,7 @@ def write_saved_model(
     ):
         written = Path(scratch) / "model"
         options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-        tf.saved_model.save(module, str(written), module.serve, options)
+        tf.saved_model.save(module, str(written), signatures, options)
         (written / "assets.extra").mkdir()
         (written / "assets.extra" / MEMBER).write_text(json.dumps(metadata), encoding="utf-8")
         loaded = tf.saved_model.load(str(written))
@@ -64,7 +72,13 @@ def write_saved_model(
                     require_equal(found[key].numpy(), wanted.numpy())
                 else:
                     require_close(found[key].numpy(), np.asarray(wanted), TOLERANCE)
+            if "step" in signatures:
+                require_same_step(partial(_loaded_step, loaded), model, x, TOLERANCE)
         _move_in(written, folder)
+
+
+def _portable(function: Callable[..., Any], specs: list[Any]) -> Any:
+    return tf.function(backend.portable(exporting=True)(function), specs, autograph=False)
 
 
 def _move_in(written: Path, folder: Path) -> None:
@@ -80,14 +94,31 @@ def _move_in(written: Path, folder: Path) -> None:
             path.replace(target)
 
 
+def _output_name(model: keras.Model) -> str:
+    if isinstance(model, Tagger):
+        return "tags"
+    return "outputs" if isinstance(model, Regressor) else "probabilities"
+
+
 def _predicting(model: keras.Model) -> Callable[[Any], dict[str, Any]]:
     def answer(x: Any) -> dict[str, Any]:
         outputs = model(x, training=False)
-        if isinstance(model, Tagger):
-            return {"tags": best_tags(outputs)}
-        return {"outputs" if isinstance(model, Regressor) else "probabilities": outputs}
+        return {_output_name(model): best_tags(outputs) if isinstance(model, Tagger) else outputs}
 
     return answer
+
+
+def _stepping(model: keras.Model, specs: list[Any]) -> Any:
+    def step(*flat: Any) -> dict[str, Any]:
+        outputs, state = stepper(model)(tree.pack_sequence_as(model.input, flat[:-1]), flat[-1])
+        return {_output_name(model): outputs, "next_state": state}
+
+    state = tf.TensorSpec([None, state_width(model)], "float32", "state")
+    return _portable(step, [*specs, state])
+
+
+def _loaded_step(loaded: Any, x: Any, state: np.ndarray) -> tuple[None, np.ndarray]:
+    return None, loaded.step(*tree.flatten(x), state)["next_state"].numpy()
 
 
 def _generating(model: Seq2Seq, search: dict[str, Any]) -> Callable[[Any], dict[str, Any]]:
@@ -95,10 +126,10 @@ def _generating(model: Seq2Seq, search: dict[str, Any]) -> Callable[[Any], dict[
         lengths = tf.math.count_nonzero(source, axis=1, dtype=tf.int32)
         limits = length_limits(lengths, search.get("growth"))
         width = tf.maximum(tf.reduce_max(limits), 1)
-        found = model.decode_tensors(
+        ids, scores = model.beam_tensors(
             source, limits, width, search["beam_size"], search["length_penalty"]
         )
-        longest = tf.reduce_max(tf.math.count_nonzero(found.ids, axis=1, dtype=tf.int32))
-        return {"ids": found.ids[:, : tf.maximum(longest, 0)], "scores": found.scores}
+        longest = tf.reduce_max(tf.math.count_nonzero(ids[:, 0], axis=1, dtype=tf.int32))
+        return {"ids": ids[:, 0, : tf.maximum(longest, 0)], "scores": scores[:, 0]}
 
     return answer

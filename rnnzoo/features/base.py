@@ -23,10 +23,13 @@ class Noise:
         draws: `(batch, time)`, uniform from 0 to 1, and 1 under padding. All features share them,
             so that a word that is dropped is dropped from each.
         word_dropout: The share of words to read as unknown.
+        rare_count: On top of that, a word seen n times has its own id dropped with probability
+            `rare_count / (rare_count + n)`.
     """
 
     draws: np.ndarray
     word_dropout: float
+    rare_count: float
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,10 @@ class Feature(ABC):
     def grown(self, sentences: Sentences, options: FeatureOptions) -> Self:
         """The feature with what new training sentences add. Its ids keep their meaning."""
         return self
+
+    def word_vectors(self, arrays: Arrays) -> np.ndarray:
+        """If it `is_pretrained`: the `(batch, time, width)` vectors that a model makes of these."""
+        raise NotImplementedError
 
     def sizes(self, sentences: Rows) -> np.ndarray:
         """How much of a batch each sentence takes when a model is run, in tokens."""

@@ -8,6 +8,10 @@ import numpy as np
 from rnnzoo.features.base import Arrays, Batch, Feature, Noise, Sentences
 from rnnzoo.features.batching import Rows
 
+RARE_COUNT = 0.5
+RARE_COUNT_WITH_PRETRAINING = 10.0
+"""A model that can learn a word's id by heart does not learn from its pretrained vector."""
+
 
 @dataclass(frozen=True)
 class WordDropout:
@@ -26,6 +30,8 @@ class Inputs:
         self._rows = Rows(sentences, counted)
         self._encoders = [feature.encoder(self._rows) for feature in features]
         self._features = features
+        is_pretrained = any(feature.is_pretrained for feature in features)
+        self._rare_count = RARE_COUNT_WITH_PRETRAINING if is_pretrained else RARE_COUNT
         self.lengths = self._rows.lengths
 
     def sizes(self) -> np.ndarray:
@@ -39,6 +45,6 @@ class Inputs:
             # One draw for each real token, so that padding does not change which are dropped.
             draws = np.ones(forms.shape)
             draws[forms > 0] = dropout.rng.random(np.count_nonzero(forms))
-            noise = Noise(draws, dropout.rate)
+            noise = Noise(draws, dropout.rate, self._rare_count)
         batch = Batch(rows, forms, noise)
         return {name: x for encode in self._encoders for name, x in encode(batch).items()}

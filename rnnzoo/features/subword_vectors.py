@@ -9,12 +9,13 @@ from rnnzoo.errors import UserError
 from rnnzoo.features.base import Arrays, Batch, Encoder, FittedFeature, Sentences, spelling
 from rnnzoo.features.batching import Rows
 from rnnzoo.features.options import FeatureOptions
-from rnnzoo.features.vectors import SCALE
 from rnnzoo.pretrained.hub import is_transformer
 from rnnzoo.pretrained.transformer import Transformer
 from rnnzoo.text.subwords import Subwords
 
 WIDTH = 128
+SCALE = 1.5
+"""The table's deviation. At thrice a trained feature's, a network learns to lean on it first."""
 MAX_PIECES = 12
 """A longer word's vector is the mean of its first and last six pieces."""
 
@@ -65,9 +66,15 @@ class SubwordVectors(FittedFeature):
     def hparams(self) -> dict[str, Any]:
         return {"subword_vectors": self.table}
 
+    def _pieces(self, word: str) -> list[int]:
+        """Those of the letter case that has the fewest, since `PARIS` and `obama` fall to bits."""
+        (ids,) = self.subwords.ids([word])
+        others = dict.fromkeys([word.capitalize(), word.lower()] if len(ids) > 1 else ())
+        return min([ids, *self.subwords.ids(each for each in others if each != word)], key=len)
+
     def encoder(self, sentences: Rows) -> Encoder:
         half = MAX_PIECES // 2
-        words = self.subwords.ids(map(spelling, sentences.distinct))
+        words = list(map(self._pieces, map(spelling, sentences.distinct)))
         pieces = Rows(
             [[], *(ids if len(ids) <= MAX_PIECES else ids[:half] + ids[-half:] for ids in words)]
         )

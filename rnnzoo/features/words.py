@@ -1,6 +1,7 @@
 """The input `tokens`: each word's id."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
@@ -12,6 +13,7 @@ from rnnzoo.features.base import (
     Arrays,
     Batch,
     Encoder,
+    Feature,
     FittedFeature,
     Sentences,
     spelling,
@@ -20,9 +22,6 @@ from rnnzoo.features.base import (
 from rnnzoo.features.batching import Rows
 from rnnzoo.features.options import FeatureOptions
 from rnnzoo.features.vocabulary import UNKNOWN, Vocabulary, holders
-
-RARE_WORD_DROPOUT = 0.5
-"""In training, a word seen n times is read as unknown with probability 0.5 / (0.5 + n)."""
 
 
 @dataclass(frozen=True)
@@ -58,20 +57,29 @@ class Words(FittedFeature):
     def hparams(self) -> dict[str, Any]:
         return {"vocab_size": len(self.vocabulary)}
 
+    def reads(self, token: str) -> bool:
+        return spelling(token, self.lowercase) in self.vocabulary
+
     def encoder(self, sentences: Rows) -> Encoder:
         words = (spelling(token, self.lowercase) for token in sentences.distinct)
         ids = with_padding_row(self.vocabulary.encode(words))
 
         @cache
-        def rarity() -> np.ndarray:
+        def rarity(rare_count: float) -> np.ndarray:
             counts = np.bincount(ids[sentences.counted], minlength=len(self.vocabulary))
-            return RARE_WORD_DROPOUT / (RARE_WORD_DROPOUT + counts)
+            return rare_count / (rare_count + counts)
 
         def encode(batch: Batch) -> Arrays:
             tokens = ids[batch.forms]
             if noise := batch.noise:
-                chances = noise.word_dropout + (1 - noise.word_dropout) * rarity()[tokens]
+                rare = rarity(noise.rare_count)[tokens]
+                chances = noise.word_dropout + (1 - noise.word_dropout) * rare
                 tokens[noise.draws < chances] = UNKNOWN
             return {"tokens": tokens}
 
         return encode
+
+
+def words_of(features: Sequence[Feature]) -> Words:
+    """The one feature that every model has."""
+    return next(feature for feature in features if isinstance(feature, Words))

@@ -1,7 +1,9 @@
 """The hyperparameters of each family of names."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from rnnzoo.declarations import Search, When
@@ -58,7 +60,7 @@ class TaggerHparams(Stack, TokenInputs):
         None, description="Legal moves: the tags' names, a matrix, or `rnnzoo.crf.Constraints`."
     )
     tag_weights: Annotated[Any, WITH_TAGS] = Field(
-        None, description="For each tag, how much missing it counts in the loss."
+        None, description="For each tag, how much it counts, as a class weight does."
     )
 
     @model_validator(mode="after")
@@ -74,7 +76,15 @@ class RecurrentHparams(ExampleHead, TaggerHparams):
         Literal["max", "mean", "last"],
         When("num_tags", (None,)),
         Search(choices=("max", "mean", "last")),
-    ] = Field("max", description="How the states of a sequence become one vector.")
+    ] = Field(
+        "max",
+        description="How a sequence's states become one vector. Regression on readings uses last.",
+    )
+
+    @classmethod
+    def implied(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        forecasts = given.get("input_dim") and given.get("num_outputs")
+        return super().implied(given) | ({"pooling": "last"} if forecasts else {})
 
 
 class Seq2SeqHparams(Stack, Common):
@@ -101,6 +111,23 @@ class AttentionHparams(Seq2SeqHparams):
     input_feeding: bool = Field(
         False, description="Feed each step's attention output to the next step. It is slower."
     )
+    monotonic: bool = Field(
+        False, description="Favour attention that moves forwards, as in spelling. It is slower."
+    )
+    copy_ids: Any = Field(
+        None, description="Turns copying on: for each source id, the same token's target id, or 0."
+    )
+
+    @model_validator(mode="after")
+    def _check_copy_ids(self) -> Self:
+        if self.copy_ids is not None:
+            ids = np.asarray(self.copy_ids)
+            is_legal = ids.dtype.kind in "iu" and ids.shape == (self.vocab_size,)
+            if not is_legal or ids.min() < 0 or ids.max() >= self.target_vocab_size:
+                raise ValueError(
+                    "copy_ids must hold a target id, or 0, for each of the source ids."
+                )
+        return self
 
 
 def _exactly_one(hparams: Any, *names: str) -> None:

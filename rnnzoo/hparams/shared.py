@@ -84,6 +84,9 @@ class TokenInputs(Common):
     input_dim: int | None = Field(
         None, ge=1, le=1_000_000, description="Width of real-valued input, in place of ids."
     )
+    standardise: Annotated[bool, When("input_dim")] = Field(
+        True, description="Scale readings, and a regression's targets, by the first `fit`'s data."
+    )
     char_vocab_size: Annotated[int | None, WITH_IDS] = Field(
         None,
         ge=2,

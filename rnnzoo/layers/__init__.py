@@ -2,6 +2,7 @@
 
 import keras  # noqa: F401 (See `rnnzoo._register_with_keras`.)
 
+from rnnzoo.layers.best_tags import BestTags
 from rnnzoo.layers.characters import CharacterEncoder
 from rnnzoo.layers.crf import CRF, StackedBiLSTMCRF, TagSoftmax
 from rnnzoo.layers.inputs import PaddingMask, TokenEmbedding
@@ -10,6 +11,7 @@ from rnnzoo.layers.stack import RecurrentStack, StackedBiLSTM
 
 __all__ = [
     "CRF",
+    "BestTags",
     "CharacterEncoder",
     "PaddingMask",
     "Pooling",

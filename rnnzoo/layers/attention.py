@@ -6,36 +6,62 @@ from keras import ops
 
 from rnnzoo.hparams.families import Scoring
 from rnnzoo.layers.base import Layer, Shape, one_of
+from rnnzoo.layers.copying import moved_on
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.packing import masked
+
+MOVES = 4
+"""Monotonic attention stays, or moves on by one, two or three positions."""
+ELSEWHERE = 1e-3
+"""What any other position gets, so that it can still be reached."""
 
 
 class Attention(Layer):
     """Weigh source states m for a decoder state h.
 
-    Luong's score is `h·(m·W) / √units`, and Bahdanau's is `v·tanh(h·U + m·W)`.
+    Luong's score is `h·(m·W) / √units`, and Bahdanau's is `v·tanh(h·U + m·W)`. If it is
+    `monotonic`, the last step's weights are moved on by a learned mix of `MOVES`, and the log of
+    that is added.
     """
 
-    def __init__(self, scoring: str, units: int, **kwargs: Any) -> None:
+    def __init__(self, scoring: str, units: int, monotonic: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.scoring, self.units = one_of("attention", scoring, get_args(Scoring)), units
+        self.monotonic = monotonic
 
     def build(self, memory_shape: Shape) -> None:
         self.key_kernel = self.add_weight((memory_shape[-1], self.units), name="key_kernel")
         if self.scoring == "bahdanau":
             self.query_kernel = self.add_weight((self.units, self.units), name="query_kernel")
             self.vector = self.add_weight((self.units, 1), name="vector")
+        if self.monotonic:
+            self.move_kernel = self.add_weight((self.units, MOVES), "zeros", name="move_kernel")
+            self.move_bias = self.add_weight((MOVES,), "zeros", name="move_bias")
 
     def keys(self, memory: Tensor) -> Tensor:
         """The part of the scores that depends on the source alone."""
         return ops.matmul(memory, self.key_kernel)
 
-    def weigh(self, queries: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
-        """`(batch, queries, source)` weights: 0 on padding, and all 0 for an empty source."""
+    def scores(
+        self, queries: Tensor, keys: Tensor, mask: Tensor, before: Tensor | None = None
+    ) -> Tensor:
+        """`(batch, queries, source)`, in float32, and very low on padding."""
         if self.scoring == "luong":
             scores = ops.matmul(queries, ops.transpose(keys, (0, 2, 1))) * self.units**-0.5
         else:
             mixed = ops.matmul(queries, self.query_kernel)[:, :, None] + keys[:, None]
             scores = ops.matmul(ops.tanh(mixed), self.vector)[..., 0]
-        weights = ops.softmax(masked(ops.cast(scores, "float32"), mask[:, None], -1e30))
-        return ops.cast(masked(weights, mask[:, None]), queries.dtype)
+        scores = ops.cast(scores, "float32")
+        if self.monotonic:
+            mix = ops.matmul(queries, self.move_kernel) + self.move_bias
+            mix, reached = ops.softmax(ops.cast(mix, "float32")), ELSEWHERE
+            for move in range(MOVES):
+                before = moved_on(before) if move else ops.cast(before, "float32")
+                reached = reached + mix[..., move : move + 1] * before
+            scores += ops.log(reached)
+        return masked(scores, mask[:, None], -1e30)
+
+
+def weights_of(scores: Tensor, mask: Tensor) -> Tensor:
+    """They are 0 on padding, and all 0 for an empty source."""
+    return masked(ops.exp(ops.log_softmax(scores)), mask[:, None])

@@ -11,7 +11,7 @@ from rnnzoo.layers.activations import activation_layer
 from rnnzoo.layers.base import Layer, Shape, one_of, serializable
 from rnnzoo.nn import backend
 from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors
+from rnnzoo.nn.control import Tensors, scan
 from rnnzoo.nn.packing import Packing, time_major
 
 
@@ -117,6 +117,7 @@ class Recurrence(Layer):
         The outputs mean nothing under padding.
         """
         first = first or self.first_states(ops.shape(x)[1])
+        last: Tensors
         if self.cell != "rnn" and not self.reset_after and backend.fast_path(x.dtype):
             from rnnzoo.nn import tf_recurrent
 
@@ -128,13 +129,23 @@ class Recurrence(Layer):
             states = [ops.reshape(state, shape) for state in states]
             outputs = states[0]
             last = [packing.last(state, time_major=True) for state in states if keep_last]
+        elif (
+            backend.is_exporting()
+        ):  # Where Keras sees a GPU, its layers would hold cuDNN's kernel.
+
+            def advance(before: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
+                pairs = zip(self.step(now[0], before), before, strict=True)
+                after = [ops.where(now[1][:, None], new, old) for new, old in pairs]
+                return after, after[:1]
+
+            last, (outputs,) = scan(advance, first, [x, time_major(packing.mask)])
         else:
             # A vanilla state could overflow in a long padding, which would spoil the gradient.
             mask = None
             if keep_last or self.cell == "rnn":
                 mask = ops.logical_or(packing.mask, ops.arange(ops.shape(x)[0]) < 1)
-            outputs, *last = self.rnn(time_major(x), initial_state=list(first), mask=mask)
-            outputs = time_major(outputs)
+            found = self.rnn(time_major(x), initial_state=list(first), mask=mask)
+            outputs, last = time_major(found[0]), found[1:]
         if not keep_last:
             return outputs, []
         empty = ops.equal(packing.lengths, 0)[:, None]

@@ -48,11 +48,15 @@ class TagHead(Layer):
     def build(self, input_shape: Shape) -> None:
         if self.project:
             self.kernel = self.add_weight((input_shape[-1], self.num_tags), name="kernel")
-            self.bias = self.add_weight((self.num_tags,), "zeros", name="bias")
+            self.bias = self.add_weight((self.num_tags,), self._first_bias, name="bias")
         elif input_shape[-1] != self.num_tags:
             raise UserError(
                 f"With project=False the input must be {self.num_tags} wide, got {input_shape[-1]}."
             )
+
+    def _first_bias(self, shape: Shape, dtype: Any = None) -> Tensor:
+        """What training would have to add for the weights, if it did not start there."""
+        return ops.cast(np.log(self.tag_weights or np.ones(self.num_tags)), dtype)
 
     def moves(self) -> dict[str, Tensor]:
         """The `transitions`, `start` and `end` scores before constraints, if there are any."""
@@ -115,7 +119,7 @@ class CRF(TagHead):
         padded: Whether to insist on a mask. Pass False for data that has no padding.
         constraints: The legal moves, for the loss and for decoding: the tags' names, a
             `(tags, tags)` boolean matrix, or `rnnzoo.crf.Constraints`.
-        tag_weights: For each tag, how much missing it counts. See `rnnzoo.crf.log_likelihood`.
+        tag_weights: For each tag, how much it counts. See `rnnzoo.crf.log_likelihood`.
 
     Example:
         >>> import keras, rnnzoo

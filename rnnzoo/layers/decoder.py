@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import keras
 from keras import ops
 
-from rnnzoo.layers.attention import Attention
+from rnnzoo.layers.attention import Attention, weights_of
 from rnnzoo.layers.base import Layer, sequence_dropout, serializable
 from rnnzoo.layers.cells import Recurrence
+from rnnzoo.layers.copying import Copier, longer_runs, longest, runs_of
 from rnnzoo.layers.inputs import TokenEmbedding
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import Tensors, scan
@@ -15,11 +16,12 @@ from rnnzoo.nn.packing import Packing, masked, time_major
 
 
 class Memory(NamedTuple):
-    """The encoded source, as attention reads it."""
+    """The encoded source, packed, as attention reads it."""
 
     states: Tensor  # (batch, source, width)
     keys: Tensor  # (batch, source, units)
     mask: Tensor  # (batch, source)
+    copies: Tensor = None  # (batch, source): the target id of each token, if the decoder copies
 
 
 @serializable
@@ -28,6 +30,10 @@ class Decoder(Layer):
 
     With attention, the top state h and its context c give `tanh([h, c]·W + b)`, from which the
     logits are projected. With `input_feeding`, that vector also joins the next step's input.
+
+    With `copied_vocab_size`, the source's ids are a fifth input, and the logits of copying each of
+    its real tokens follow the vocabulary's. The key of the token that would be copied next joins
+    each step's input.
     """
 
     settings = (
@@ -40,6 +46,8 @@ class Decoder(Layer):
         "input_feeding",
         "dropout",
         "variational_dropout",
+        "monotonic",
+        "copied_vocab_size",
     )
 
     def __init__(
@@ -53,6 +61,8 @@ class Decoder(Layer):
         input_feeding: bool = False,
         dropout: float = 0.0,
         variational_dropout: bool = False,
+        monotonic: bool = False,
+        copied_vocab_size: int | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -60,20 +70,27 @@ class Decoder(Layer):
         self.units, self.num_layers, self.cell_options = units, num_layers, dict(cell_options)
         self.scoring, self.input_feeding = scoring, input_feeding
         self.dropout, self.variational_dropout = dropout, variational_dropout
+        self.monotonic, self.copied_vocab_size = monotonic, copied_vocab_size
         policy = {"dtype": self.dtype_policy}
         self.embedding = TokenEmbedding(vocab_size, embedding_dim, 0.5, **policy)
         self.cells = [Recurrence(units=units, **cell_options, **policy) for _ in range(num_layers)]
         self.drop = sequence_dropout(dropout, variational_dropout, **policy)
         self.drop_packed = sequence_dropout(dropout, variational_dropout, True, **policy)
         if scoring:
-            self.attention = Attention(scoring, units, **policy)
+            self.attention = Attention(scoring, units, monotonic, **policy)
             self.combine = keras.layers.Dense(units, activation="tanh", **policy)
+        if copied_vocab_size:
+            self.copier = Copier(copied_vocab_size, vocab_size, **policy)
         self.projection = keras.layers.Dense(vocab_size, dtype="float32")
 
+    @property
+    def copies(self) -> bool:
+        return bool(self.copied_vocab_size)
+
     def build(self, shapes: Any) -> None:
-        _, memory, _, (_, slots, width) = shapes
+        _, memory, _, (_, slots, width), *_ = shapes
         for depth, cell in enumerate(self.cells):
-            first = self.embedding_dim + self.units * self.input_feeding
+            first = self.embedding_dim + self.units * (self.input_feeding + self.copies)
             cell.build((None, None, self.units if depth else first))
         self.bridged = width != self.units
         if self.bridged:
@@ -82,92 +99,140 @@ class Decoder(Layer):
         if self.scoring:
             self.attention.build(memory)
             self.combine.build((None, self.units + memory[-1]))
+        if self.copies:
+            self.copier.build((None, self.units))
         self.projection.build((None, self.units))
 
-    def begin(self, memory: Tensor, mask: Tensor, last: Tensor) -> tuple[Memory, Tensors]:
-        """The source, and the first states: the cells', then any fed-back vector."""
+    def begin(
+        self, memory: Tensor, mask: Tensor, last: Tensor, ids: Tensor | None = None
+    ) -> tuple[list[Tensor], list[Tensor]]:
+        """The parts of the `Memory` that it has, and the first states.
+
+        Those are the cells', and then any fed-back vector, attention weights and copied runs.
+        """
         if self.bridged:
             last = ops.einsum("bsw,swu->bsu", last, ops.cast(self.bridge, last.dtype))
         states = list(ops.unstack(last, last.shape[1], axis=1))
+        if not self.scoring:
+            return [], states
+        packing = Packing(mask)
+        memory = packing.pack(memory)
+        source = [memory, ops.cast(self.attention.keys(memory), memory.dtype), packing.mask]
         if self.input_feeding:
             states.append(ops.zeros_like(states[0]))
-        keys = ops.cast(self.attention.keys(memory), memory.dtype) if self.scoring else None
-        return Memory(memory, keys, mask), states
+        if self.monotonic:
+            is_first = ops.equal(ops.cumsum(ops.ones_like(packing.mask, "int32"), axis=1), 1)
+            states.append(ops.cast(is_first, memory.dtype))
+        if self.copies:
+            source.append(self.copier.target_ids(ids))
+            states.append(ops.zeros_like(source[-1]))
+        return source, states
 
     def call(self, inputs: Tensors, training: bool = False) -> Tensor:
         return self.forced(inputs, training)[0]
 
     def forced(self, inputs: Tensors, training: bool = False) -> tuple[Tensor, Tensor]:
-        """The logits and attention weights for a known target. Both are 0 under its padding."""
+        """The logits for a known target, which are 0 under its padding, and attention's scores.
+
+        The scores are for the packed source.
+        """
         target, *encoded = inputs
-        source, states = self.begin(*encoded)
-        packing = Packing(ops.not_equal(target, 0))
-        x = self.embedding(packing.pack(target, time_major=True))
-        x = self.drop_packed(x, training=training)
-        if self.input_feeding:
-            x, weights = self._stepwise(x, packing, source, states, training)
+        parts, states = self.begin(*encoded)
+        source, packing = Memory(*parts or [None] * 3), Packing(ops.not_equal(target, 0))
+        tokens, follows = packing.pack(target), None
+        if self.copies:
+            follows, states = longest(runs_of(tokens, source.copies)), states[:-1]
+        x = self.drop_packed(time_major(self._input(tokens, follows, source)), training=training)
+        if self.input_feeding or self.monotonic:
+            x, scores = self._stepwise(x, packing, source, states, training)
         else:
             for depth, cell in enumerate(self.cells):
                 x = self.drop_packed(x, training=training) if depth else x
                 x = cell.run(x, packing, self._states_of(depth, states))[0]
-            x, weights = self._attend(time_major(x), source)
+            x, scores, _ = self._attend(time_major(x), source)
         x = packing.unpack(self.drop(x, training=training))
-        logits = masked(self.projection(x), ops.not_equal(target, 0))
-        return logits, packing.unpack(weights)
+        logits, scores = self.projection(x), packing.unpack(scores)
+        if self.copies:
+            copied = self._copied(x, scores, packing.unpack(follows), source)
+            logits = ops.concatenate([logits, copied], axis=2)
+        return masked(logits, ops.not_equal(target, 0)), scores
 
-    def step(self, tokens: Tensor, states: Tensors, source: Memory) -> tuple[Tensor, Tensors]:
-        """One step for `(batch, beam)` tokens and `(batch, beam, units)` states."""
-        x, _, states = self._advance(self.embedding(tokens), states, source)
-        return self.projection(x), states
+    def step(self, tokens: Tensor, states: Tensors, *parts: Tensor) -> tuple[Tensor, Tensors]:
+        """Each id's logit after `(batch, beam)` tokens, and the new `(batch, beam, ...)` states."""
+        source = Memory(*parts or [None] * 3)
+        if not self.copies:
+            x, _, states = self._advance(self.embedding(tokens), states, source)
+            return self.projection(x), states
+        follows = longest(runs := longer_runs(states[-1], tokens, source.copies))
+        x, scores, states = self._advance(self._input(tokens, follows, source), states[:-1], source)
+        copied = self._copied(x, scores, follows, source)
+        return self.copier.by_id(self.projection(x), copied, source.copies), [*states, runs]
+
+    def _input(self, tokens: Tensor, follows: Tensor | None, source: Memory) -> Tensor:
+        if follows is None:
+            return self.embedding(tokens)
+        follows = masked(follows, source.mask[:, None])
+        shares = follows / ops.maximum(ops.sum(follows, axis=2, keepdims=True), 1)
+        next_key = ops.matmul(ops.cast(shares, source.keys.dtype), source.keys)
+        return ops.concatenate(
+            [self.embedding(self.copier.readable(tokens, source.copies)), next_key], axis=2
+        )
+
+    def _copied(self, x: Tensor, scores: Tensor, follows: Tensor, source: Memory) -> Tensor:
+        return self.copier.logits(x, ops.log_softmax(scores), follows, source.mask)
 
     def _states_of(self, depth: int, states: Tensors) -> Tensors:
         count = self.cells[0].num_states
         return states[depth * count : (depth + 1) * count]
 
-    def _attend(self, x: Tensor, source: Memory) -> tuple[Tensor, Tensor]:
+    def _attend(self, x: Tensor, source: Memory, before: Tensor | None = None) -> Tensors:
+        """The output, the scores and the weights."""
         if not self.scoring:
-            return x, x[..., :0]
-        weights = self.attention.weigh(x, source.keys, source.mask)
+            return x, x[..., :0], None
+        scores = self.attention.scores(x, source.keys, source.mask, before)
+        weights = ops.cast(weights_of(scores, source.mask), x.dtype)
         context = ops.matmul(weights, source.states)
-        return self.combine(ops.concatenate([x, context], axis=2)), weights
+        return self.combine(ops.concatenate([x, context], axis=2)), scores, weights
 
     def _advance(
-        self, x: Tensor, states: Tensors, source: Memory, kept: Tensor | None = None
+        self, x: Tensor, states: Tensors, source: Memory, kept: Tensors = ()
     ) -> tuple[Tensor, Tensor, Tensors]:
-        """`kept` is the dropout mask for the vectors that pass between layers and steps."""
+        """`kept` has each layer's dropout mask for the vector from below, or from the last step."""
         batch, beam, _ = ops.shape(x)
 
         def rows(tensor: Tensor) -> Tensor:
             return ops.reshape(tensor, (batch * beam, tensor.shape[-1]))
 
-        def dropped(tensor: Tensor) -> Tensor:
-            return tensor if kept is None else tensor * kept
+        def dropped(tensor: Tensor, depth: int) -> Tensor:
+            return tensor * kept[depth][:, None] if kept else tensor
 
         if self.input_feeding:
-            x = ops.concatenate([x, dropped(states[-1])], axis=2)
+            x = ops.concatenate([x, dropped(states[-1 - self.monotonic], 0)], axis=2)
         new: list[Tensor] = []
         for depth, cell in enumerate(self.cells):
             before = [rows(state) for state in self._states_of(depth, states)]
-            after = cell.step(rows(dropped(x) if depth else x), before)
+            after = cell.step(rows(dropped(x, depth) if depth else x), before)
             after = [ops.reshape(state, (batch, beam, self.units)) for state in after]
             x, new = after[0], new + after
-        x, weights = self._attend(x, source)
-        return x, weights, new + [x] * self.input_feeding
+        x, scores, weights = self._attend(x, source, states[-1] if self.monotonic else None)
+        return x, scores, new + [x] * self.input_feeding + [weights] * self.monotonic
 
     def _stepwise(
         self, x: Tensor, packing: Packing, source: Memory, states: Tensors, training: bool
     ) -> Tensors:
-        states = [state[:, None] for state in states]
-        kept = self.drop(ops.ones_like(states[0]), training=training)
+        ones = ops.ones((*ops.shape(x)[:2], self.units), x.dtype)
+        kept = [self.drop_packed(ones, training=training) for _ in self.cells]
 
         def step(before: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
-            output, weights, after = self._advance(now[0][:, None], before, source, kept)
+            output, scores, after = self._advance(now[0][:, None], before, source, now[2:])
             pairs = zip(after, before, strict=True)
             after = [ops.where(now[1][:, None, None], new, old) for new, old in pairs]
-            return after, [output[:, 0], weights[:, 0]]
+            return after, [output[:, 0], scores[:, 0]]
 
-        _, outputs = scan(step, states, [x, time_major(packing.mask)])
+        states = [state[:, None] for state in states]
+        _, outputs = scan(step, states, [x, time_major(packing.mask), *kept])
         return [time_major(each) for each in outputs]
 
     def compute_output_spec(self, inputs: Tensors, **kwargs: Any) -> Tensor:
-        return keras.KerasTensor((*inputs[0].shape, self.vocab_size), "float32")
+        width = None if self.copies else self.vocab_size
+        return keras.KerasTensor((*inputs[0].shape, width), "float32")

@@ -37,7 +37,7 @@ class Pooling(Layer):
         x = packing.pack(x)
         if self.mode == "max":
             # Padding repeats the first step, which leaves the maximum and its gradient as they are.
-            return ops.max(ops.where(packing.mask[..., None], x, x[:, :1]), axis=1)
+            return ops.max(ops.where(ops.expand_dims(packing.mask, 2), x, x[:, :1]), axis=1)
         if not self.bidirectional:
             return packing.last(x)
         forward, backward = ops.split(x, 2, axis=2)

@@ -46,7 +46,7 @@ class SubwordMean(Layer):
         counts = ops.sum(ops.cast(safe > 0, "float32"), axis=2, keepdims=True)
         shares = take_rows(self.scales, safe) / ops.maximum(counts, 1)
         means = ops.sum(
-            ops.cast(take_rows(self.table, safe), "float32") * shares[..., None], axis=2
+            ops.cast(take_rows(self.table, safe), "float32") * ops.expand_dims(shares, 3), axis=2
         )
         return require_range(
             ids, self.vocab_size, ops.cast(means, self.compute_dtype), "Subword ids"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
+from itertools import chain
 from typing import Any
 
 import keras
@@ -10,8 +11,13 @@ from keras import ops, tree
 
 from rnnzoo.errors import UserError, shown
 from rnnzoo.format_version import FORMAT_VERSION, check_format
+from rnnzoo.models import adapting, streaming
 from rnnzoo.nn import backend, control, steps
 from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.compiling import infer
+
+OWN_LOSS = "own_loss"
+"""What `model.loss` is unless a Keras loss is given. Other tools take None for no loss at all."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,7 @@ class ZooModel(keras.Model):
         """As in Keras, but the loss and the metric need not be given."""
         if loss_weights is not None:
             raise UserError("This model has one loss, so it takes no loss_weights.")
+        loss = None if isinstance(loss, str) and loss == OWN_LOSS else loss
         # On TensorFlow, XLA would compile again for each length, and would shut cuDNN out.
         if control.retraces_under_xla() and kwargs.get("jit_compile", "auto") == "auto":
             kwargs["jit_compile"] = False
@@ -65,6 +72,49 @@ class ZooModel(keras.Model):
         )
         asked = {"loss": loss, "metrics": metrics, "weighted_metrics": weighted_metrics}
         self._asked = Recipe(hparams=asked)
+        if loss is None:
+            self.loss = OWN_LOSS
+
+    def adapt(self, x: Any, y: Any = None) -> None:
+        """Set the scaling of readings and targets from arrays, or from a dataset of batches.
+
+        An untrained model's first `fit` does it. Call it before a training loop of your own.
+        """
+        if not adapting.adapting_layers(self):
+            raise UserError("Only a model with input_dim and standardise has a scaling to adapt.")
+        is_array = y is None and hasattr(x, "shape")
+        adapting.adapt(self, [x] if is_array else adapting.first_batches(x, y))
+
+    def fit(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
+        scalings = adapting.adapting_layers(self)
+        is_new = scalings and self.compiled and not ops.convert_to_numpy(self.optimizer.iterations)
+        has_labels = y is not None or not hasattr(x, "shape")
+        if is_new and has_labels and all(scaling.is_identity for scaling in scalings):
+            held_out = kwargs.get("validation_split", args[4] if len(args) > 4 else 0)
+            batches: Any = adapting.first_batches(x, y, held_out or 0)
+            if isinstance(x, Iterator):  # What is read from it must be put back.
+                batches = list(batches)
+                x = (batch for batch in chain(batches, x))
+            adapting.adapt(self, batches)
+        return super().fit(x, y, *args, **kwargs)
+
+    def step(self, x: Any, state: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        """Read the next piece of each row's sequence. Only a one-way model can.
+
+        Args:
+            x: `(batch, time, ...)`, as `predict` takes it. A row with less to read is padded.
+            state: What the last call returned, or None. A row of zeros starts a new sequence.
+
+        Returns:
+            What `predict` gives for all that a row has read (of tags, those of this piece), and
+            the `(batch, width)` state.
+        """
+        width, x = streaming.state_width(self), as_arrays(x, self.input)
+        shape = (len(tree.flatten(x)[0]), width)
+        state = np.zeros(shape, "float32") if state is None else np.asarray(state, "float32")
+        if state.shape != shape:
+            raise UserError(f"Expected a state of shape {shape}, got shape {state.shape}.")
+        return infer(self, "step", lambda *both: streaming.stepper(self)(*both), x, state)
 
     def make_train_function(self, force: bool = False) -> None:
         if force or self.train_function is None:
@@ -81,11 +131,15 @@ class ZooModel(keras.Model):
         if not self.compiled:
             return {}
         asked = keras.saving.serialize_keras_object(self._asked.hparams)
-        return super().get_compile_config() | asked | {"optimizer_built": self.optimizer.built}
+        own = {"optimizer_built": self.optimizer.built, "rnnzoo": self._saved()}
+        return super().get_compile_config() | asked | own
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         config = keras.saving.deserialize_keras_object(config)
         was_built = config.pop("optimizer_built")
+        # `keras.models.clone_model` passes on the compile config, and not the model's own.
+        if saved := config.pop("rnnzoo", None):
+            self._restore(saved)
         self.compile(**config)
         if was_built:
             self.optimizer.build(self.trainable_variables)
@@ -106,9 +160,7 @@ class ZooModel(keras.Model):
         return control.batch_mean(losses, self.losses)
 
     def get_config(self) -> dict[str, Any]:
-        saved = {name: getattr(self, name) for name in self.saved_options}
-        saved |= {"format_version": FORMAT_VERSION, "recipe": asdict(self.recipe)}
-        return super().get_config() | {"rnnzoo": saved}
+        return super().get_config() | {"rnnzoo": self._saved()}
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "ZooModel":
@@ -116,10 +168,17 @@ class ZooModel(keras.Model):
         saved = config.pop("rnnzoo")
         check_format(saved["format_version"])
         model = super().from_config(config, custom_objects)
-        model.recipe = Recipe(**saved["recipe"])
-        for name in cls.saved_options:
-            setattr(model, name, saved[name])
+        model._restore(saved)
         return model
+
+    def _saved(self) -> dict[str, Any]:
+        saved = {name: getattr(self, name) for name in self.saved_options}
+        return saved | {"format_version": FORMAT_VERSION, "recipe": asdict(self.recipe)}
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        self.recipe = Recipe(**saved["recipe"])
+        for name in self.saved_options:
+            setattr(self, name, saved[name])
 
 
 def example_weights(sample_weight: Tensor) -> Tensor:
@@ -150,7 +209,7 @@ class StepModel(ZooModel):
                 f"padding; got {shown(asked)}. Compute others from predict()."
             )
         self._scored, self._weighted = bool(asked) or metrics is None, bool(weighted_metrics)
-        return {"weighted_metrics": [keras.metrics.Accuracy("accuracy")] if self._scored else []}
+        return {"weighted_metrics": [keras.metrics.Accuracy("accuracy")]} if self._scored else {}
 
     def compute_metrics(self, x: Any, y: Tensor, y_pred: Any, sample_weight: Tensor = None) -> Any:
         if not self._scored:

@@ -1,5 +1,6 @@
 """Models that give one answer for each example."""
 
+import threading
 from typing import Any
 
 import keras
@@ -7,10 +8,15 @@ from keras import ops, tree
 
 from rnnzoo.errors import UserError
 from rnnzoo.layers.base import serializable
+from rnnzoo.layers.scaling import TargetScaling
+from rnnzoo.models.adapting import MISSING_TARGET
 from rnnzoo.models.base import ZooModel, refuse_class_weight
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import require
 from rnnzoo.nn.id_checks import clipped, require_range
+
+HUBER_WIDTH = 0.5
+"""δ, as a share of the deviation that is left to predict."""
 
 
 class ExampleModel(ZooModel):
@@ -37,10 +43,11 @@ class ExampleModel(ZooModel):
         sample_weight: Tensor = None,
         training: bool = True,
     ) -> Tensor:
-        if y is not None:
-            y_pred = self.checked(ops.convert_to_tensor(y), y_pred)
-        owner: Any = ZooModel if self._own_loss else keras.Model
-        return owner.compute_loss(self, x, y, y_pred, sample_weight, training)
+        if self._own_loss or y is None:
+            return super().compute_loss(x, y, y_pred, sample_weight, training)
+        loss = keras.Model.compute_loss(self, x, y, y_pred, sample_weight, training)
+        # Zero, but it carries the check. Keras's losses need the model's own output for its logits.
+        return loss + ops.sum(self.checked(ops.convert_to_tensor(y), ops.zeros_like(y_pred)))
 
     def columns(self, y: Tensor, y_pred: Tensor) -> Tensor:
         """Return labels that have one column for each output."""
@@ -50,13 +57,53 @@ class ExampleModel(ZooModel):
         return y
 
 
-def _refuse_logits(loss: Any) -> None:
-    if isinstance(loss, keras.losses.Loss) and loss.get_config().get("from_logits"):
-        raise UserError("This model outputs probabilities. Leave out from_logits=True.")
+class _LastCall(threading.local):
+    """What a model last gave on this thread, and its head's input. Keras does not track it."""
+
+    probabilities: Tensor = None
+    hidden: Tensor = None
+
+
+class ProbabilityModel(ExampleModel):
+    """A model that gives probabilities, and yet computes its loss from their logits.
+
+    A probability that has rounded to 0 or 1 has no gradient, however wrong it is.
+    """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        head, tapped = self.layers[-1], None
+        if isinstance(head, keras.layers.Dense):
+            tapped = keras.Model(self.input, [self.outputs[0], head.input])
+        self.__dict__.update(_last_call=_LastCall(), _head=head, _tapped=tapped)
+
+    def call(self, inputs: Any, training: Any = None, mask: Any = None) -> Tensor:
+        if self._tapped is None:
+            return super().call(inputs, training=training, mask=mask)
+        last = self._last_call
+        last.probabilities, last.hidden = self._tapped.call(inputs, training=training, mask=mask)
+        return last.probabilities
+
+    def logits_of(self, probabilities: Tensor) -> Tensor:
+        """The head's own, if the last call gave these."""
+        head, last = self._head, self._last_call
+        if isinstance(head, ProbabilityModel):
+            return head.logits_of(probabilities)
+        if probabilities is not last.probabilities:
+            return self.inverse_link(probabilities)
+        return ops.matmul(ops.cast(last.hidden, head.compute_dtype), head.kernel) + head.bias
+
+    def inverse_link(self, probabilities: Tensor) -> Tensor:
+        return ops.log(probabilities + 1e-30)
+
+    def keras_arguments(self, loss: Any, metrics: Any, weighted_metrics: Any) -> dict[str, Any]:
+        if isinstance(loss, keras.losses.Loss) and loss.get_config().get("from_logits"):
+            raise UserError("This model outputs probabilities. Leave out from_logits=True.")
+        return super().keras_arguments(loss, metrics, weighted_metrics)
 
 
 @serializable
-class Classifier(ExampleModel):
+class Classifier(ProbabilityModel):
     """Class probabilities, trained by cross-entropy on class ids or one-hot rows."""
 
     saved_options = ("label_smoothing",)
@@ -66,7 +113,6 @@ class Classifier(ExampleModel):
         return "accuracy"
 
     def keras_arguments(self, loss: Any, metrics: Any, weighted_metrics: Any) -> dict[str, Any]:
-        _refuse_logits(loss)
         name = loss if isinstance(loss, str) else getattr(loss, "name", "")
         self._binary_loss = name.lower().startswith(("binary", "bce"))
         return super().keras_arguments(loss, metrics, weighted_metrics)
@@ -81,11 +127,11 @@ class Classifier(ExampleModel):
         return require_range(y, y_pred.shape[1], y_pred, "Class labels")
 
     def example_losses(self, x: Any, y: Tensor, y_pred: Tensor) -> Tensor:
-        count = y_pred.shape[1]
+        count, logits = y_pred.shape[1], self.checked(y, self.logits_of(y_pred))
         if _are_ids(y):
             y = ops.one_hot(clipped(ops.reshape(y, (-1,)), count), count)
         wanted = self.columns(y, y_pred) * (1 - self.label_smoothing) + self.label_smoothing / count
-        return -ops.sum(wanted * ops.log(y_pred + 1e-30), axis=1)
+        return -ops.sum(wanted * ops.log_softmax(logits), axis=1)
 
 
 def _are_ids(y: Tensor) -> bool:
@@ -93,15 +139,13 @@ def _are_ids(y: Tensor) -> bool:
 
 
 @serializable
-class MultiLabelClassifier(ExampleModel):
+class MultiLabelClassifier(ProbabilityModel):
     """An independent probability for each class, trained on rows of 0 and 1."""
 
     def default_metric(self) -> Any:
         return keras.metrics.BinaryAccuracy("accuracy")
 
     def keras_arguments(self, loss: Any, metrics: Any, weighted_metrics: Any) -> dict[str, Any]:
-        _refuse_logits(loss)
-
         def binary(metric: Any) -> Any:
             """Keras would read "accuracy" as that of the most probable class."""
             return self.default_metric() if metric in ("accuracy", "acc") else metric
@@ -114,8 +158,11 @@ class MultiLabelClassifier(ExampleModel):
         return require_range(self.columns(y, y_pred), 2, y_pred, "Multi-label labels")
 
     def example_losses(self, x: Any, y: Tensor, y_pred: Tensor) -> Tensor:
-        y = self.columns(y, y_pred)
-        return -ops.mean(ops.log(y * y_pred + (1 - y) * (1 - y_pred) + 1e-30), axis=1)
+        logits = self.checked(y, self.logits_of(y_pred))
+        return ops.mean(ops.softplus(logits * (1 - 2 * self.columns(y, y_pred))), axis=1)
+
+    def inverse_link(self, probabilities: Tensor) -> Tensor:
+        return ops.log(probabilities + 1e-30) - ops.log(1 - probabilities + 1e-30)
 
     def fit(self, *args: Any, **kwargs: Any) -> Any:
         refuse_class_weight(args, kwargs, "Use sample_weight.")
@@ -124,7 +171,11 @@ class MultiLabelClassifier(ExampleModel):
 
 @serializable
 class Regressor(ExampleModel):
-    """Real outputs, trained by squared error."""
+    """Real outputs, trained by squared error.
+
+    An output that starts from a reading is a forecast. Its rare jumps would rule a squared error,
+    so it has the pseudo-Huber loss `2δ²(√(1 + e²/δ²) - 1)`, which is e² for small errors.
+    """
 
     def default_metric(self) -> Any:
         return "mae"
@@ -134,8 +185,19 @@ class Regressor(ExampleModel):
             raise UserError("A regression has no accuracy. Use metrics=['mae'].")
         return super().keras_arguments(loss, metrics, weighted_metrics)
 
+    def checked(self, y: Tensor, y_pred: Tensor) -> Tensor:
+        return require(ops.isfinite(ops.cast(y, y_pred.dtype)), y_pred, MISSING_TARGET)
+
     def example_losses(self, x: Any, y: Tensor, y_pred: Tensor) -> Tensor:
-        return ops.mean(ops.square(self.columns(y, y_pred) - y_pred), axis=1)
+        errors = self.columns(y, y_pred) - self.checked(y, y_pred)
+        if not isinstance(scaling := self.layers[-1], TargetScaling):
+            return ops.mean(ops.square(errors), axis=1)
+        squares = ops.square(errors / scaling.deviation)
+        huber = 2 * squares / (ops.sqrt(1 + squares / HUBER_WIDTH**2) + 1)
+        scaled = ops.where(ops.equal(scaling.slope, 0), squares, huber)
+        # The value is in the targets' units. The gradient is not, so that all outputs learn alike.
+        value = ops.stop_gradient(scaled * ops.square(scaling.deviation))
+        return ops.mean(value + (scaled - ops.stop_gradient(scaled)), axis=1)
 
     def fit(self, *args: Any, **kwargs: Any) -> Any:
         refuse_class_weight(args, kwargs, "Use sample_weight.")

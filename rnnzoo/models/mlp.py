@@ -5,12 +5,14 @@ import keras
 from rnnzoo.hparams.families import MLPHparams
 from rnnzoo.layers.activations import activation_layer
 from rnnzoo.layers.pooling import Concatenation, Pooling
+from rnnzoo.layers.scaling import ReadingScaling
 from rnnzoo.models.parts import optimizer_for, token_features, with_example_head
 
 
 def build_mlp(hparams: MLPHparams) -> keras.Model:
     if hparams.input_dim:
-        inputs = x = keras.Input((hparams.input_dim,), name="readings")
+        inputs = keras.Input((hparams.input_dim,), name="readings")
+        x = ReadingScaling(hparams.standardise, name="reading_scaling")(inputs)
     else:
         inputs, x, mask = token_features(hparams)
         if hparams.sequence_length:
@@ -22,7 +24,7 @@ def build_mlp(hparams: MLPHparams) -> keras.Model:
         x = keras.layers.Dense(hparams.units, name=f"hidden_{depth}")(x)
         x = activation_layer(hparams.activation, name=f"activation_{depth}")(x)
         x = keras.layers.Dropout(hparams.dropout)(x)
-    if x is inputs:
+    if hparams.input_dim and not hparams.num_layers:
         x = keras.layers.Dropout(hparams.dropout)(x)
     model = with_example_head(inputs, x, hparams)
     model.compile(optimizer_for(hparams))

@@ -5,9 +5,11 @@ from typing import Any
 import keras
 
 from rnnzoo.errors import UserError
-from rnnzoo.hparams.shared import Common, ExampleHead, TokenInputs
+from rnnzoo.hparams.families import MLPHparams, RecurrentHparams
+from rnnzoo.hparams.shared import Common, TokenInputs
 from rnnzoo.layers.characters import CharacterEncoder
 from rnnzoo.layers.inputs import PaddingMask, TokenEmbedding
+from rnnzoo.layers.scaling import TargetScaling
 from rnnzoo.layers.subwords import SubwordMean
 from rnnzoo.models.classifier import Classifier, MultiLabelClassifier, Regressor
 from rnnzoo.nn.backend import Tensor
@@ -77,13 +79,21 @@ def token_features(hparams: TokenInputs) -> tuple[Any, Tensor, Tensor]:
     return inputs, keras.layers.Concatenate(name="features")(vectors), mask
 
 
-def with_example_head(inputs: Any, hidden: Tensor, head: ExampleHead) -> keras.Model:
-    """Finish a model with a class, multi-label or regression head, in float32."""
+def with_example_head(
+    inputs: Any, hidden: Tensor, head: MLPHparams | RecurrentHparams, latest: Tensor | None = None
+) -> keras.Model:
+    """Finish a model with a class, multi-label or regression head, in float32.
+
+    `latest` is each row's last readings, from which a regression may start.
+    """
 
     def outputs(activation: str | None) -> Tensor:
         count = head.num_classes or head.num_outputs
         return keras.layers.Dense(count, activation, dtype="float32", name="head")(hidden)
 
+    if head.num_outputs and head.input_dim:
+        scaling = TargetScaling(head.standardise, name="target_scaling")
+        return Regressor(inputs, scaling(outputs(None), latest=latest))
     if head.num_outputs:
         return Regressor(inputs, outputs(None))
     if head.multi_label:

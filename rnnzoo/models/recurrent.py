@@ -9,25 +9,31 @@ from rnnzoo.layers.base import sequence_dropout
 from rnnzoo.layers.crf import CRF, TagHead, TagSoftmax
 from rnnzoo.layers.inputs import PaddingMask
 from rnnzoo.layers.pooling import Pooling
+from rnnzoo.layers.scaling import ReadingScaling
 from rnnzoo.layers.stack import RecurrentStack
 from rnnzoo.models.parts import optimizer_for, token_features, with_example_head
 from rnnzoo.models.tagger import Tagger
 from rnnzoo.nn.backend import Tensor
 
 
-def _encoded(hparams: TaggerHparams) -> tuple[Any, Tensor, Tensor]:
-    if hparams.input_dim:
-        inputs = x = keras.Input((None, hparams.input_dim), name="readings")
-        mask = PaddingMask(hparams.mask_value, name="mask")(inputs)
-    else:
+def _vectors(hparams: TaggerHparams) -> tuple[Any, Tensor, Tensor]:
+    """The model's input, each step's vector, and the mask."""
+    if not hparams.input_dim:
         inputs, x, mask = token_features(hparams)
-        x = sequence_dropout(hparams.dropout, hparams.variational_dropout)(x)
-    encoder = RecurrentStack(**hparams.stack_arguments(), dropout=hparams.dropout, name="encoder")
-    return inputs, encoder(x, mask=mask), mask
+        return inputs, sequence_dropout(hparams.dropout, hparams.variational_dropout)(x), mask
+    inputs = keras.Input((None, hparams.input_dim), name="readings")
+    mask = PaddingMask(hparams.mask_value, name="mask")(inputs)
+    scaling = ReadingScaling(hparams.standardise, name="reading_scaling")
+    return inputs, scaling(inputs, mask=mask), mask
+
+
+def _encoder(hparams: TaggerHparams) -> RecurrentStack:
+    return RecurrentStack(**hparams.stack_arguments(), dropout=hparams.dropout, name="encoder")
 
 
 def _tagger(hparams: TaggerHparams, kind: type[TagHead]) -> keras.Model:
-    inputs, x, mask = _encoded(hparams)
+    inputs, x, mask = _vectors(hparams)
+    x = _encoder(hparams)(x, mask=mask)
     x = sequence_dropout(hparams.dropout, hparams.variational_dropout)(x)
     assert hparams.num_tags is not None
     options = {"constraints": hparams.constraints, "tag_weights": hparams.tag_weights}
@@ -43,8 +49,12 @@ def build_crf_tagger(hparams: TaggerHparams) -> keras.Model:
 def build_recurrent(hparams: RecurrentHparams) -> keras.Model:
     if hparams.num_tags:
         return _tagger(hparams, TagSoftmax)
-    inputs, x, mask = _encoded(hparams)
+    inputs, vectors, mask = _vectors(hparams)
+    x = _encoder(hparams)(vectors, mask=mask)
     x = Pooling(hparams.pooling, hparams.bidirectional, name="pooling")(x, mask=mask)
-    model = with_example_head(inputs, keras.layers.Dropout(hparams.dropout)(x), hparams)
+    latest = None
+    if hparams.input_dim and hparams.num_outputs and hparams.standardise:
+        latest = Pooling("last", dtype="float32", name="latest")(vectors, mask=mask)
+    model = with_example_head(inputs, keras.layers.Dropout(hparams.dropout)(x), hparams, latest)
     model.compile(optimizer_for(hparams))
     return model

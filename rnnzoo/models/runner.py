@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import keras
-import numpy as np
 
 from rnnzoo.cores import usable_cores
 from rnnzoo.errors import UserError
@@ -76,9 +75,16 @@ def _seq2seq_outputs(model: Seq2Seq, arrays: Arrays) -> Arrays:
             if has_attention
             else {}
         )
-    beam_size, penalty = int(arrays["beam_size"]), float(arrays["length_penalty"])
-    ids, scores = model.generate(source, beam_size, arrays["limits"], penalty, len(source), True)
-    return {"ids": ids, "scores": np.asarray(scores)}
+    limits, rows = arrays["limits"], len(source)
+    if "temperature" in arrays:
+        heat = float(arrays["temperature"])
+        ids, scores = (
+            x[:, None] for x in model.sampled(source, limits, arrays["draws"], heat, rows)
+        )
+    else:
+        size, penalty = int(arrays["beam_size"]), float(arrays["length_penalty"])
+        ids, scores = model.nbest(source, size, size, limits, penalty, rows)
+    return {"beam_ids": ids, "beam_scores": scores}
 
 
 def _from_bytes(data: bytes) -> KerasRunner:

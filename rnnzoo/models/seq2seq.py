@@ -1,6 +1,7 @@
 """`seq2seq` and `attention_seq2seq`."""
 
 import keras
+import numpy as np
 
 from rnnzoo.hparams.families import Seq2SeqHparams
 from rnnzoo.layers.base import sequence_dropout
@@ -9,6 +10,7 @@ from rnnzoo.layers.inputs import PaddingMask
 from rnnzoo.layers.stack import RecurrentStack
 from rnnzoo.models.parts import optimizer_for, token_embedding
 from rnnzoo.models.translator import Seq2Seq
+from rnnzoo.search import END
 
 
 def build_seq2seq(hparams: Seq2SeqHparams) -> keras.Model:
@@ -20,6 +22,7 @@ def build_seq2seq(hparams: Seq2SeqHparams) -> keras.Model:
     stack = hparams.stack_arguments()
     encoder = RecurrentStack(**stack, dropout=hparams.dropout, return_state=True, name="encoder")
     memory, last = encoder(x, mask=mask)
+    copy_ids = getattr(hparams, "copy_ids", None)
     decoder = Decoder(
         hparams.target_vocab_size,
         hparams.embedding_dim,
@@ -30,9 +33,14 @@ def build_seq2seq(hparams: Seq2SeqHparams) -> keras.Model:
         getattr(hparams, "input_feeding", False),
         hparams.dropout,
         hparams.variational_dropout,
+        getattr(hparams, "monotonic", False),
+        None if copy_ids is None else hparams.vocab_size,
         name="decoder",
     )
-    model = Seq2Seq((source, target_in), decoder([target_in, memory, mask, last]))
+    logits = decoder([target_in, memory, mask, last, *[source] * decoder.copies])
+    if copy_ids is not None:  # No source token is the start or the end of a target.
+        decoder.copier.table.assign(np.where(np.asarray(copy_ids) > END, copy_ids, 0))
+    model = Seq2Seq((source, target_in), logits)
     model.label_smoothing = hparams.label_smoothing
     model.compile(optimizer_for(hparams))
     return model

@@ -9,33 +9,16 @@ from keras import ops
 
 from rnnzoo import crf
 from rnnzoo.crf.chain import forbid
-from rnnzoo.crf.likelihood import fitting_tags, is_partial, miss_costs
+from rnnzoo.crf.likelihood import fitting_tags, is_partial, unweighted
 from rnnzoo.errors import UserError
 from rnnzoo.layers.base import serializable
+from rnnzoo.layers.best_tags import Scores, best_tags, crf_arguments
 from rnnzoo.models.base import StepModel, as_arrays, concatenated, in_batches
 from rnnzoo.nn import control
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.compiling import infer
 from rnnzoo.nn.id_checks import require_same_steps, step_labels
 from rnnzoo.nn.packing import masked
-
-Scores = dict[str, Tensor]
-
-
-def crf_arguments(scores: Scores) -> Scores:
-    """A head's scores as arguments for `rnnzoo.crf`. A softmax is a CRF with zero transitions."""
-    emissions = scores["logits"] if "logits" in scores else scores["emissions"]
-    moves: Scores = {key: scores[key] for key in ("transitions", "start", "end") if key in scores}
-    moves = moves or {"transitions": ops.zeros((emissions.shape[2],) * 2)}
-    return {"emissions": emissions, "mask": scores["mask"], **moves}
-
-
-def best_tags(scores: Scores, allowed: Tensor | None = None) -> Tensor:
-    """The best legal `(batch, time)` tag ids, with -1 under padding and where scores are NaN."""
-    if "transitions" in scores or allowed is not None:
-        return crf.viterbi(**crf_arguments(scores), allowed=allowed)[0]
-    known = ops.logical_not(ops.isnan(ops.sum(scores["logits"], axis=2)))
-    return masked(ops.argmax(scores["logits"], axis=2), ops.logical_and(scores["mask"], known), -1)
 
 
 @serializable
@@ -60,8 +43,8 @@ class Tagger(StepModel):
         if "logits" in y_pred:
             fits = _fits(y, y_pred)
             logits = y_pred["logits"] + 0 * fits  # So that the checks inside `fits` run.
-            rivals = logits if weights is None else logits + miss_costs(fits, weights)
-            losses = ops.logsumexp(rivals, axis=2) - ops.logsumexp(forbid(logits, fits), axis=2)
+            logits = logits if weights is None else unweighted(logits, weights)
+            losses = ops.logsumexp(logits, axis=2) - ops.logsumexp(forbid(logits, fits), axis=2)
             return ops.sum(masked(losses, y_pred["mask"]), axis=1)
         losses = -crf.log_likelihood(tags=y, tag_weights=weights, **crf_arguments(y_pred))
         message = "A row's labels break the constraints. Repair the tags, or drop the constraints."

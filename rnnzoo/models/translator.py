@@ -1,6 +1,6 @@
 """The model that trains an encoder-decoder and generates from it."""
 
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import keras
@@ -8,17 +8,23 @@ import numpy as np
 from keras import ops
 
 from rnnzoo import search
+from rnnzoo.cores import usable_cores
+from rnnzoo.draws import draws_of, row_seeds
 from rnnzoo.errors import UserError, shown
+from rnnzoo.layers.attention import weights_of
 from rnnzoo.layers.base import serializable
+from rnnzoo.layers.copying import NEVER
 from rnnzoo.models.base import StepModel, as_arrays, concatenated, in_batches
 from rnnzoo.nn import control
-from rnnzoo.nn.backend import Tensor, compiles_each_shape
+from rnnzoo.nn.backend import Tensor, fast_path
 from rnnzoo.nn.compiling import infer
 from rnnzoo.nn.id_checks import clipped, require_range, require_same_steps, step_labels
-from rnnzoo.nn.packing import masked
+from rnnzoo.nn.packing import Packing, masked
+from rnnzoo.nn.shapes import rounded_up
 
 MAX_BEAM_SIZE = 10_000
 MAX_TARGET_TOKENS = 5_000
+_FEWEST_ROWS = 8  # For a thread of their own.
 
 
 def length_limits(lengths: Tensor, growth: float | None = None) -> Tensor:
@@ -39,21 +45,43 @@ class Seq2Seq(StepModel):
 
     Target ids are 0 for padding, 1 for unknown, 2 for the start and 3 for the end. A step counts
     if both its input and its label are not padding. The loss is a target's summed cross-entropy.
+    A model that copies gives a token the probability of all the ways to write it.
     """
 
     saved_options = ("label_smoothing",)
     label_smoothing = 0.0
 
     def example_losses(self, x: Any, y: Tensor, y_pred: Tensor) -> Tensor:
+        return self.summed_losses(x, y, y_pred, self.label_smoothing)
+
+    def summed_losses(self, x: Any, y: Tensor, y_pred: Tensor, smoothing: float) -> Tensor:
+        """Without `smoothing`, each target's negative log probability."""
         y, mask = self._labels(x, y, y_pred)
-        count = y_pred.shape[2]
-        losses = _cross_entropy(y_pred, clipped(y, count), self.label_smoothing)
-        losses = require_same_steps(y, y_pred, ops.sum(masked(losses, mask), axis=1))
-        return require_range(y, count, losses, "Target ids")
+        decoder = self.get_layer("decoder")
+        count, ids = decoder.vocab_size, ops.cast(y, "int32")
+        generated = y_pred[..., :count] if decoder.copies else y_pred
+        right = ops.take_along_axis(generated, clipped(y, count)[..., None], axis=2)
+        if decoder.copies:
+            matches = ops.equal(ids[..., None], self._copies(x)[:, None])
+            ways = [masked(right, ids < count, NEVER), masked(y_pred[..., count:], matches, NEVER)]
+            right = ops.logsumexp(ops.concatenate(ways, axis=2), axis=2)[..., None]
+            y = masked(y, ops.logical_not(ops.any(matches, axis=2)))
+        wanted = right[..., 0] * (1 - smoothing) + ops.mean(generated, axis=2) * smoothing
+        losses = ops.sum(masked(ops.logsumexp(y_pred, axis=2) - wanted, mask), axis=1)
+        return require_range(y, count, require_same_steps(y, y_pred, losses), "Target ids")
 
     def hits(self, x: Any, y: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
         y, mask = self._labels(x, y, y_pred)
-        return ops.equal(ops.argmax(y_pred, axis=2), ops.cast(y, "int32")), mask
+        decoder, best = self.get_layer("decoder"), ops.argmax(y_pred, axis=2)
+        if decoder.copies:
+            place = best - decoder.vocab_size
+            copied = ops.take_along_axis(self._copies(x), ops.maximum(place, 0), axis=1)
+            best = ops.where(place < 0, best, copied)
+        return ops.equal(best, ops.cast(y, "int32")), mask
+
+    def _copies(self, x: Any) -> Tensor:
+        source = ops.convert_to_tensor(x["source"] if isinstance(x, dict) else x[0])
+        return self.get_layer("decoder").copier.target_ids(source)
 
     def _labels(self, x: Any, y: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
         target_in = x["target_in"] if isinstance(x, dict) else x[1]
@@ -64,19 +92,18 @@ class Seq2Seq(StepModel):
         return control.padded(super().predict(*args, **kwargs), 0)
 
     def encode(self, source: Tensor) -> list[Tensor]:
-        """The encoder's states, their mask and the last states, as the decoder takes them."""
+        """What the decoder takes beside the target."""
         mask = self.get_layer("mask")(source)
         memory, last = self.get_layer("encoder")(self.get_layer("embedding")(source), mask=mask)
-        return [memory, mask, last]
+        return [memory, mask, last, *[source] * self.get_layer("decoder").copies]
 
-    def decode_tensors(
+    def beam_tensors(
         self, source: Tensor, limits: Tensor, width: Tensor, beam_size: int, length_penalty: float
     ) -> "search.Found":
-        """`generate` on tensors, for use inside a graph. See `rnnzoo.search.beam_search`."""
+        """`nbest` on tensors, for use inside a graph. See `rnnzoo.search.nbest`."""
         decoder = self.get_layer("decoder")
-        encoded, states = decoder.begin(*self.encode(source))
-        step = partial(decoder.step, source=encoded)
-        return search.beam_search(step, states, limits, width, beam_size, length_penalty)
+        context, states = decoder.begin(*self.encode(source))
+        return search.nbest(decoder.step, states, limits, width, beam_size, length_penalty, context)
 
     def generate(
         self,
@@ -86,8 +113,10 @@ class Seq2Seq(StepModel):
         length_penalty: float = 1.0,
         batch_size: int = 64,
         return_scores: bool = False,
+        temperature: float | None = None,
+        seed: int | None = None,
     ) -> Any:
-        """Decode each row of `source`, greedily or with a beam.
+        """Decode each row of `source`: greedily, with a beam, or by sampling.
 
         Args:
             source: `(batch, time)` ids.
@@ -97,12 +126,69 @@ class Seq2Seq(StepModel):
             length_penalty: Sequences are ranked by `log probability / length ** length_penalty`.
             batch_size: How many rows to decode at once.
             return_scores: Whether to return also each result's log probability.
+            temperature: If it is given, each token is drawn from `softmax(logits / temperature)`.
+            seed: The same one gives a source the same sample. Repeats of a source get others.
 
         Returns:
             `(batch, time)` ids, 0-padded, without the start and end tokens.
         """
-        if not isinstance(beam_size, int | np.integer) or not 1 <= beam_size <= MAX_BEAM_SIZE:
-            raise UserError(f"beam_size must be from 1 to {MAX_BEAM_SIZE}, got {shown(beam_size)}.")
+        if temperature is None and seed is None:
+            found = self.nbest(source, 1, beam_size, max_length, length_penalty, batch_size)
+            ids, scores = (each[:, 0] for each in found)
+        elif temperature is None or not 0 <= temperature < np.inf or beam_size != 1:
+            raise UserError("Sampling takes a temperature of 0 or more, and no beam_size.")
+        else:
+            source, limits = self._with_limits(source, max_length)
+            seeds = row_seeds(seed, (row[row != 0].tolist() for row in source))
+            draws = draws_of(seeds, _width(limits))
+            ids, scores = self.sampled(source, limits, draws, temperature, batch_size)
+        return (ids, scores) if return_scores else ids
+
+    def nbest(
+        self,
+        source: Any,
+        n: int = 5,
+        beam_size: int | None = None,
+        max_length: Any = None,
+        length_penalty: float = 1.0,
+        batch_size: int = 64,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The first `n` of the beam, `(batch, n, time)`, and their log probabilities, `(batch, n)`.
+
+        The beam is `n` wide unless `beam_size` is more. `generate` describes the other arguments.
+        If a row has too few sequences, the rest are empty and score -inf.
+        """
+        for name, value in (("n", n), ("beam_size", 1 if beam_size is None else beam_size)):
+            if not isinstance(value, int | np.integer) or not 1 <= value <= MAX_BEAM_SIZE:
+                raise UserError(f"{name} must be from 1 to {MAX_BEAM_SIZE}, got {shown(value)}.")
+        source, limits = self._with_limits(source, max_length)
+        size = int(max(n, beam_size or n))
+
+        def function(source: Tensor, limits: Tensor, width_carrier: Tensor) -> tuple[Tensor, ...]:
+            width = ops.shape(width_carrier)[0]
+            return tuple(self.beam_tensors(source, limits, width, size, length_penalty))
+
+        # The width goes in as an array's shape, which JAX needs to be static.
+        key, width_carrier = ("nbest", size, length_penalty), np.zeros(_width(limits), "int32")
+        ids, scores = self._decoded(key, function, [source, limits], width_carrier, batch_size)
+        return _trimmed(ids[:, :n]), scores[:, :n]
+
+    def sampled(
+        self, source: Any, limits: Any, draws: Any, temperature: float, batch_size: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Sample by given random numbers. See `rnnzoo.search.sample`."""
+
+        def function(source: Tensor, limits: Tensor, draws: Tensor, heat: Tensor) -> Any:
+            decoder = self.get_layer("decoder")
+            context, states = decoder.begin(*self.encode(source))
+            return tuple(search.sample(decoder.step, states, limits, draws[..., 0], heat, context))
+
+        # With a last axis of one, the draws' width is as free as any other time axis.
+        arrays, heat = [source, limits, draws[..., None]], np.array(temperature, "float32")
+        ids, scores = self._decoded("sample", function, arrays, heat, batch_size)
+        return _trimmed(ids), scores
+
+    def _with_limits(self, source: Any, max_length: Any) -> tuple[np.ndarray, np.ndarray]:
         source = as_arrays(source, self.input[0])
         if max_length is None:
             max_length = ops.convert_to_numpy(length_limits(np.count_nonzero(source, axis=1)))
@@ -111,22 +197,21 @@ class Seq2Seq(StepModel):
             raise UserError(
                 f"max_length must be a whole number, 0 or more, got {shown(max_length)}."
             )
-        width = int(limits.max(initial=1))
-        if compiles_each_shape():
-            width = 1 << (width - 1).bit_length()
+        return source, limits.astype("int32")
 
-        def function(source: Tensor, limits: Tensor, width_carrier: Tensor) -> tuple[Tensor, ...]:
-            width = ops.shape(width_carrier)[0]
-            return tuple(self.decode_tensors(source, limits, width, int(beam_size), length_penalty))
+    def _decoded(self, key: Any, function: Any, arrays: Any, shared: Any, batch_size: int) -> Any:
+        """A search's steps come one after another, so only other rows can fill the other cores."""
+        threads = usable_cores() if fast_path("float32") else 1
+        size = min(batch_size, max(-(-len(arrays[0]) // threads), _FEWEST_ROWS))
+        parts = list(in_batches(arrays, size))
 
-        # The width goes in as an array's shape, which JAX needs to be static.
-        key, width_carrier = ("generate", beam_size, length_penalty), np.zeros(width, "int32")
-        parts = in_batches([source, limits.astype("int32")], batch_size)
-        ids, scores = concatenated(
-            [infer(self, key, function, *part, width_carrier) for part in parts]
-        )
-        ids = ids[:, : np.count_nonzero(ids, axis=1).max(initial=0)]
-        return (ids, scores) if return_scores else ids
+        def decode(part: Any) -> Any:
+            return infer(self, key, function, *part, shared)
+
+        if threads == 1 or len(parts) == 1:
+            return concatenated(list(map(decode, parts)))
+        with ThreadPoolExecutor(threads) as pool:
+            return concatenated(list(pool.map(decode, parts)))
 
     def attention_weights(self, source: Any, target_in: Any) -> np.ndarray:
         """`(batch, target, source)`: where each step looks as it predicts the next token."""
@@ -135,14 +220,17 @@ class Seq2Seq(StepModel):
             raise UserError("This model has no attention. Build 'attention_seq2seq'.")
 
         def function(source: Tensor, target_in: Tensor) -> Tensor:
-            return decoder.forced([target_in, *self.encode(source)])[1]
+            packing = Packing(ops.not_equal(source, 0))
+            weights = weights_of(decoder.forced([target_in, *self.encode(source)])[1], packing.mask)
+            weights = ops.transpose(packing.unpack(ops.transpose(weights, (0, 2, 1))), (0, 2, 1))
+            return masked(weights, ops.not_equal(target_in, 0))
 
         return infer(self, "attention", function, *as_arrays((source, target_in), self.input))
 
 
-def _cross_entropy(logits: Tensor, ids: Tensor, smoothing: float) -> Tensor:
-    count = logits.shape[2]
-    wanted = ops.one_hot(ids, count, dtype=logits.dtype)
-    if smoothing:
-        wanted = wanted * (1 - smoothing) + smoothing / count
-    return ops.categorical_crossentropy(wanted, logits, from_logits=True)
+def _width(limits: np.ndarray) -> int:
+    return rounded_up(int(limits.max(initial=1)), 1)
+
+
+def _trimmed(ids: np.ndarray) -> np.ndarray:
+    return ids[..., : np.count_nonzero(ids, axis=-1).max(initial=0)]

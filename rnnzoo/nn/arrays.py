@@ -45,13 +45,14 @@ def resized(x: Tensor, time: Tensor) -> Tensor:
 
     wide = tf.pad(x, [(0, 0), (0, tf.maximum(time - have, 0)), *rest])
     cut = tf.slice(wide, [0] * len(x.shape), [-1, time, *[-1] * len(rest)])
-    return tf.ensure_shape(cut, [x.shape[0], None, *x.shape[2:]])
+    cut.set_shape([x.shape[0], None, *x.shape[2:]])
+    return cut
 
 
 def permute_rows(rows: Tensor, order: Tensor, inverse: Tensor) -> Tensor:
     """Return `rows[order]`, where `order` is a permutation and `inverse` undoes it."""
-    if backend.NAME != "tensorflow":
-        return ops.take(rows, order, axis=0)
+    if backend.NAME != "tensorflow" or backend.is_exporting():
+        return take_rows(rows, order)
     from rnnzoo.nn import tf_sparse
 
     return tf_sparse.permute_rows(rows, order, inverse)

@@ -16,17 +16,25 @@ Tensor = Any
 
 NAME: str = keras.backend.backend()
 
-_portable = ContextVar("portable", default=False)
+_portable, _exporting = ContextVar("portable", default=False), ContextVar("export", default=False)
 
 
 @contextmanager
-def portable() -> Iterator[None]:
-    """Turn the fast path off for whatever is run or traced inside the block."""
-    token = _portable.set(True)
+def portable(exporting: bool = False) -> Iterator[None]:
+    """Turn the fast path off for whatever is run or traced inside the block.
+
+    With `exporting`, keep also to the operations that every device has, and that LiteRT converts.
+    """
+    tokens = _portable.set(True), _exporting.set(exporting)
     try:
         yield
     finally:
-        _portable.reset(token)
+        _portable.reset(tokens[0])
+        _exporting.reset(tokens[1])
+
+
+def is_exporting() -> bool:
+    return _exporting.get()
 
 
 def in_tensorflow_xla() -> bool:

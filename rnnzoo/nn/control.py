@@ -41,6 +41,12 @@ def scan(
     return carry, [ops.stack(list(column)) for column in zip(*rows[::order], strict=True)]
 
 
+def _shaped(x: Tensor, shape: Any) -> Tensor:
+    """Tell TensorFlow a shape. Unlike `ensure_shape`, this adds no operation to a loop."""
+    x.set_shape(shape)
+    return x
+
+
 def _tensorflow_scan(
     step: Callable[..., Any], carry: Tensors, inputs: Tensors, reverse: bool
 ) -> tuple[Tensors, Tensors]:
@@ -55,16 +61,20 @@ def _tensorflow_scan(
 
     def body(count: Tensor, before: Tensors, stacks: Tensors) -> tuple[Tensor, Tensors, Tensors]:
         time, carry, outputs = advance(count, before)
-        carry = [tf.ensure_shape(new, old.shape) for new, old in zip(carry, before, strict=True)]
+        carry = list(map(_shaped, carry, (old.shape for old in before)))
         return count + 1, carry, [s.write(time, y) for s, y in zip(stacks, outputs, strict=True)]
+
+    def stack_with(y: Tensor) -> Any:
+        if backend.is_exporting():  # LiteRT cannot convert an array that starts without a shape.
+            return tf.TensorArray(y.dtype, length).unstack(tf.repeat([y], length, axis=0))
+        return tf.TensorArray(y.dtype, length).write(time, y)
 
     # The first step runs outside the loop, and tells the dtypes and shapes of the outputs.
     time, carry, outputs = advance(0, carry)
-    stacks = [tf.TensorArray(y.dtype, length).write(time, y) for y in outputs]
     _, carry, stacks = tf.while_loop(
         lambda count, *_: count < length,
         body,
-        (1, list(carry), stacks),
+        (1, list(carry), list(map(stack_with, outputs))),
         maximum_iterations=length,  # XLA sizes the gradient's buffers with it.
         parallel_iterations=1,
     )
@@ -77,12 +87,27 @@ def while_loop(
     """`keras.ops.while_loop`, for a body whose shapes TensorFlow cannot infer to be constant."""
     if backend.NAME != "tensorflow":
         return ops.while_loop(goes_on, body, loop)
-    import tensorflow as tf
 
     def shaped(*old: Tensor) -> Tensors:
-        return [tf.ensure_shape(new, x.shape) for new, x in zip(body(*old), old, strict=True)]
+        return list(map(_shaped, body(*old), (x.shape for x in old)))
 
     return ops.while_loop(goes_on, shaped, loop)
+
+
+def shrinking_loop(
+    goes_on: Callable[..., Tensor], body: Callable[..., Tensors], loop: Tensors
+) -> Tensors:
+    """A loop whose tensors may lose rows. JAX has none."""
+    if backend.NAME != "tensorflow":
+        return ops.while_loop(goes_on, body, loop)
+    import tensorflow as tf
+
+    shapes = [tf.TensorShape([None, *x.shape[1:]] if x.shape.rank else []) for x in loop]
+
+    def shaped(*old: Tensor) -> Tensors:
+        return list(map(_shaped, body(*old), shapes))
+
+    return tf.while_loop(goes_on, shaped, list(loop), shapes)
 
 
 def require(condition: Tensor, value: Tensor, message: str) -> Tensor:

@@ -9,7 +9,7 @@ from rnnzoo.nn.backend import Tensor
 def masked(x: Tensor, mask: Tensor, fill: float = 0) -> Tensor:
     """Replace the steps of `(batch, time, ...)` that `mask` leaves out, even if they hold NaN."""
     for _ in range(len(x.shape) - len(mask.shape)):
-        mask = mask[..., None]
+        mask = ops.expand_dims(mask, -1)  # LiteRT cannot convert `[..., None]` of any size.
     return ops.where(mask, x, ops.cast(fill, x.dtype))
 
 

@@ -1,8 +1,6 @@
 """The devices and hosts that train together."""
 
 import contextlib
-import json
-import os
 from typing import Any
 
 import numpy as np
@@ -10,6 +8,8 @@ import numpy as np
 from rnnzoo.errors import UserError
 from rnnzoo.nn import backend
 from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.cluster import cluster_from_environment
+from rnnzoo.nn.devices import described, gpu_count
 
 
 class Replicas:
@@ -20,12 +20,8 @@ class Replicas:
 
     def __init__(self, devices: int = 1) -> None:
         self.strategy: Any = None
-        self.count, self.is_chief, self._hosts = 1, True, 1
-        try:
-            cluster = json.loads(os.environ.get("TF_CONFIG") or "{}").get("cluster", {})
-            self._hosts = sum(len(cluster.get(job, ())) for job in ("chief", "worker")) or 1
-        except (ValueError, AttributeError):
-            raise UserError("TF_CONFIG is not a JSON description of a cluster.") from None
+        cluster = cluster_from_environment()
+        self.count, self.is_chief, self._hosts = 1, True, cluster.size
         if devices == 1 and self._hosts == 1:
             return
         if backend.NAME != "tensorflow":
@@ -37,9 +33,19 @@ class Replicas:
         elif devices != 1:
             raise UserError("With TF_CONFIG each host uses all its GPUs. Leave out `devices`.")
         else:
-            self.strategy = tf.distribute.MultiWorkerMirroredStrategy()
+            resolver = tf.distribute.cluster_resolver.SimpleClusterResolver(
+                tf.train.ClusterSpec(cluster.hosts),
+                task_type=cluster.job,
+                task_id=cluster.number,
+                num_accelerators={"GPU": gpu_count()},
+                rpc_layer="grpc",
+            )
+            self.strategy = tf.distribute.MultiWorkerMirroredStrategy(resolver)
             self.is_chief = self.strategy.extended.should_checkpoint
         self.count = self.strategy.num_replicas_in_sync
+
+    def __str__(self) -> str:
+        return f"{self._hosts} hosts" if self._hosts > 1 else described(self.count)
 
     @property
     def has_several_hosts(self) -> bool:

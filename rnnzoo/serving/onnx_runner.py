@@ -36,7 +36,8 @@ class OnnxRunner:
             stored = self.session.get_modelmeta().custom_metadata_map[METADATA_KEY]
             self.metadata = json.loads(stored)
             version = self.metadata["format_version"]
-            self._inputs = {each.name: _DTYPES[each.type] for each in self.session.get_inputs()}
+            given = [*self.session.get_inputs(), *self.session.get_overridable_initializers()]
+            self._inputs = {each.name: _DTYPES[each.type] for each in given}
         except Exception:  # ONNX Runtime's errors have no base class of their own.
             raise UserError("This file is damaged, or `rnnzoo export` did not write it.") from None
         check_format(version)
@@ -56,12 +57,24 @@ class OnnxRunner:
         return len(self._data)
 
     def run(self, arrays: Arrays) -> Arrays:
-        feed = {name: np.asarray(arrays[name], dtype) for name, dtype in self._inputs.items()}
+        if "source" in self._inputs and "tokens" in arrays:  # A translator's name for them.
+            arrays = {"source": arrays["tokens"], **arrays}
+        feed = {k: np.asarray(x, self._inputs[k]) for k, x in arrays.items() if k in self._inputs}
         return dict(zip(self._outputs, self.session.run(None, feed), strict=True))
 
     def outputs(self, x: Any) -> Arrays:
         """All outputs by name, for what the Keras model takes: an array, or a dict of arrays."""
-        return self.run(x if isinstance(x, dict) else {next(iter(self._inputs)): x})
+        return self.run(self._named(x))
+
+    def _named(self, x: Any) -> Arrays:
+        return x if isinstance(x, dict) else {next(iter(self._inputs)): x}
+
+    def step(self, x: Any, state: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        """What the Keras model's `step` gives."""
+        if "state" not in self._inputs:
+            raise UserError("This model has no step. That is for one-way classifiers and taggers.")
+        outputs = self.run(self._named(x) | ({} if state is None else {"state": state}))
+        return next(iter(outputs.values())), outputs["next_state"]
 
     def predict(self, x: Any) -> np.ndarray:
         """What the Keras model's `predict` gives."""

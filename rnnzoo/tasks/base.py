@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.schema import Schema
 from rnnzoo.errors import UserError, shown
-from rnnzoo.features.base import Arrays, Sentences
+from rnnzoo.features.base import Arrays, Feature, Sentences
 from rnnzoo.tasks.network import Network
 from rnnzoo.tasks.options import TaskOptions
 from rnnzoo.tasks.results import Result
@@ -76,6 +76,7 @@ class Task(BaseModel):
         echo: The field of a result that repeats the input.
         sureness_name: What a mistake's `sureness` is.
         epochs: How many epochs a run takes, on data of a middling size.
+        token_budget: The most tokens that a run reads, in all its epochs, on much data.
         word_dropout: The default of that setting.
     """
 
@@ -89,6 +90,7 @@ class Task(BaseModel):
     echo: ClassVar[str] = "text"
     sureness_name: ClassVar[str] = "probability"
     epochs: ClassVar[int] = 20
+    token_budget: ClassVar[int] = 4_000_000
     word_dropout: ClassVar[float] = 0.05
 
     @classmethod
@@ -122,6 +124,14 @@ class Task(BaseModel):
     @abstractmethod
     def hparams(self, options: TaskOptions) -> dict[str, Any]:
         """The hyperparameters of the model's head."""
+
+    def joint_hparams(self, features: Sequence[Feature]) -> dict[str, Any]:
+        """The hyperparameters that relate its answers to the input's ids."""
+        return {}
+
+    def defaults(self, count: int, takes: Callable[[str], bool]) -> dict[str, Any]:
+        """The hyperparameters and settings that suit `count` examples, for a model that `takes`."""
+        return {}
 
     @abstractmethod
     def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:

@@ -53,6 +53,8 @@ def _shown_fields(result: Mapping[str, Any]) -> dict[str, Any]:
             found = [(n, n + 1, tag) for n, tag in enumerate(result["tags"])]  # Plain tags.
         return {"text": highlighted(result["tokens"], found)}
     fields = {k: ", ".join(map(str, v)) if isinstance(v, list) else v for k, v in result.items()}
+    if "alternatives" in result:
+        fields["alternatives"] = " | ".join(each["text"] for each in result["alternatives"])
     if "probabilities" in result:
         best = sorted(result["probabilities"].items(), key=lambda pair: -pair[1])[:_BEST_CLASSES]
         fields["probabilities"] = ", ".join(f"{label} {chance:.2f}" for label, chance in best)

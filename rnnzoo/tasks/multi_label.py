@@ -72,6 +72,7 @@ class MultiLabelTask(Task):
     head_hparam = "multi_label"
     predict_options = ClassOptions
     link = "sigmoid"
+    token_budget = 8_000_000  # Rare labels are learned last.
 
     labels: list[str]
     threshold: float = Field(0.5, ge=0, le=1)

@@ -19,7 +19,7 @@ class TaskOptions(FeatureOptions):
         True, description="Allow only tag sequences that are legal in the scheme."
     )
     tag_weights: Annotated[dict[str, Annotated[float, Field(gt=0)]] | None, _TAGGING] = Field(
-        None, description="How much missing a tag or an entity type counts, as `{PER: 3}`."
+        None, description="How much a tag or an entity type counts, as `{PER: 3}`."
     )
     class_weights: Annotated[
         dict[str | int, Annotated[float, Field(gt=0, allow_inf_nan=False)]]
@@ -29,6 +29,10 @@ class TaskOptions(FeatureOptions):
     ] = Field(None, description="How much each class's examples count, as `{spam: 3}`.")
     target_tokenizer: Annotated[TokenizerKind, _SEQ2SEQ] = Field(
         "auto", description="How targets are split."
+    )
+    copying: Annotated[bool | None, _SEQ2SEQ] = Field(
+        None,
+        description="Copy from the source. Unset: with attention, if both sides are cut alike.",
     )
     beam_size: Annotated[int, _SEQ2SEQ] = Field(
         5, ge=1, le=MAX_BEAM_SIZE, description="The beam for predicting and for the final scores."

@@ -1,7 +1,7 @@
 """A text for a text."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import chain
@@ -12,31 +12,27 @@ from pydantic import BaseModel, Field
 
 from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.paired import PairedSchema
+from rnnzoo.draws import draws_of, row_seeds
 from rnnzoo.errors import UserError
-from rnnzoo.features.base import Arrays, Sentences
+from rnnzoo.features.base import Arrays, Feature, Sentences
 from rnnzoo.features.batching import Rows
 from rnnzoo.features.vocabulary import holders
+from rnnzoo.features.words import words_of
 from rnnzoo.scoring.sequences import sequence_scores
-from rnnzoo.tasks.base import Mistake, PredictOptions, Targets, Task, Text, appended, joined
+from rnnzoo.tasks.base import Mistake, Targets, Task, Text, appended, joined
 from rnnzoo.tasks.network import BATCH_ROWS, DivergedError, Network
 from rnnzoo.tasks.options import MAX_BEAM_SIZE, TaskOptions
 from rnnzoo.tasks.results import Result
+from rnnzoo.tasks.seq2seq_options import MAX_TARGET_TOKENS, Seq2SeqOptions
+from rnnzoo.tasks.seq2seq_sizes import defaults_for
 from rnnzoo.tasks.views import MAX_SIDE, Grid
-from rnnzoo.text.tokenizers import Tokenizer, tokenizer_for_sequences
+from rnnzoo.text.tokenizers import Tokenizer, kind_for_sequences, tokenizer_for_sequences
 
 START, END, FIRST_TARGET = 2, 3, 4
-MAX_TARGET_TOKENS = 5_000
 MAX_PAIR_CELLS = 10_000_000
 """The most `source tokens * target tokens` in a training pair. Attention needs as many weights."""
 
 _ATTENTION_MAPS = 3
-
-
-class Seq2SeqOptions(PredictOptions):
-    beam_size: int | None = Field(None, ge=1, le=MAX_BEAM_SIZE, description="The beam.")
-    max_length: int | None = Field(
-        None, ge=1, le=MAX_TARGET_TOKENS, description="The most tokens to write."
-    )
 
 
 class Decoding(BaseModel):
@@ -48,10 +44,11 @@ class Decoding(BaseModel):
 
 
 class Seq2SeqTask(Task):
-    """Results have `source`, `text`, its log probability as `score`, and `truncated`.
+    """Results have `source`, `text`, its log probability as `score`, `truncated` and `unknown`.
 
     A target word that only one training example holds is spelled: its first letter is a token,
-    and the others are `endings`, which join the token before them.
+    and the others are `endings`, which join the token before them. If the model `copies`, the ids
+    after those stand for the source's tokens.
     """
 
     name = "seq2seq"
@@ -67,6 +64,7 @@ class Seq2SeqTask(Task):
     words: list[str] = Field(alias="targets")
     endings: list[str] = []
     decoding: Decoding = Field(alias="search")
+    copies: bool = False
 
     @cached_property
     def writer(self) -> Tokenizer:
@@ -77,21 +75,36 @@ class Seq2SeqTask(Task):
         words = {word: number for number, word in enumerate(self.words, FIRST_TARGET)}
         return words, {x: n for n, x in enumerate(self.endings, FIRST_TARGET + len(self.words))}
 
-    def _encoded(self, text: str) -> list[int]:
+    @property
+    def _size(self) -> int:
+        return FIRST_TARGET + len(self.words) + len(self.endings)
+
+    def _written(self, source: Sequence[str]) -> list[str]:
+        """The target tokens that copying gives."""
+        space = " " * self.writer.starts_words_with_spaces
+        return [space + token for token in source] if self.copies else []
+
+    def _encoded(self, text: str, source: Sequence[str]) -> list[int]:
         (words, endings), ids = self._ids, list[int]()
-        for token in self.writer.split(text):
+        tokens, copies = self.writer.split(text), self._written(source)
+        for number, token in enumerate(tokens):
+            if token not in words and token in copies:
+                ids.append(self._size + _likeliest_place(tokens, number, copies))
+                continue
             first, rest = (token, "") if token in words else _spelled(token)
             ids += [words.get(first, 1), *(endings.get(letter, 1) for letter in rest)]
         return ids
 
-    def _pieces(self, ids: Sequence[int]) -> list[str]:
-        entries = [*[""] * FIRST_TARGET, *self.words, *self.endings]
+    def _pieces(self, ids: Sequence[int], source: Sequence[str]) -> list[str]:
+        entries = [*[""] * FIRST_TARGET, *self.words, *self.endings, *self._written(source)]
         return [entries[number] for number in ids]
 
-    def _decoded(self, ids: Sequence[int]) -> str:
+    def _decoded(self, ids: Sequence[int], source: Sequence[str]) -> str:
         tokens: list[str] = []
         for number in ids:
-            if (ending := number - FIRST_TARGET - len(self.words)) >= 0:
+            if number >= self._size:
+                tokens += self._written([source[number - self._size]])
+            elif (ending := number - FIRST_TARGET - len(self.words)) >= 0:
                 tokens[-1:] = ["".join(tokens[-1:]) + self.endings[ending]]
             elif number >= FIRST_TARGET:
                 tokens.append(self.words[number - FIRST_TARGET])
@@ -99,13 +112,20 @@ class Seq2SeqTask(Task):
 
     @classmethod
     def tokenizer_for(cls, corpus: Corpus, options: TaskOptions) -> Tokenizer:
-        return tokenizer_for_sequences(options.tokenizer, (e.text for e in corpus.examples), False)
+        kind = kind_for_sequences(options.tokenizer, (e.text for e in corpus.examples))
+        return tokenizer_for_sequences(kind, _pairs(corpus), False)
 
     @classmethod
     def fit(cls, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
-        answers = [example.answer for example in corpus.examples]
-        writer = tokenizer_for_sequences(options.target_tokenizer, answers, True)
-        return cls._with_writer(writer, corpus, sentences, options)
+        kind = kind_for_sequences(options.target_tokenizer, (e.answer for e in corpus.examples))
+        writer = corpus.tokenizer
+        if not (writer and writer.kind == kind == "subword"):
+            writer = tokenizer_for_sequences(kind, _pairs(corpus), True)
+        copies = options.copying
+        if copies is None:
+            copies = corpus.tokenizer is not None and corpus.tokenizer.kind == kind
+        task = cls._with_writer(writer, corpus, sentences, options)
+        return task.model_copy(update={"copies": copies})
 
     def grown(self, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
         new = self._with_writer(self.writer, corpus, sentences, options)
@@ -115,6 +135,7 @@ class Seq2SeqTask(Task):
             targets=appended(self.words, new.words),
             endings=appended(self.endings, new.endings),
             search=new.decoding.model_copy(update={"growth": growth}),
+            copies=self.copies,
         )
 
     def places_of(self, earlier: Any) -> np.ndarray:
@@ -128,8 +149,10 @@ class Seq2SeqTask(Task):
     ) -> Self:
         written = [writer.split(example.answer) for example in corpus.examples]
         held_by = holders(written, str.strip)
+        least = 1 if writer.kind == "subword" else 2
         parts = [
-            [(t, "") if held_by[t.strip()] > 1 else _spelled(t) for t in each] for each in written
+            [(t, "") if held_by[t.strip()] >= least else _spelled(t) for t in each]
+            for each in written
         ]
         words = Counter(first for first, _ in chain.from_iterable(parts))
         endings = sorted({letter for _, rest in chain.from_iterable(parts) for letter in rest})
@@ -143,14 +166,32 @@ class Seq2SeqTask(Task):
         )
         targets = [word for word, _ in words.most_common()]
         return cls(
-            target_tokenizer=writer.to_json(), targets=targets, endings=endings, search=decoding
+            target_tokenizer=writer.to_json(),
+            targets=targets,
+            endings=endings,
+            search=decoding,
         )
 
     def hparams(self, options: TaskOptions) -> dict[str, Any]:
-        return {"target_vocab_size": FIRST_TARGET + len(self.words) + len(self.endings)}
+        return {"target_vocab_size": self._size}
+
+    def joint_hparams(self, features: Sequence[Feature]) -> dict[str, Any]:
+        if not self.copies:
+            return {}
+        sources = words_of(features)
+        table = np.zeros(len(sources.vocabulary), "int32")
+        # In lower case, several tokens share a source id. Only its position tells them apart.
+        for word, number in () if sources.lowercase else self._ids[0].items():
+            token = word.removeprefix(" " * self.writer.starts_words_with_spaces)
+            if token in sources.vocabulary and self._written([token]) == [word]:
+                table[sources.vocabulary.id_of(token)] = number
+        return {"copy_ids": table}
+
+    def defaults(self, count: int, takes: Callable[[str], bool]) -> dict[str, Any]:
+        return defaults_for(count, self.writer.kind in ("subword", "word"), takes("attention"))
 
     def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
-        encoded = [self._encoded(example.answer) for example in examples]
+        encoded = [self._encoded(e.answer, s) for e, s in zip(examples, sentences, strict=True)]
         for example, source, ids in zip(examples, sentences, encoded, strict=True):
             if len(ids) > MAX_TARGET_TOKENS or len(source) * len(ids) > MAX_PAIR_CELLS:
                 raise UserError(
@@ -191,43 +232,69 @@ class Seq2SeqTask(Task):
         for example in examples:
             references[example.text].append(example.answer)
         outputs = {example.text: answer for example, answer in zip(examples, answers, strict=True)}
-        return sequence_scores(list(references.values()), list(outputs.values()), self.writer.split)
+        cutter = Tokenizer("word") if self.writer.kind == "subword" else self.writer
+        return sequence_scores(list(references.values()), list(outputs.values()), cutter.split)
+
+    def chunk_size(self, options: Seq2SeqOptions) -> int:
+        return super().chunk_size(options) // (options.nbest or 1)
 
     def results(
         self, network: Network, texts: Sequence[Text], sentences: Sentences, options: Seq2SeqOptions
     ) -> list[Result]:
-        beam_size = options.beam_size or self.decoding.beam_size
+        beam_size = max(options.beam_size or self.decoding.beam_size, options.nbest)
         lengths = np.array([len(sentence) for sentence in sentences], "float32")
         limits = np.minimum(np.ceil(lengths * self.decoding.growth) + 10, MAX_TARGET_TOKENS)
         limits = np.where(lengths > 0, options.max_length or limits, 0).astype("int32")
-        search = {
-            "beam_size": np.array(beam_size),
-            "length_penalty": np.array(self.decoding.length_penalty),
-        }
+        search = {"beam_size": beam_size, "length_penalty": self.decoding.length_penalty}
+        if samples := options.temperature is not None:
+            seeds = row_seeds(options.seed, map(list, sentences), options.first_row)
+            search, beam_size = {"temperature": options.temperature or 0.0}, 1
+
+        def more_inputs(rows: np.ndarray) -> Arrays:
+            arrays = {name: np.array(value) for name, value in search.items()}
+            if samples:
+                arrays["draws"] = draws_of((seeds[row] for row in rows), limits[rows].max())
+            return arrays | {"limits": limits[rows]}
+
         results: list[Any] = [None] * len(texts)
-        batches = network.outputs(
-            sentences, BATCH_ROWS // beam_size, lambda rows: search | {"limits": limits[rows]}
-        )
-        for rows, outputs in batches:
-            if np.isnan(outputs["scores"]).any():
+        reads = words_of(network.features).reads
+        for rows, outputs in network.outputs(sentences, BATCH_ROWS // beam_size, more_inputs):
+            if np.isnan(outputs["beam_scores"]).any():
                 raise DivergedError
-            for row, ids, score in zip(rows, outputs["ids"], outputs["scores"], strict=True):
+            for row, ids, scores in zip(
+                rows, outputs["beam_ids"], outputs["beam_scores"], strict=True
+            ):
+                source = sentences[row]
                 results[row] = Result(
                     source=joined(texts[row]),
-                    text=self._decoded(ids.tolist()),
-                    score=float(score),
-                    truncated=bool(0 < limits[row] == np.count_nonzero(ids)),
+                    text=self._decoded(ids[0].tolist(), source),
+                    score=float(scores[0]),
+                    truncated=bool(0 < limits[row] == np.count_nonzero(ids[0])),
+                    unknown=[token for token in dict.fromkeys(source) if not reads(token)],
                 )
+                if options.nbest:
+                    results[row]["alternatives"] = self._alternatives(ids, scores, source)[
+                        : options.nbest
+                    ]
         return results
+
+    def _alternatives(self, ids: Any, scores: np.ndarray, source: Sequence[str]) -> list[Result]:
+        """The winner, and then the beam's other texts by their scores."""
+        found: dict[str, float] = {}
+        for place in (0, *np.argsort(-scores, kind="stable")):
+            if np.isfinite(scores[place]):
+                found.setdefault(self._decoded(ids[place].tolist(), source), float(scores[place]))
+        return [Result(text=text, score=score) for text, score in found.items()]
 
     def attention(
         self, network: Network, source: Sequence[str], output: str
     ) -> tuple[list[str], np.ndarray | None]:
         """The pieces of `output`, and its `(output, source)` weights if the model has attention."""
-        ids = self._encoded(output)
+        ids = self._encoded(output, source)
         given = {"target_in": np.array([[START, *ids]], "int32")}
         weights = next(network.outputs([source], more_inputs=lambda _: given))[1].get("attention")
-        return self._pieces(ids), None if weights is None else weights[0, : len(ids), : len(source)]
+        shown = None if weights is None else weights[0, : len(ids), : len(source)]
+        return self._pieces(ids, source), shown
 
     def mistakes(
         self, network: Network, examples: Sequence[Example], sentences: Sentences
@@ -242,7 +309,7 @@ class Seq2SeqTask(Task):
         pairs = [
             (source, answer)
             for source, answer in zip(sentences, answers, strict=True)
-            if 0 < len(source) <= MAX_SIDE and 0 < len(self._encoded(answer)) <= MAX_SIDE
+            if 0 < len(source) <= MAX_SIDE and 0 < len(self._encoded(answer, source)) <= MAX_SIDE
         ]
         pairs.sort(key=lambda pair: len(pair[0]))
         for number in range(1, min(_ATTENTION_MAPS, len(pairs)) + 1):
@@ -250,6 +317,20 @@ class Seq2SeqTask(Task):
             pieces, weights = self.attention(network, source, answer)
             if weights is not None:
                 yield Grid(f"attention/{number}", weights, pieces, source, ("output", "source"))
+
+
+def _pairs(corpus: Corpus) -> list[tuple[str, str]]:
+    return [(joined(example.text), example.answer) for example in corpus.examples]
+
+
+def _likeliest_place(tokens: Sequence[str], number: int, source: Sequence[str]) -> int:
+    """Of the places where the source has this token, the one with most of its neighbours too."""
+
+    def shared(place: int) -> int:
+        steps = range(-min(number, place, 8), min(len(tokens) - number, len(source) - place, 8))
+        return sum(tokens[number + step] == source[place + step] for step in steps)
+
+    return max((n for n, token in enumerate(source) if token == tokens[number]), key=shared)
 
 
 def _spelled(token: str) -> tuple[str, str]:

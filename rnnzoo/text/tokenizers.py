@@ -1,4 +1,4 @@
-"""Word, white-space and character tokenizers, and the choice of one for some data."""
+"""Word, white-space, character and subword tokenizers, and the choice of one for some data."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError
 
 from rnnzoo.errors import UserError
 from rnnzoo.text.boundaries import learn_boundaries, merge_words
+from rnnzoo.text.learned_pieces import PieceCutter, learned_merges
 from rnnzoo.text.word_rules import (
     UNSPACED,
     WordCutter,
@@ -18,7 +19,7 @@ from rnnzoo.text.word_rules import (
     learn_rules,
 )
 
-TokenizerKind = Literal["auto", "word", "whitespace", "char"]
+TokenizerKind = Literal["auto", "word", "whitespace", "char", "subword"]
 
 _Item = TypeVar("_Item")
 _CHARACTER = regex.compile(r"\X")  # A character together with its combining marks.
@@ -36,22 +37,23 @@ class Token(NamedTuple):
 class _Settings(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    kind: Literal["word", "whitespace", "char"]
+    kind: Literal["word", "whitespace", "char", "subword"]
     keep_spaces: bool = False
     code_points: bool = False
     rules: WordRules = WordRules()
     boundaries: dict[str, FiniteFloat] = {}
+    merges: list[tuple[str, str]] = []
 
 
 class Tokenizer:
     """Splits text at white space, and then cuts each run further as its kind says.
 
     Args:
-        kind: "word", "whitespace" or "char".
+        kind: "word", "whitespace", "char" or "subword".
         **settings: `keep_spaces` lets `join` restore the text: `split` then starts a word that
             follows white space with a space, or gives the space as a character. `code_points`
             makes combining marks characters of their own. `rules` and `boundaries` say where
-            words end.
+            words end, and `merges` which subwords there are.
 
     >>> Tokenizer("word").split("Ada's in 北京!")
     ["Ada's", 'in', '北', '京', '!']
@@ -61,9 +63,12 @@ class Tokenizer:
         self._settings = _Settings.model_validate({"kind": kind, **settings})
         self._cut_words = WordCutter(self._settings.rules)
         self.kind = self._settings.kind
+        self._pieces = PieceCutter(self._settings.merges) if kind == "subword" else None
 
     def split(self, text: str) -> list[str]:
         """Give the tokens that a model reads or writes."""
+        if self._pieces:
+            return self._pieces(text)
         chunks = text.split()
         if self.kind == "whitespace":
             return chunks
@@ -92,7 +97,7 @@ class Tokenizer:
 
     def join(self, tokens: Iterable[str]) -> str:
         """Make text from tokens. Words that were split without `keep_spaces` get spaces between."""
-        if self.kind == "char" or (self.kind == "word" and self._settings.keep_spaces):
+        if self.kind in ("char", "subword") or self.starts_words_with_spaces:
             return " ".join("".join(tokens).split())
         parts: list[str] = []
         for token in tokens:
@@ -100,6 +105,17 @@ class Tokenizer:
                 parts.append(" ")
             parts.append(token)
         return "".join(parts)
+
+    @property
+    def starts_words_with_spaces(self) -> bool:
+        return self.kind == "word" and self._settings.keep_spaces
+
+    def other_tokens(self, sentences: Sequence[Sequence[str]]) -> list[str]:
+        """The subwords that other texts in the letters of these may have, and that they lack."""
+        if not self._pieces:
+            return []
+        seen = set().union(*sentences)
+        return [piece for piece in self._pieces.pieces_of(set("".join(seen))) if piece not in seen]
 
     def to_json(self) -> dict[str, Any]:
         """Describe the tokenizer in plain data, for `from_json`."""
@@ -137,19 +153,29 @@ def tokenizer_for_texts(kind: TokenizerKind, texts: Iterable[str]) -> Tokenizer:
     return Tokenizer(kind, keep_spaces=kind == "char")
 
 
-def tokenizer_for_sequences(
-    kind: TokenizerKind, texts: Iterable[str], reversible: bool
-) -> Tokenizer:
-    """Make a tokenizer for one side of seq2seq pairs.
+def kind_for_sequences(kind: TokenizerKind, texts: Iterable[str]) -> TokenizerKind:
+    """The kind for one side of seq2seq pairs.
 
-    "auto" also takes characters for short texts that are mostly made of new words, as inflected
-    forms and names are. With `reversible`, `join(split(text))` gives the text back, up to runs of
-    white space.
+    "auto" takes subwords for sentences, and characters also for short texts that are mostly made of
+    new words, as inflected forms and names are.
     """
-    if kind == "auto":
-        sample = [text.split() for text in _sample(list(dict.fromkeys(texts)))]
-        kind = _kind_of_texts(sample)
-        kind = "char" if kind == "word" and _are_word_forms(sample) else kind
+    if kind != "auto":
+        return kind
+    sample = [text.split() for text in _sample(list(dict.fromkeys(texts)))]
+    if (kind := _kind_of_texts(sample)) != "word":
+        return kind
+    return "char" if _are_word_forms(sample) else "subword"
+
+
+def tokenizer_for_sequences(
+    kind: TokenizerKind, pairs: Sequence[Sequence[str]], reversible: bool
+) -> Tokenizer:
+    """Make a tokenizer of that kind. Subwords come from both sides, so a name is cut alike in each.
+
+    With `reversible`, `join(split(text))` gives the text back, up to runs of white space.
+    """
+    if kind == "subword":
+        return Tokenizer(kind, merges=learned_merges(pairs))
     return Tokenizer(kind, keep_spaces=reversible or kind == "char")
 
 

@@ -81,7 +81,7 @@ class Earlier:
         features: dict[type, Any] = {type(each): each for each in self.pipeline.features}
         own |= {"task": task.name, "lowercase": features[Words].lowercase}
         if isinstance(task, Seq2SeqTask):
-            own |= task.decoding.model_dump(exclude={"growth"})
+            own |= task.decoding.model_dump(exclude={"growth"}) | {"copying": task.copies}
         else:
             own |= {"characters": Letters in features, "casing": Casing in features}
         if task.link:
@@ -135,6 +135,8 @@ class Earlier:
         moved = task.places_of(self.pipeline.task) if isinstance(task, Seq2SeqTask) else None
         for old, new in zip(_network(self.pipeline.model), _network(model), strict=True):
             for before, after in zip(old.weights, new.weights, strict=True):
+                if after.name == "copy_ids":  # It has the new ids already.
+                    continue
                 values = np.array(after.numpy())
                 places = [
                     moved

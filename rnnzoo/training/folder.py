@@ -13,6 +13,7 @@ from rnnzoo.training.ledger import Ledger
 MODEL, CONFIG, METRICS, LOGS = "model.keras", "config.yaml", "metrics.json", "logs"
 CHECKPOINT, SEARCH, TRIALS = "checkpoint.npz", "search", "trials.json"
 REFIT_CHECKPOINT, TEACHER, TAUGHT = "checkpoint_refit.npz", "teacher", "taught.jsonl"
+TEXT_VECTORS = "text_vectors.float16"
 PROJECTOR_FILES = ("words.tsv", "vectors.tsv", "projector_config.pbtxt")
 
 _STATE, _LOCK = ".rnnzoo-run.json", ".rnnzoo-lock"

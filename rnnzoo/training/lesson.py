@@ -64,13 +64,14 @@ class Lesson:
             settings = settings.model_copy(update={"teacher": transformer.source})
         if settings.train is None and settings.data is None:
             return cls(settings, raw, None, transformer)
-        # The labelled data is prepared for the teacher, with the transformer as its encoder.
+        # The labelled data is prepared for the teacher, with the transformer as its encoder. If it
+        # were refitted, its answers would hand the dev labels on to the student.
         as_teacher = {
             "encoder": settings.teacher if transformer else None,
             "vectors": None,
             "max_vectors": RunSettings().max_vectors,
         }
-        labelled = prepare(settings.model_copy(update=as_teacher | {"refit": None}), [entry])
+        labelled = prepare(settings.model_copy(update=as_teacher | {"refit": False}), [entry])
         own = {key: getattr(settings, key) for key in as_teacher} | {"refit": False}
         held = {"dev": labelled.dev, "test": labelled.test}
         lesson = cls(
@@ -83,6 +84,12 @@ class Lesson:
             labelled.training.corpus.scheme,
         )
         return lesson._without_known_texts()
+
+    @property
+    def has_text_vectors(self) -> bool:
+        """Whether it is for classes, and its teacher's vectors say which texts are alike."""
+        embeds = self.labelled and self.transformer and self.transformer.embeds_sentences
+        return bool(embeds) and self.settings.task == "classification"
 
     def ready_teacher(self) -> Pipeline | None:
         """The teacher, unless it is yet to be trained."""

@@ -82,7 +82,7 @@ class Loop:
     ) -> None:
         self._checkpoint = checkpoint
         self.prepared, self.pipeline, self.model = prepared, pipeline, pipeline.model
-        self._replicas, self._folder, self._observers = replicas, folder, observers
+        self.replicas, self._folder, self._observers = replicas, folder, observers
         self.epochs = prepared.epochs
         self.step = TrainStep(self.model, replicas)
         self._peak = float(ops.convert_to_numpy(self.model.optimizer.learning_rate))
@@ -125,8 +125,8 @@ class Loop:
 
     def batch(self, rows: np.ndarray, dropout: WordDropout | None = None) -> tuple[Any, Any, Any]:
         """`x`, `y` and weights, with rows repeated to suit the backend and the replicas."""
-        training, count = self.prepared.training, self._replicas.count
-        size = -(-rounded_up(len(rows), self.prepared.settings.batch_size) // count) * count
+        training, count = self.prepared.training, self.replicas.count
+        size = -(-rounded_up(len(rows), self.prepared.batch_size) // count) * count
         x, y = training.dataset.batch(np.resize(rows, size), dropout)
         if isinstance(self.model, StepModel):
             y = with_few_shapes({"y": y})["y"]
@@ -142,7 +142,9 @@ class Loop:
             self.prepared.training.lengths,
         )
         order = np.random.default_rng([settings.seed, progress.epoch])
-        batches = length_batches(lengths, settings.batch_size, settings.max_batch_tokens, order)
+        batches = length_batches(
+            lengths, self.prepared.batch_size, settings.max_batch_tokens, order
+        )
         rate = 0.0
         for rows in batches[progress.batch :]:
             if time.monotonic() - self._saved_at > CHECKPOINT_SECONDS:
@@ -172,7 +174,7 @@ class Loop:
             answers = task.dev_answers(self.pipeline.network, prepared.dev, self.dev_sentences)
             scores = task.score(prepared.dev, answers)
             score = json.loads(
-                self._replicas.from_chief(json.dumps(scores[prepared.objective]).encode())
+                self.replicas.from_chief(json.dumps(scores[prepared.objective]).encode())
             )
         progress.epoch += 1
         record = {

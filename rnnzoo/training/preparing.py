@@ -23,15 +23,19 @@ from rnnzoo.registry import Entry
 from rnnzoo.serving.pipeline import Pipeline, tokens_of
 from rnnzoo.tasks import TASKS, tasks_for
 from rnnzoo.tasks.base import Targets
+from rnnzoo.tasks.renaming import renamed
 from rnnzoo.text.tokenizers import Tokenizer
 from rnnzoo.training.config_file import PATH_SETTINGS, anchored
 from rnnzoo.training.context import Context, context_of
 from rnnzoo.training.continuing import Earlier
-from rnnzoo.training.dataset import Dataset
+from rnnzoo.training.dataset import Dataset, StandIns, recased
 from rnnzoo.training.resolving import resolved
 from rnnzoo.training.settings import SPLITS, RunSettings, default_epochs
 from rnnzoo.training.splits import read_training_data, sources_of, with_dev_held_out
 from rnnzoo.training.summary import summary_lines
+
+BATCH_SIZE = 32
+RENAMED_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -70,13 +74,15 @@ class Training:
         sentences = [
             tokens_of(tokenizer, example.text, example.place) for example in corpus.examples
         ]
+        corpus, spare = replace(corpus, tokenizer=tokenizer), tokenizer.other_tokens(sentences)
+        readable = [*sentences, spare] if spare else sentences
         if earlier:
             task = earlier.pipeline.task.grown(corpus, sentences, settings)
-            features = [feature.grown(sentences, settings) for feature in ready]
+            features = [feature.grown(readable, settings) for feature in ready]
         else:
             task, kinds = kind.fit(corpus, sentences, settings), set(map(type, ready))
             wanted = [f for f in FITTED_FEATURES if f.is_wanted(settings) and f not in kinds]
-            features = [*(each.fit(sentences, settings, notes) for each in wanted), *ready]
+            features = [*(each.fit(readable, settings, notes) for each in wanted), *ready]
         if settings.encoder and not context_of(features):
             transformer, for_tags = Transformer(settings.encoder), kind.name == "tagging"
             features.append(Context.of(transformer, for_tags, settings.encoder_layers))
@@ -96,21 +102,25 @@ class Training:
 
     @cached_property
     def dataset(self) -> Dataset:
-        return Dataset(
-            self.pipeline,
-            self.sentences,
-            self.targets,
-            self.settings.recase or 0,
-            self.settings.seed,
-        )
+        return Dataset(self.pipeline, self.sentences, self.targets, self._stand_ins())
+
+    def _stand_ins(self) -> StandIns:
+        pipeline, settings, examples = self.pipeline, self.settings, self.corpus.examples
+        if settings.recase:
+            has_encoder = bool(context_of(pipeline.features))
+            return recased(self.sentences, settings.recase, has_encoder, settings.seed)
+        if not getattr(pipeline.task, "copies", False) or pipeline.tokenizer.kind != "subword":
+            return StandIns()
+        rows, copies = list(zip(*renamed(examples, settings.seed), strict=True)) or ((), ())
+        sentences = pipeline.sentences(copies)
+        targets = pipeline.task.targets([*examples, *copies], [*self.sentences, *sentences])
+        return StandIns(rows, sentences, RENAMED_SHARE, targets)
 
     @cached_property
     def linear_path(self) -> Any:
         """The fitted `LinearPath`, or None."""
         task, settings = self.pipeline.task, self.settings
-        vectors = [
-            feature for feature in self.pipeline.features if hasattr(feature, "word_vectors")
-        ]
+        vectors = [feature for feature in self.pipeline.features if feature.is_pretrained]
         if not task.link or not (settings.ngrams or vectors):
             return None
         from rnnzoo.training.linear_path import LinearPath  # SciPy is slow to import.
@@ -119,6 +129,14 @@ class Training:
         labels = task.score_targets(self.corpus.examples)
         arguments = self.weights, task.link, bool(settings.ngrams), vectors[-1] if vectors else None
         return LinearPath.fit(self.sentences, labels, *arguments, settings.seed, start)
+
+    def defaults_for(self, entries: Sequence[Entry]) -> dict[str, Any]:
+        """The task's hyperparameters and settings for this data, if the model is ours and new."""
+        if self.earlier or any(entry.module for entry in entries):
+            return {}
+        return self.pipeline.task.defaults(
+            len(self.sentences), lambda key: all(entry.takes(key) for entry in entries)
+        )
 
     def with_more(self, examples: Sequence[Example]) -> "Training":
         """The same, fitted again with further examples."""
@@ -164,10 +182,25 @@ class Prepared:
         earlier = self.training.earlier
         return prints | ({"earlier model": model_fingerprint(earlier.path)} if earlier else {})
 
+    def suited(self, entry: Entry, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The defaults that suit this data, but for any that would undo a given value."""
+        applying = [key for key in given if entry.takes(key) and not entry.unmet(key, given)]
+        return {
+            key: value
+            for key, value in self.training.defaults_for([entry]).items()
+            if key in entry.free
+            and not any(entry.unmet(k, {**given, key: value}) for k in applying)
+        }
+
     def hparams_for(self, entry: Entry, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The given hyperparameters, with those that this data suggests and decides."""
+        return self.suited(entry, given) | self.with_decided(entry, given)
+
+    def with_decided(self, entry: Entry, given: Mapping[str, Any]) -> dict[str, Any]:
         """The given hyperparameters, with those that text and this data decide."""
         decided = {k: v for feature in self.pipeline.features for k, v in feature.hparams().items()}
         decided |= self.pipeline.task.hparams(self.settings)
+        decided |= self.pipeline.task.joint_hparams(self.pipeline.features)
         if "constraints" in decided and not entry.takes("constraints"):
             raise UserError(
                 f"{entry.name} takes no `constraints`, so it could return illegal tags. Add that "
@@ -180,12 +213,16 @@ class Prepared:
         return replace(self, settings=self.settings.model_copy(update=changes))
 
     @property
+    def batch_size(self) -> int:
+        return self.settings.batch_size or BATCH_SIZE
+
+    @property
     def epochs(self) -> int:
         settings, lengths = self.settings, self.training.lengths
         if settings.epochs:
             return settings.epochs
-        batches = length_batches(lengths, settings.batch_size, settings.max_batch_tokens)
-        usual = default_epochs(self.pipeline.task.epochs, len(batches), int(lengths.sum()))
+        batches = length_batches(lengths, self.batch_size, settings.max_batch_tokens)
+        usual = default_epochs(self.pipeline.task, len(batches), int(lengths.sum()))
         return max(usual // 4, 2) if self.training.earlier else usual
 
     @property
@@ -204,9 +241,8 @@ class Prepared:
 
     def config(self) -> dict[str, Any]:
         """The settings that repeat the run."""
-        return settings_config(
-            self.settings.model_copy(update={"epochs": self.epochs, "patience": self.patience})
-        )
+        found = {key: getattr(self, key) for key in ("epochs", "patience", "batch_size")}
+        return settings_config(self.settings.model_copy(update=found))
 
 
 def settings_config(settings: RunSettings) -> dict[str, Any]:
@@ -245,6 +281,11 @@ def prepare(
             held[split], more = training.pipeline.read(sources[split])
             notes += more
             training.pipeline.sentences(held[split])  # A text past the limit is refused now.
+    suited = training.defaults_for(entries)
+    unset = {
+        k: v for k, v in suited.items() if k in dict(settings) and getattr(settings, k) is None
+    }
+    settings = settings.model_copy(update=unset)
     counts = {split: len(part) for split, part in {"train": corpus.examples, **held}.items()}
     summary = summary_lines(whole, training.pipeline, counts, bool(dev))
     return Prepared(settings, training, held["dev"], held.get("test", []), notes, summary)

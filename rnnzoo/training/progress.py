@@ -22,7 +22,7 @@ class Terminal(Observer):
     def on_start(self, loop: Loop) -> None:
         if loop.prepared.dev:
             size = f"{loop.model.count_params():,} parameters"
-            say(f"{loop.model.recipe.name}: {size}, up to {loop.epochs} epochs.")
+            say(f"{loop.model.recipe.name}: {size}, up to {loop.epochs} epochs on {loop.replicas}.")
         else:
             count = len(loop.prepared.training.lengths)
             say(f"Training again on all {count:,} examples, held-out ones too.")

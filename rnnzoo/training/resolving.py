@@ -32,6 +32,9 @@ def resolved(settings: RunSettings, entries: list[Entry]) -> RunSettings:
     needs = [(f.setting, f.hparam, f.is_wanted(settings), f.on_by_default) for f in FITTED_FEATURES]
     needs += [("tag_weights", "tag_weights", bool(settings.tag_weights), False)]
     needs += [("encoder", "context_dim", bool(settings.encoder), False)]
+    needs += [("copying", "copy_ids", bool(settings.copying), False)]
+    if settings.tokenizer == "subword" and values["task"] != "seq2seq":
+        raise UserError("The tokenizer subword is for seq2seq. Other models read words' letters.")
     defaults: dict[str, Any] = {"ngrams": True, "word_dropout": TASKS[values["task"]].word_dropout}
     for setting, hparam, is_on, by_default in needs:
         lacking = [entry.name for entry in entries if not entry.takes(hparam)]
@@ -41,7 +44,9 @@ def resolved(settings: RunSettings, entries: list[Entry]) -> RunSettings:
             )
         if setting and by_default:
             defaults[setting] = not lacking
-    defaults |= {"recase": RECASE, "soft_targets": True}
+    if not all(entry.takes("copy_ids") for entry in entries):
+        defaults["copying"] = False
+    defaults |= {"recase": RECASE, "soft_targets": False}
     values |= {key: v for key, v in defaults.items() if values[key] is None and not unmet(key)}
     if settings.lowercase is None:
         values["lowercase"] = bool(values["casing"])

@@ -11,6 +11,7 @@ from rnnzoo.declarations import When, checked
 from rnnzoo.errors import UserError, shown, suggest
 from rnnzoo.registry import Entry
 from rnnzoo.tasks import TASKS, tasks_for
+from rnnzoo.tasks.base import Task
 from rnnzoo.tasks.options import TaskOptions
 from rnnzoo.training.config_file import read_config
 
@@ -25,7 +26,8 @@ NOT_FOR_TEXT = {
         ("num_tags", "num_classes", "num_casings", "num_outputs", "multi_label", "context_dim"),
         _FROM_DATA,
     ),
-    **dict.fromkeys(("input_dim", "mask_value"), _ONLY_BUILD),
+    **dict.fromkeys(("input_dim", "mask_value", "standardise"), _ONLY_BUILD),
+    "copy_ids": "is for rnnzoo.build. For text, set `copying`",
     **dict.fromkeys(
         ("embeddings", "freeze_embeddings", "fixed_vectors", "subword_vectors"), _USE_VECTORS
     ),
@@ -64,7 +66,8 @@ class RunSettings(TaskOptions):
     soft_targets: Annotated[
         bool | None, When("teacher"), When("task", ("tagging", "classification"))
     ] = Field(
-        None, description="Learn a teacher's doubts too, not only its best answers. Unset: yes."
+        None,
+        description="Learn a teacher's doubts too, not only its best answers. Unset: no.",
     )
     objective: str | None = Field(
         None, description="The dev score that picks the best. Unset: follows the task."
@@ -75,7 +78,12 @@ class RunSettings(TaskOptions):
     patience: int | None = Field(
         None, ge=1, description="Stop after this many epochs without gain. Unset: half the epochs."
     )
-    batch_size: int = Field(32, ge=1, le=100_000, description="Examples in a step, on all devices.")
+    batch_size: int | None = Field(
+        None,
+        ge=1,
+        le=100_000,
+        description="Examples in a step, on all devices. Unset: 32, but for translators.",
+    )
     max_batch_tokens: int = Field(
         8192, ge=1, description="Most tokens in a padded batch. A longer example goes alone."
     )
@@ -136,11 +144,10 @@ def run_settings(
 
 
 MIN_STEPS = 1000
-TOKEN_BUDGET = 4_000_000
 MIN_EPOCHS = 4
 
 
-def default_epochs(usual: int, batches: int, tokens: int) -> int:
+def default_epochs(task: Task, batches: int, tokens: int) -> int:
     """More epochs for little data, to take enough steps, and fewer for much, to bound the time."""
-    wanted = min(max(usual, math.ceil(MIN_STEPS / batches)), 150)
-    return max(MIN_EPOCHS, min(wanted, TOKEN_BUDGET // max(tokens, 1)))
+    wanted = min(max(task.epochs, math.ceil(MIN_STEPS / batches)), 150)
+    return max(MIN_EPOCHS, min(wanted, task.token_budget // max(tokens, 1)))

@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rnnzoo import atomic
 from rnnzoo.data.examples import Example
 from rnnzoo.data.files import expanded
@@ -20,8 +22,9 @@ from rnnzoo.terminal import print_table, progress_bar, say
 from rnnzoo.training import teachers
 from rnnzoo.training.config_file import yaml_text
 from rnnzoo.training.fitting import Job, files_of, fit, identity_of, run_job
-from rnnzoo.training.folder import METRICS, MODEL, TAUGHT, TEACHER, RunFolder
+from rnnzoo.training.folder import METRICS, MODEL, TAUGHT, TEACHER, TEXT_VECTORS, RunFolder
 from rnnzoo.training.lesson import Lesson
+from rnnzoo.training.neighbours import VectorKeeper, evened_out
 from rnnzoo.training.preparing import Prepared, settings_config
 from rnnzoo.training.progress import observers_for
 
@@ -41,7 +44,7 @@ def teach(lesson: Lesson, entry: Entry, hparams: Mapping[str, Any], verbose: boo
     folder = RunFolder(Path(expanded(settings.out))) if settings.out else None
     given = {"model": entry.name, **hparams, **settings_config(lesson.settings)}
     identity = identity_of(given, lesson.fingerprints())
-    files = [*files_of(settings), f"{TEACHER}/{TAUGHT}"]
+    files = [*files_of(settings), f"{TEACHER}/{TAUGHT}", f"{TEACHER}/{TEXT_VECTORS}"]
     with folder.claimed(identity, settings.overwrite, files) if folder else nullcontext():
         stage = folder and folder.inner(TEACHER)
         if teacher is None:
@@ -82,35 +85,44 @@ def _taught(
     teacher: Pipeline, lesson: Lesson, stage: RunFolder | None, verbose: bool
 ) -> list[Example]:
     """The raw texts with the teacher's answers. The file of them grows a chunk at a time."""
+    keeper = VectorKeeper.of(teacher) if lesson.has_text_vectors else None
+    row_bytes = 2 * lesson.transformer.sizes["width"] if keeper and lesson.transformer else 0
     lines: list[str] = []
+    vectors = bytearray()
     if stage and stage.has(TAUGHT):
         lines = (stage.path / TAUGHT).read_text(encoding="utf-8").split("\n")[:-1]  # Whole ones.
+        if keeper:
+            vectors += (stage.path / TEXT_VECTORS).read_bytes()[: len(lines) * row_bytes]
+            atomic.write_bytes(stage.path / TEXT_VECTORS, bytes(vectors))
         atomic.write_text(stage.path / TAUGHT, "".join(f"{line}\n" for line in lines))
     rest = lesson.raw[len(lines) :]
     with progress_bar("labelling", len(rest), verbose) as advance:
         for chunk in in_chunks(rest, _CHUNK_TEXTS, text_of=lambda example: example.text):
-            found = teacher.task.taught(teacher.network, chunk, teacher.sentences(chunk))
+            found = teacher.task.taught(keeper or teacher.network, chunk, teacher.sentences(chunk))
             new = [
                 json.dumps({"text": e.text, "label": e.answer, "rivals": e.rivals}) for e in found
             ]
-            if stage:
-                with (
-                    atomic.naming(path := stage.file(TAUGHT)),
-                    path.open("a", encoding="utf-8") as file,
-                ):
-                    file.writelines(f"{line}\n" for line in new)
+            if keeper:
+                vectors += _appended(stage, TEXT_VECTORS, keeper.vectors().tobytes())
+            _appended(stage, TAUGHT, "".join(f"{line}\n" for line in new).encode())
             lines += new
             advance(len(chunk))
-    soft = lesson.settings.soft_targets
-    return [
+    taught = [
         Example(
-            _frozen(record["text"]),
-            _frozen(record["label"]),
-            raw.place,
-            _frozen(record["rivals"]) if soft else (),
+            _frozen(record["text"]), _frozen(record["label"]), raw.place, _frozen(record["rivals"])
         )
         for record, raw in zip(map(json.loads, lines), lesson.raw, strict=True)
     ]
+    if keeper:
+        taught = evened_out(taught, np.frombuffer(vectors, "float16").reshape(len(taught), -1))
+    return taught if lesson.settings.soft_targets else [replace(e, rivals=()) for e in taught]
+
+
+def _appended(stage: RunFolder | None, name: str, data: bytes) -> bytes:
+    if stage:
+        with atomic.naming(path := stage.file(name)), path.open("ab") as file:
+            file.write(data)
+    return data
 
 
 def _frozen(value: Any) -> Any:

@@ -39,6 +39,11 @@ def run_search(
 ) -> Any:
     """Return the best pipeline, or None in a process that only helps."""
     run = prepared.settings
+    pinned = {key: x for key, x in space.given.items() if not isinstance(x, Search | list | dict)}
+    space.entries = [
+        replace(entry, overrides={**entry.overrides, **prepared.suited(entry, pinned)})
+        for entry in space.entries
+    ]
     with ExitStack() as stack:
         folder = RunFolder(
             Path(expanded(run.out or stack.enter_context(tempfile.TemporaryDirectory())))
@@ -90,7 +95,8 @@ def _run_workers(trials: Trials, config: dict[str, Any], report: "_Reporter") ->
         for record in trials.records():
             report(record)
 
-    workers.supervise(path, trials.settings.workers, modules, report_all)
+    gpus = trials.prepared.settings.devices
+    workers.supervise(path, trials.settings.workers, gpus, modules, report_all)
     report_all()
 
 

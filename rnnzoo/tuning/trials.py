@@ -56,7 +56,7 @@ class Trials:
         given = self.space.given
         return {
             entry.name: {
-                k: v for k, v in self.prepared.hparams_for(entry, given).items() if k not in given
+                k: v for k, v in self.prepared.with_decided(entry, given).items() if k not in given
             }
             for entry in self.space.entries
         }
@@ -64,7 +64,7 @@ class Trials:
     def draw(self, hp: HyperParameters) -> tuple[Entry, dict[str, Any], dict[str, Any]]:
         """The model, its hyperparameters and the run settings that `hp` selects."""
         entry, hparams = self.space.draw(hp, self.implied)
-        defaults = dict(self.prepared.settings) | {"epochs": self.prepared.epochs}
+        defaults = self.prepared.config()
         fields = RunSettings.model_fields
         changes = {k: sample(hp, k, s, fields[k], defaults[k]) for k, s in self.run_ranges.items()}
         return entry, hparams, changes

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from rnnzoo.cores import usable_cores
 from rnnzoo.errors import UserError
 
 ROLE = "KERASTUNER_TUNER_ID"
@@ -17,7 +18,7 @@ MAX_RESTARTS = 3
 
 
 def role() -> str | None:
-    """ "chief" or a worker's name, if this process is one of several."""
+    """Its name, if this process is one of several. KerasTuner's chief has "chief" in it."""
     return os.environ.get(ROLE) if "KERASTUNER_ORACLE_IP" in os.environ else None
 
 
@@ -27,7 +28,7 @@ def is_supervised() -> bool:
 
 def leads() -> bool:
     """Whether this process is the one that writes the search's result."""
-    return role() in (None, "chief") and not is_supervised()
+    return "chief" in (role() or "chief") and not is_supervised()
 
 
 def exit_with_supervisor() -> None:
@@ -41,12 +42,14 @@ def exit_with_supervisor() -> None:
 
 
 def supervise(
-    config: Path, count: int, modules: Sequence[str], on_poll: Callable[[], None]
+    config: Path, count: int, gpus: int, modules: Sequence[str], on_poll: Callable[[], None]
 ) -> None:
-    """Run `rnnzoo tune config` as a chief and `count` workers, until the workers are done.
+    """Run `rnnzoo tune config` as a chief and `count` workers with `gpus` each, to their end.
 
     The chief keeps a dead worker's trial for it, so a worker is restarted under the same name.
     """
+    from rnnzoo.nn.devices import environment_for  # It loads Keras.
+
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -55,14 +58,15 @@ def supervise(
         "KERASTUNER_ORACLE_PORT": str(port),
         SUPERVISED: "1",
         "TF_NUM_INTRAOP_THREADS": "1",
-        "TF_NUM_INTEROP_THREADS": str(max(1, (os.cpu_count() or 1) // count)),
+        "TF_NUM_INTEROP_THREADS": str(max(1, usable_cores(1024) // count)),
         "no_grpc_proxy": "127.0.0.1",
     }
     command = [sys.executable, "-m", "rnnzoo", "tune", str(config)]
     command += [word for module in modules for word in ("--import", module)]
 
     def start(name: str) -> subprocess.Popen[bytes]:
-        environment = {**os.environ, **shared, ROLE: name}
+        place = (0, 0) if name == "chief" else (int(name.removeprefix("worker")), gpus)
+        environment = {**os.environ, **shared, **environment_for(*place), ROLE: name}
         return subprocess.Popen(command, env=environment, stdin=subprocess.PIPE)
 
     chief = start("chief")

@@ -63,11 +63,9 @@ class Problem:
         for row in range(BATCH):
             paths, scores = self.paths(row)
             steps = np.flatnonzero(self.mask[row])
-            inside, sets = fits[row, steps, paths], fits[row, steps]
-            costs = 0
             if weights is not None:
-                costs = ~inside @ np.where(sets.sum(1) == 1, np.log(weights)[sets.argmax(1)], 0)
-            found.append(logsumexp(scores[inside.all(1)]) - logsumexp(scores + costs))
+                scores = scores - np.log(weights)[paths].sum(1)
+            found.append(logsumexp(scores[fits[row, steps, paths].all(1)]) - logsumexp(scores))
         return np.array(found)
 
 

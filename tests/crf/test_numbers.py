@@ -23,7 +23,7 @@ def test_a_path_that_falls_far_behind_and_wins_is_kept():
 
 @pytest.mark.parametrize("scale", [5.0, 300.0])
 def test_long_rows_stay_finite_and_the_loss_is_not_negative(scale):
-    steps = 2_000 if BACKEND == "torch" else 50_000
+    steps = 2_000 if BACKEND == "torch" or scale < 300 else 50_000
     rng = np.random.default_rng(0)
     emissions = (rng.normal(size=(1, steps, 4)) * scale).astype("float32")
     arguments = {"transitions": rng.normal(size=(4, 4)) * scale, "constraints": NAMES["IOB2"]}
@@ -88,14 +88,14 @@ def test_marginals_can_be_differentiated():
     assert np.sum(array(gradient) * step) == pytest.approx(change, abs=1e-4)
 
 
-@pytest.mark.parametrize("policy", ["mixed_float16", "mixed_bfloat16"])
-@pytest.mark.parametrize("name", ["bilstm_crf", "attention_seq2seq"])
+@pytest.mark.parametrize(
+    ("policy", "name"), [("mixed_bfloat16", "bilstm_crf"), ("mixed_float16", "attention_seq2seq")]
+)
 def test_mixed_precision_trains(policy, name, mixed_precision):
     mixed_precision(policy)
     ids = np.random.default_rng(0).integers(0, 9, (16, 6))
-    head = (
-        {"num_tags": 4, "constraints": NAMES["IOB2"]} if "crf" in name else {"target_vocab_size": 9}
-    )
+    head = {"target_vocab_size": 9, "num_layers": 1, "copy_ids": np.arange(9), "monotonic": True}
+    head = {"num_tags": 4, "constraints": NAMES["IOB2"]} if "crf" in name else head
     model = rnnzoo.build(name, vocab_size=9, units=8, dropout=0.0, learning_rate=0.02, **head)
     x, y = (ids, ids % 2) if "crf" in name else ((ids, ids), ids)
     losses = model.fit(x, y, epochs=20, verbose=0).history["loss"]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from rnnzoo.errors import UserError
-from rnnzoo.text.tokenizers import tokenizer_for_sequences
+from rnnzoo.text.tokenizers import kind_for_sequences
 from tests.support import contents, read
 
 CASES = Path(__file__).parent / "cases"
@@ -120,7 +120,7 @@ def test_a_stray_cr_does_not_shift_pairs():
 
 def test_inflected_forms_are_spelled():
     targets = [example.answer for example in read(CASES / "forms_train.tsv", "seq2seq").examples]
-    assert tokenizer_for_sequences("auto", targets, reversible=True).kind == "char"
+    assert kind_for_sequences("auto", targets) == "char"
 
 
 def test_numbers_as_a_spreadsheet_leaves_them(save):

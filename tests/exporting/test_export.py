@@ -156,12 +156,25 @@ def test_a_saved_model_serves_any_batch_and_length(runs, task, tmp_path):
     served = tf.saved_model.load(str(tmp_path / "served"))
     found = served.signatures["serving_default"](**x if isinstance(x, dict) else {"source": x})
     if task == "seq2seq":
-        texts = [
-            "".join(pipeline.task.words[n - 4] for n in ids if n) for ids in found["ids"].numpy()
-        ]
-        assert texts == [result.text for result in pipeline.predict(sentences)]
+        scores = [result.score for result in pipeline.predict(sentences)]
+        np.testing.assert_allclose(found["scores"], scores, atol=1e-4)
     else:
         np.testing.assert_allclose(*found.values(), answers(pipeline.model, x), atol=1e-5)
+
+
+def test_a_saved_model_holds_no_kernel_of_one_device_and_converts_to_litert(tmp_path, monkeypatch):
+    model = randomized(Toy("bilstm_crf", "tagging").build(char_vocab_size=9))
+    # Keras's layer takes cuDNN's kernel wherever it sees a GPU, so it must not be called.
+    monkeypatch.setattr(keras.layers.LSTM, "call", None)
+    rnnzoo.export(model, tmp_path / "served")
+    assert b"BlockLSTM" not in (tmp_path / "served" / "saved_model.pb").read_bytes()
+    converter = tf.lite.TFLiteConverter.from_saved_model(str(tmp_path / "served"))
+    runner = tf.lite.Interpreter(model_content=converter.convert()).get_signature_runner()
+    x = {
+        "tokens": RNG.integers(0, 9, (3, 6), "int32"),
+        "chars": RNG.integers(1, 9, (3, 6, 2), "i4"),
+    }
+    assert np.array_equal(runner(**x)["tags"], model.decode(x))
 
 
 def test_a_mismatch_fails_and_writes_nothing(tmp_path, monkeypatch):
@@ -183,5 +196,6 @@ def test_refusals(tmp_path):
         rnnzoo.export(model, tmp_path, overwrite=True)
     with pytest.raises(rnnzoo.UserError, match="damaged"):
         rnnzoo.load(tmp_path / "mine.onnx")
-    with pytest.raises(rnnzoo.UserError, match="SavedModel"):
-        rnnzoo.export(Toy("seq2seq", "seq2seq").build(), tmp_path / "m.onnx")
+    unknown = keras.Sequential([keras.Input((2,)), keras.layers.LayerNormalization()])
+    with pytest.raises(rnnzoo.UserError, match="LayerNormalization.*SavedModel"):
+        rnnzoo.export(unknown, tmp_path / "m.onnx")

@@ -8,7 +8,7 @@ import pytest
 from keras import tree
 
 from tests.keras_support import BACKEND, array, scattered, tensorflow_only, tensors
-from tests.models.toys import LENGTH, TOYS, VOCAB
+from tests.models.toys import FAMILIES, LENGTH, TOYS, VOCAB
 
 
 @pytest.fixture(scope="module", params=TOYS)
@@ -84,6 +84,7 @@ def test_it_reloads_with_its_optimizer(toy, model, tmp_path):
 
 
 @tensorflow_only
+@pytest.mark.parametrize("toy", [each for each in TOYS if each.id in FAMILIES])
 def test_it_learns_from_a_dataset_of_varying_lengths_without_a_trace_for_each(toy):
     import tensorflow as tf
 

@@ -76,7 +76,7 @@ def test_the_classifiers_loss_is_keras_cross_entropy():
 
 
 def test_class_weight_is_a_weight_for_each_example():
-    model = rnnzoo.build("slp", input_dim=3, num_classes=2, dropout=0.0)
+    model = rnnzoo.build("slp", input_dim=3, num_classes=2, standardise=False)
     x, y = READINGS[:16, 0], IDS[:, 0] % 2
     wanted = model.evaluate(x, y, sample_weight=1 + 4.0 * y, verbose=0)[0]
     found = model.fit(x, y, class_weight={0: 1, 1: 5}, verbose=0).history["loss"][0]

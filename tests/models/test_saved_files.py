@@ -21,17 +21,19 @@ def test_a_saved_model_gives_its_old_answers(path, tmp_path):
         np.testing.assert_allclose(loaded.marginals([[3, 0, 5]]), wanted, atol=1e-5)
         assert loaded.optimizer.iterations.numpy() == 1
         return
+    if path.stem == "readings":
+        np.testing.assert_allclose(loaded.step(np.full((1, 2, 2), 505))[0], wanted, rtol=1e-5)
+        return
     assert_holds(loaded.predict(list(wanted)), list(wanted.values()))
     if path.parent == FORMAT_1:  # It is whole when it is saved or exported again.
         loaded.save(tmp_path / "again.keras")
         assert_holds(
             rnnzoo.load(tmp_path / "again.keras").predict(list(wanted)), list(wanted.values())
         )
-        if path.stem != "seq2seq":
-            rnnzoo.export(loaded, tmp_path / "again.onnx")
-            assert_holds(
-                rnnzoo.load(tmp_path / "again.onnx").predict(list(wanted)), list(wanted.values())
-            )
+        rnnzoo.export(loaded, tmp_path / "again.onnx")
+        assert_holds(
+            rnnzoo.load(tmp_path / "again.onnx").predict(list(wanted)), list(wanted.values())
+        )
 
 
 def rewritten(source, target, member, change):

@@ -1,24 +1,23 @@
 import itertools
+from collections import Counter
 
 import numpy as np
 import pytest
 from keras import ops
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
 import rnnzoo
 from rnnzoo.search import END, START, beam_search
-from tests.keras_support import array, scattered, tensors
+from tests.keras_support import array, scattered, tensorflow_only, tensors
 
 SOURCE = np.array([[4, 5, 6], [7, 0, 0], [0, 0, 0], [3, 3, 0]], "int32")
+COPY_IDS = np.array([0, 0, 0, 4, 5, 0, 5, 0])
 VARIANTS = [
     ("seq2seq", {"cell": "rnn", "bidirectional": False, "learn_initial_state": True}),
     ("seq2seq", {"cell": "gru", "num_layers": 2, "stacking": "separate"}),
+    ("attention_seq2seq", {"attention": "bahdanau", "cell": "gru", "reset_after": True}),
     pytest.param(
-        ("attention_seq2seq", {"attention": "luong", "input_feeding": False}),
-        marks=pytest.mark.all_backends,
-    ),
-    pytest.param(
-        ("attention_seq2seq", {"attention": "bahdanau", "input_feeding": True, "num_layers": 2}),
+        ("attention_seq2seq", {"monotonic": True, "input_feeding": True, "copy_ids": COPY_IDS}),
         marks=pytest.mark.all_backends,
     ),
 ]
@@ -33,14 +32,34 @@ def model(request):
         name, vocab_size=8, target_vocab_size=6, units=5, embedding_dim=4, **options
     )
     rng = np.random.default_rng(1)
-    model.set_weights([rng.normal(size=w.shape) * 0.7 for w in model.get_weights()])
+    for weight in model.trainable_weights:
+        weight.assign(rng.normal(size=weight.shape) * 0.7)
     return model
 
 
 def forced(model, source, targets):
     """Log probabilities by teacher forcing, for one source and targets padded to one width."""
     given = np.insert(np.array(targets, "int32"), 0, START, axis=1)
-    return log_softmax(array(model(tensors((np.tile(source, (len(given), 1)), given)))), axis=2)
+    chances = softmax(array(model(tensors((np.tile(source, (len(given), 1)), given)))), axis=2)
+    by_id = np.zeros((*given.shape, 9))
+    for column, number in enumerate([*range(6), *copies_of(model, source)]):
+        by_id[..., number] += chances[..., column]
+    return np.log(by_id + 1e-300)
+
+
+def copies_of(model, source):
+    """What each real token is copied as."""
+    real = source[source > 0] if model.get_layer("decoder").copies else []
+    return [COPY_IDS[token] or 6 + place for place, token in enumerate(real)]
+
+
+def every_target(model, source, longest):
+    """All sequences, and their log probabilities."""
+    words = sorted({1, 4, 5, *copies_of(model, source)})
+    every = [list(s) for n in range(longest + 1) for s in itertools.product(words, repeat=n)]
+    steps = forced(model, source, [s + [0] * (longest - len(s)) for s in every])
+    totals = [steps[n, range(len(s) + 1), [*s, END]].sum() for n, s in enumerate(every)]
+    return every, np.array(totals)
 
 
 def test_a_beam_of_one_is_greedy_search_by_teacher_forcing(model):
@@ -56,18 +75,56 @@ def test_a_beam_of_one_is_greedy_search_by_teacher_forcing(model):
         assert ids[ids > 0].tolist() == greedy
 
 
-@pytest.mark.parametrize("penalty", [0.0, 1.5])
-def test_a_very_wide_beam_is_exhaustive_search(model, penalty):
-    every = [list(s) for n in range(4) for s in itertools.product([1, 4, 5], repeat=n)]
-    found, scores = model.generate(SOURCE, 50, 3, penalty, return_scores=True)
-    for source, ids, score in zip(SOURCE, found, scores, strict=True):
-        steps = forced(model, source, [s + [0] * (3 - len(s)) for s in every])
-        totals = np.array(
-            [steps[n, range(len(s) + 1), [*s, END]].sum() for n, s in enumerate(every)]
-        )
-        best = np.argmax(totals / np.array([len(s) + 1 for s in every]) ** penalty)
-        assert ids[ids > 0].tolist() == every[best]
-        assert score == pytest.approx(totals[best], abs=1e-4)
+def test_a_very_wide_beam_is_exhaustive_search(model):
+    found, scores = model.nbest(SOURCE, 90, max_length=3, length_penalty=1.5)
+    for source, rows, row_scores in zip(SOURCE, found, scores, strict=True):
+        every, totals = every_target(model, source, 3)
+        order = np.argsort(-totals / np.array([len(s) + 1 for s in every]) ** 1.5)
+        assert [ids[ids > 0].tolist() for ids in rows[:5]] == [every[n] for n in order[:5]]
+        wanted = np.pad(totals[order], (0, 90 - len(every)), constant_values=-np.inf)
+        np.testing.assert_allclose(np.sort(row_scores), np.sort(wanted), atol=1e-4)
+
+
+def test_samples_have_the_models_frequencies_and_end_in_greedy_search(model):
+    options = {"max_length": 4, "seed": 0, "batch_size": 4000}
+    cold = model.generate(SOURCE, temperature=1e-5, **options)
+    assert np.array_equal(cold, model.generate(SOURCE, max_length=4))
+    found = model.generate(np.tile(SOURCE[0], (4000, 1)), temperature=0.7, **options)
+    counts = Counter(map(tuple, found[:, :2].tolist()))
+
+    def chances(before):
+        logits = forced(model, SOURCE[0], [before])[0, -1] / 0.7
+        return softmax(np.where(np.isin(np.arange(9), (0, START)), -np.inf, logits))
+
+    for first in {1, 4, 5, *copies_of(model, SOURCE[0])}:
+        shares = [counts[first, 0 if second == END else second] / 4000 for second in range(1, 9)]
+        np.testing.assert_allclose(shares, chances([])[first] * chances([first])[1:], atol=0.025)
+
+
+@tensorflow_only
+def test_onnx_searches_and_samples_alike(model, tmp_path):
+    rnnzoo.export(model, tmp_path / "m.onnx")
+    exported = rnnzoo.load(tmp_path / "m.onnx")
+    source, limits = scattered(np.random.default_rng(0), 5, SOURCE)[1], np.array([3, 0, 2, 4], "i4")
+    assert np.array_equal(exported.predict(source), model.generate(source))
+    found = exported.run({"source": source, "beam_size": 90, "limits": limits // 2})
+    ids, scores = model.nbest(source, 90, max_length=limits // 2)
+    assert np.array_equal(found["beam_ids"], ids)
+    np.testing.assert_allclose(found["beam_scores"], scores, atol=1e-4)
+    draws = np.random.default_rng(0).random((4, 5), "float32")
+    found = exported.run({"source": source, "limits": limits, "temperature": 2, "draws": draws})
+    assert np.array_equal(found["ids"], model.sampled(source, limits, draws, 2, 4)[0])
+
+
+@pytest.mark.parametrize("variational", [False, True])
+def test_input_feeding_drops_the_same_units_at_each_step_only_if_asked(variational):
+    options = {"input_feeding": True, "variational_dropout": variational, "num_layers": 1}
+    model = rnnzoo.build("attention_seq2seq", vocab_size=8, target_vocab_size=6, **options)
+    decoder, masks = model.get_layer("decoder"), []
+    advance = decoder._advance
+    decoder._advance = lambda *args: masks.append(array(args[3][0]).tobytes()) or advance(*args)
+    model(tensors((SOURCE, np.full((4, 3), 4))), training=True)
+    assert len(set(masks)) == (1 if variational else 3)
 
 
 def test_the_limit_and_the_result_follow_from_each_source_alone(model):

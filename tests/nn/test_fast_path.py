@@ -74,6 +74,17 @@ def test_the_crf_is_equal_at_any_scale(scale):
         np.testing.assert_allclose(fast, portable, rtol=1e-5, atol=1e-4)
 
 
+def test_xla_is_noticed():
+    """The answer comes from `tf.__internal__`, which may change."""
+    found = []
+    for jit in (False, True):
+        probe = tf.function(
+            lambda x: found.append(backend.in_tensorflow_xla()) or x, jit_compile=jit
+        )
+        probe(tf.ones(1))
+    assert found == [False, True]
+
+
 def test_fit_takes_the_fast_path_by_default():
     model = Toy("bilstm_crf", "tagging").build()
 

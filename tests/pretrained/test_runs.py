@@ -8,10 +8,13 @@ import numpy as np
 import pytest
 
 import rnnzoo
+from rnnzoo.features.inputs import Inputs
+from rnnzoo.features.options import FeatureOptions
+from rnnzoo.features.subword_vectors import SubwordVectors
 from rnnzoo.nn.steps import TrainStep
 from rnnzoo.tasks.classification import ClassificationTask
 from rnnzoo.tasks.network import Network
-from rnnzoo.training import context, lesson, teaching
+from rnnzoo.training import context, lesson, neighbours, teaching
 from rnnzoo.training.config_file import read_config
 from tests.corpora import NAMES, SMALL, examples
 from tests.support import MINILM, assert_holds, needs_hub
@@ -123,7 +126,25 @@ def test_a_student_is_small_and_never_sees_dev_or_test_texts(task, bert, tmp_pat
     rnnzoo.export(student, tmp_path / "m.onnx")
 
 
+def test_a_text_takes_the_class_of_those_around_it(monkeypatch):
+    monkeypatch.setattr(neighbours, "POOL", 150)
+    rng, labels = np.random.default_rng(0), ["a", "b", "c"] * 100
+    vectors = np.eye(3)[np.arange(300) % 3] + rng.normal(0, 0.05, (300, 3))
+    taught = [lesson.Example("", x, "", ((x, 0.9), ("d", 0.1))) for x in labels]
+    taught[0] = lesson.Example("", "b", "", (("b", 0.6), ("a", 0.4)))
+    evened = neighbours.evened_out(taught, vectors / np.linalg.norm(vectors, axis=1)[:, None])
+    assert [each.answer for each in evened] == labels
+    assert evened[0].rivals == (("a", 0.65), ("b", 0.3))
+
+
+def test_a_words_vector_is_that_of_its_best_known_case(bert):
+    feature = SubwordVectors.fit([], FeatureOptions(vectors=str(bert)), [])
+    ids = Inputs([feature], [["Alan", "ALAN", "alan"]]).batch(np.arange(1))["subwords"][0]
+    assert (ids == ids[0]).all() and len(feature.subwords.ids(["ALAN"])[0]) > ids.shape[1]
+
+
 def test_a_lesson_resumes_at_each_stage(bert, tmp_path, monkeypatch):
+    (bert / "modules.json").write_text("[]")  # As a model from sentence-transformers has.
     train = functools.partial(
         rnnzoo.train,
         "mlp",
@@ -167,6 +188,7 @@ def test_a_lesson_resumes_at_each_stage(bert, tmp_path, monkeypatch):
 @pytest.mark.parametrize("task", ["tagging", "classification"])
 def test_a_saved_model_teaches_with_no_labelled_file(task, runs):
     settings = QUICK | {"teacher": runs(task)[1], "unlabelled": raw(task, 400), "epochs": 10}
+    settings["soft_targets"] = True
     student = rnnzoo.train(NAMES[task], **settings, test=examples(task, 10, seed=5))
     assert student.metrics["test"][student.metrics["objective"]] > 90
 

@@ -1,4 +1,5 @@
 import json
+import unicodedata
 from itertools import accumulate, pairwise
 
 import pytest
@@ -48,6 +49,26 @@ def test_tokens_cover_the_text_and_survive_saving(tokenizers, text):
 def test_reversible_tokenizers_give_the_text_back(kind, text):
     tokenizer = tokenizer_for_sequences(kind, [], reversible=True)
     assert tokenizer.join(tokenizer.split(text)) == " ".join(text.split())
+
+
+SUBWORDS = tokenizer_for_sequences(
+    "subword",
+    [("Ada owes the 950 euros", "l'Ada doit 北京"), ("Zed", "Zed Zed Zed")]
+    + [(f"Ada owes {n}", "doit 北京") for n in range(3)],
+    True,
+)
+
+
+@seeded
+@given(text=texts)
+def test_subwords_give_any_text_back(text):
+    saved = Tokenizer.from_json(json.loads(json.dumps(SUBWORDS.to_json())))
+    assert saved.join(saved.split(text)) == " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def test_subwords_cut_a_name_alike_anywhere_and_merge_nothing_of_one_example():
+    found = SUBWORDS.split("(Ada) Ada owes Zed 95 北京")
+    assert "|".join(found) == "(|Ada|)| |Ada| owes| |Z|e|d| |9|5| |北|京"
 
 
 @pytest.mark.parametrize(

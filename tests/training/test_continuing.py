@@ -16,7 +16,7 @@ NEW = {
     "tagging": (["Acme", "left", "Žilina", "."], ["B-ORG", "O", "B-LOC", "O"]),
     "classification": ("a žany comedy", "funny"),
     "regression": ("a žany car", "700"),
-    "seq2seq": ("five one", "五一"),
+    "seq2seq": ("živé one", "五一"),
 }
 
 

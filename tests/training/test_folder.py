@@ -137,8 +137,11 @@ def test_a_run_that_cannot_write_names_the_path(size, name, tmp_path):
 SECRETS = ["4111111111111111", "zed.quux@example.org", "xylophonist"]
 
 
-@pytest.mark.parametrize("task", ["tagging", "classification", "seq2seq"])
-def test_no_file_spells_out_a_word_that_one_example_holds(task, tmp_path):
+@pytest.mark.parametrize(
+    ("task", "tokenizer"),
+    [("tagging", "auto"), ("classification", "auto"), ("seq2seq", "word"), ("seq2seq", "subword")],
+)
+def test_no_file_spells_out_a_word_that_one_example_holds(task, tokenizer, tmp_path):
     words = [*SECRETS, SECRETS[0]]
     answer = {"tagging": ["O"] * 4, "classification": "NA", "seq2seq": " ".join(words)}[task]
     private = (words if task == "tagging" else " ".join(words), answer)
@@ -147,18 +150,21 @@ def test_no_file_spells_out_a_word_that_one_example_holds(task, tmp_path):
         "dev": examples(task, 5),
         "epochs": 1,
     }
-    if task != "seq2seq":
+    if task == "seq2seq":
+        settings |= {"tokenizer": tokenizer, "target_tokenizer": tokenizer, "num_layers": 1}
+    else:
         (tmp_path / "v.txt").write_text("the 1 0\nxylophonist 0 1\n")
         settings |= {"vectors": tmp_path / "v.txt", "max_vectors": 1}
     name = "seq2seq" if task == "seq2seq" else "gru"
     pipeline = rnnzoo.train(name, **settings, units=4, out=tmp_path / "run", verbose=False)
-    rnnzoo.export(pipeline, tmp_path / "run" / ("served" if task == "seq2seq" else "m.onnx"))
+    rnnzoo.export(pipeline, tmp_path / "run" / "m.onnx")
     with zipfile.ZipFile(tmp_path / "run" / "model.keras") as archive:
         saved = [*files_in(tmp_path / "run").values(), *map(archive.read, archive.namelist())]
     assert [word for word in (*SECRETS, "quux") if word.encode() in b"".join(saved)] == []
     loaded = rnnzoo.load(tmp_path / "run")
-    ids = loaded.encode([["xylophonist", "pianist"]])
-    for row in [ids[0]] if task == "seq2seq" else [ids["tokens"][0], ids["vectors"][0]]:
-        assert row[0] > 1 == row[1]  # It still knows the word.
     if task == "seq2seq":
-        assert loaded.task._decoded(loaded.task._encoded(answer)) == answer
+        assert loaded.task._decoded(loaded.task._encoded(answer, ()), ()) == answer
+        return
+    ids = loaded.encode([["xylophonist", "pianist"]])
+    for row in (ids["tokens"][0], ids["vectors"][0]):
+        assert row[0] > 1 == row[1]  # It still knows the word.

@@ -10,7 +10,7 @@ import rnnzoo
 from rnnzoo.data.limits import MAX_TOKENS
 from rnnzoo.features.batching import length_batches
 from rnnzoo.text.schemes import repair, spans
-from tests.corpora import NAMES, examples
+from tests.corpora import NAMES, SMALL, examples
 from tests.support import contents, in_forked_child, read
 
 pytestmark = pytest.mark.xdist_group("runs")
@@ -162,3 +162,11 @@ def test_batches_hold_each_row_once_within_both_caps(seed):
     batches = length_batches(lengths, 32, 800, rng if seed else None)
     assert sorted(np.concatenate(batches)) == list(range(301))
     assert all(len(b) == 1 or len(b) <= 32 and len(b) * lengths[b].max() <= 800 for b in batches)
+
+
+def test_a_character_tagger_sees_the_spaces_that_it_was_trained_with():
+    rows = [(list(f"{a} x{b}"), ["B-N", "I-N", "I-N", "O"]) for a in "abc" for b in "yz"] * 8
+    settings = SMALL | {"epochs": 6, "refit": False, "characters": False}
+    (result,) = rnnzoo.train("gru", train=rows, **settings).predict(["b \t xz"])
+    assert result.tokens == list("b xz")
+    assert [(each.text, each.token_end) for each in result.entities] == [("b \t x", 3)]

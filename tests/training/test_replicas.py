@@ -55,8 +55,9 @@ def test_two_processes_of_which_only_the_chief_writes(command, tmp_path):
         pytest.skip("needs unshare, ip and network namespaces")
     lines = ["set -e", "ip link set lo up"]
     for index in (0, 1):
-        cluster = {"worker": ["127.0.0.1:23450", "127.0.0.1:23451"]}
-        config = json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})
+        ports = {"master": 23450, "worker": 23451, "evaluator": 23452}
+        cluster = {job: [f"127.0.0.1:{port}"] for job, port in ports.items()}
+        config = json.dumps({"cluster": cluster, "task": {"type": list(ports)[index], "index": 0}})
         words = ["timeout", "400", *command, "--out", str(tmp_path / f"host{index}")]
         lines.append(f"TF_CONFIG={shlex.quote(config)} {shlex.join(words)} & host{index}=$!")
     script = "\n".join([*lines, "wait $host0", "wait $host1"])

@@ -143,7 +143,7 @@ def test_workers_survive_a_killed_worker(tmp_path):
         workers = [pid for pid, variables in roles.items() if b"TUNER_ID=worker" in variables]
         assert len(workers) == 2
         os.kill(int(workers[0]), signal.SIGKILL)
-        assert "rank" in search.stdout.read() and search.wait() == 0
+        assert search.stdout.read().split()[:2] == ["trials", "rank"] and search.wait() == 0
     records = json.loads((tmp_path / "run" / "trials.json").read_text())
     assert [record["status"] for record in records] == ["done"] * 4
     assert rnnzoo.load(tmp_path / "run").labels

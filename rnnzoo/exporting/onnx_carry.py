@@ -1,0 +1,54 @@
+"""The state of `rnnzoo.models.streaming` in a graph."""
+
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+from rnnzoo.exporting.onnx_graph import Graph, Output, Value
+
+
+class Carry:
+    """The optional input `state`, and the output `next_state`.
+
+    Attributes:
+        old: Each layer's part of the state, by its name.
+        new: Those of the next state, which the layers' translators fill in.
+        seen: `(batch, 1)`: how many steps a row had before this piece.
+        count: `(batch, 1)`: how many it has in this piece.
+    """
+
+    def __init__(self, g: Graph, parts: dict[str, slice], x: Value) -> None:
+        self._graph, self._width = g, max(part.stop for part in parts.values())
+        g.constants.append(numpy_helper.from_array(np.zeros((1, self._width), "float32"), "state"))
+        state = g("Add", "state", g.zeros(g("Shape", x, end=1), self._width))
+        self.old = {name: g("Slice", state, [p.start], [p.stop], [1]) for name, p in parts.items()}
+        self.new: dict[str, Value] = {}
+        self.seen = g("Slice", state, [0], [1], [1])
+        self.count: Value = ""
+
+    def count_steps(self, mask: Value) -> None:
+        g = self._graph
+        self.count = g("ReduceSum", g("Cast", mask, to=TensorProto.FLOAT), [1])
+
+    def unless_new(self, old: Any, first: Any) -> Value:
+        """`first` for the rows that have had no step, and `old` for the others."""
+        return self._graph("Where", self._graph("Greater", self.seen, 0.0), old, first)
+
+    def pooled(self, name: str, mode: str, piece: Value) -> Value:
+        g, old = self._graph, self.old[name]
+        if mode == "max":
+            piece = self.unless_new(g("Max", old, piece), piece)
+        elif mode == "mean":
+            share = g("Div", self.count, g("Max", g("Add", self.seen, self.count), 1.0))
+            piece = g("Add", old, g("Mul", g("Sub", piece, old), share))
+        self.new[name] = g("Where", g("Greater", self.count, 0.0), piece, old)
+        return self.new[name]
+
+    def declared_input(self) -> Any:
+        return helper.make_tensor_value_info("state", TensorProto.FLOAT, ["rows", self._width])
+
+    def output(self) -> Output:
+        g = self._graph
+        parts = [g("Add", self.seen, self.count), *(self.new[name] for name in self.old)]
+        return Output(g("Concat", *parts, axis=1), TensorProto.FLOAT, ["batch", self._width])

@@ -1,0 +1,70 @@
+"""Readings and regression targets in units of their own deviation."""
+
+from typing import Any
+
+import numpy as np
+from keras import ops
+
+from rnnzoo.layers.base import Layer, Shape, serializable
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.control import require
+from rnnzoo.nn.packing import masked
+
+MISSING_READING = (
+    "A reading is NaN or infinite. Fill it in, or make all of its step NaN and build with "
+    "mask_value=float('nan'), which skips such steps."
+)
+
+
+class Scaling(Layer):
+    """A mean and a deviation for each column. They start as 0 and 1, and are not trained.
+
+    Args:
+        adapts: Whether a model's `adapt`, or its first `fit`, sets them from the data.
+    """
+
+    settings = ("adapts",)
+
+    def __init__(self, adapts: bool = True, **kwargs: Any) -> None:
+        super().__init__(**kwargs | {"trainable": False, "dtype": "float32"})
+        self.adapts = adapts
+
+    def build(self, x_shape: Shape) -> None:
+        self.mean = self.add_weight(x_shape[-1:], "zeros", trainable=False, name="mean")
+        self.deviation = self.add_weight(x_shape[-1:], "ones", trainable=False, name="deviation")
+
+    @property
+    def is_identity(self) -> bool:
+        return not np.any(self.mean.numpy()) and bool(np.all(self.deviation.numpy() == 1))
+
+    def compute_output_shape(self, x_shape: Shape) -> Shape:
+        return x_shape
+
+
+@serializable
+class ReadingScaling(Scaling):
+    """`(x - mean) / deviation`. It refuses a real step's reading that is not finite."""
+
+    def call(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
+        x = x if mask is None else masked(x, mask)
+        return require(ops.isfinite(x), (x - self.mean) / self.deviation, MISSING_READING)
+
+
+@serializable
+class TargetScaling(Scaling):
+    """`x * deviation + mean + slope * latest[column]`.
+
+    `latest` is a row's last scaled readings. An output that follows one of them closely starts from
+    it, so a forecast has only the change to learn.
+    """
+
+    def build(self, x_shape: Shape) -> None:
+        super().build(x_shape)
+        self.slope = self.add_weight(x_shape[-1:], "zeros", trainable=False, name="slope")
+        self.column = self.add_weight(
+            x_shape[-1:], "zeros", "int32", trainable=False, name="column"
+        )
+
+    def call(self, x: Tensor, latest: Tensor | None = None) -> Tensor:
+        y = x * self.deviation + self.mean
+        return y if latest is None else y + self.slope * ops.take(latest, self.column, axis=1)

@@ -1,0 +1,128 @@
+"""Setting a model's scaling from its training data."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from rnnzoo.errors import UserError
+from rnnzoo.layers.scaling import MISSING_READING, Scaling
+
+MISSING_TARGET = "A target is NaN or infinite. Leave its example out."
+MAX_BATCHES = 2000
+MAX_NUMBERS = 20_000_000
+"""A stream of batches may be endless, so it is read only up to either of these."""
+
+_CHUNK_NUMBERS = 1_000_000
+_CLOSE = 0.7  # The correlation from which an output starts from a reading.
+
+
+class _Moments:
+    """The means and deviations of columns, and their covariances with some others."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._origin = self._sums = self._squares = self._products = np.zeros(())
+
+    def add(self, rows: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
+        """Return the rows about the first one of all. Sums of those keep their precision."""
+        self._origin = self._origin if self.count or not len(rows) else rows[0]
+        rows, self.count = rows - self._origin, self.count + len(rows)
+        self._sums = self._sums + rows.sum(axis=0)
+        self._squares = self._squares + (rows * rows).sum(axis=0)
+        if others is not None:
+            self._products = self._products + others.T @ rows
+        return rows
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self._origin + self._sums / self.count
+
+    @property
+    def deviation(self) -> np.ndarray:
+        """It is 1 for a column that varies by no more than rounding."""
+        found = np.sqrt(np.maximum(self._squares / self.count - (self._sums / self.count) ** 2, 0))
+        return np.where(found > 1e-7 * np.abs(self.mean) + 1e-30, found, 1)
+
+    def correlations(self, others: "_Moments") -> np.ndarray:
+        """`(others, columns)`."""
+        covariances = self._products - np.outer(others._sums, self._sums) / self.count
+        return covariances / self.count / np.outer(others.deviation, self.deviation)
+
+
+def adapting_layers(model: keras.Model) -> list[Scaling]:
+    return [layer for layer in model.layers if isinstance(layer, Scaling) and layer.adapts]
+
+
+def first_batches(x: Any, y: Any, held_out: float = 0.0) -> Iterator[Any]:
+    """What `fit` trains on: all of some arrays but their `held_out` end, or a stream's start."""
+    if y is None:
+        numbers = 0
+        for count, batch in enumerate(x, 1):
+            yield batch
+            numbers += np.prod(keras.tree.flatten(batch)[0].shape)
+            if count == MAX_BATCHES or numbers > MAX_NUMBERS:
+                return
+        return
+    x, y = (_array(each)[: int(len(_array(x)) * (1 - held_out))] for each in (x, y))
+    size = max(_CHUNK_NUMBERS * len(x) // max(x.size, 1), 1)
+    for begin in range(0, len(x), size):
+        yield x[begin : begin + size], y[begin : begin + size]
+
+
+def adapt(model: keras.Model, batches: Iterable[Any]) -> None:
+    """Set a built model's scalings. Data of another shape is left for the model to refuse."""
+    layers = {layer.name: layer for layer in model.layers}
+    readings, latest, targets = _Moments(), _Moments(), _Moments()
+    for batch in batches:
+        x, y, _ = keras.utils.unpack_x_y_sample_weight(batch)
+        x = _array(x).astype("float32")
+        if x.ndim != len(model.input.shape) or x.shape[-1] != model.input.shape[-1]:
+            return
+        real = _array(layers["mask"](x)) if x.ndim == 3 else np.ones(len(x), bool)
+        readings.add(_finite(x[real], MISSING_READING))
+        if "target_scaling" not in layers or y is None or not x.size:
+            continue
+        y, last = _finite(_array(y), MISSING_TARGET), None
+        if y.size != len(x) * model.output.shape[1]:
+            return
+        y = y.reshape(len(x), -1)
+        if "latest" in layers:
+            rows = np.flatnonzero(real.any(axis=1))
+            steps = x.shape[1] - 1 - real[rows, ::-1].argmax(axis=1)
+            y, last = y[rows], latest.add(x[rows, steps].astype("float64"))
+        targets.add(y, last)
+    for name, moments in (("reading_scaling", readings), ("target_scaling", targets)):
+        if moments.count:
+            layers[name].mean.assign(moments.mean)
+            layers[name].deviation.assign(moments.deviation)
+    if latest.count:
+        _start_from_readings(layers["target_scaling"], readings, latest, targets)
+
+
+def _start_from_readings(layer: Any, every: _Moments, latest: _Moments, targets: _Moments) -> None:
+    """Fit each output as a line through the last reading that it follows most closely."""
+    correlations = targets.correlations(latest)
+    column = np.abs(correlations).argmax(axis=0)
+    best = correlations[column, np.arange(len(column))]
+    best = np.where(np.abs(best) > _CLOSE, best, 0)
+    slope = best * targets.deviation / latest.deviation[column]
+    layer.column.assign(column)
+    layer.slope.assign(slope * every.deviation[column])
+    layer.mean.assign(targets.mean + slope * (every.mean - latest.mean)[column])
+    layer.deviation.assign(targets.deviation * np.sqrt(np.maximum(1 - best * best, 1e-4)))
+
+
+def _array(value: Any) -> np.ndarray:
+    if isinstance(value, dict):  # The model's one input, by its name.
+        (value,) = value.values()
+    return np.asarray(ops.convert_to_numpy(value) if ops.is_tensor(value) else value)
+
+
+def _finite(values: np.ndarray, message: str) -> np.ndarray:
+    values = values.astype("float64")
+    if not np.isfinite(values).all():
+        raise UserError(message)
+    return values

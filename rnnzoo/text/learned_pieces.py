@@ -1,0 +1,84 @@
+"""Subwords that are learned from a translator's own training data."""
+
+import json
+import string
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+import regex
+
+from rnnzoo.errors import UserError
+
+MAX_PIECES = 8000
+LEAST_HOLDERS = 3
+"""Two pieces are merged only if they stand together this often, counting a word once an example."""
+
+# No piece crosses these. A name or a digit holds no space, so it is the same piece after `(` as
+# after a word, and can be copied from one to the other.
+_UNIT = regex.compile(
+    r"\p{Han}|\d|[\p{Lu}\p{Lt}][\p{L}\p{M}--\p{Han}]{0,40}"
+    r"| ?[\p{Ll}\p{Lm}\p{Lo}--\p{Han}][\p{L}\p{M}--\p{Han}]{0,40}| ?[^\s\p{L}\d]|.",
+    regex.VERSION1,
+)
+_UNKNOWN = "\ufffd"
+
+
+def _units(text: str) -> list[str]:
+    return _UNIT.findall(" ".join(unicodedata.normalize("NFC", text).split()))
+
+
+def _encodable(unit: str) -> str:
+    return unit.encode(errors="replace").decode()
+
+
+def learned_merges(examples: Iterable[Sequence[str]]) -> list[tuple[str, str]]:
+    """Byte-pair encoding's merges, from each example's texts."""
+    from tokenizers import Tokenizer, models, trainers
+
+    def words() -> Iterator[str]:
+        for texts in examples:
+            yield from {_encodable(unit) for text in texts for unit in _units(text) if unit[1:]}
+
+    learner = Tokenizer(models.BPE())
+    trainer = trainers.BpeTrainer(
+        vocab_size=MAX_PIECES, min_frequency=LEAST_HOLDERS, show_progress=False
+    )
+    learner.train_from_iterator(words(), trainer)
+    return [tuple(pair) for pair in json.loads(learner.to_str())["model"]["merges"]]
+
+
+class PieceCutter:
+    """Cuts a text by those merges. The pieces join to the text, up to runs of white space."""
+
+    def __init__(self, merges: Sequence[tuple[str, str]]) -> None:
+        from tokenizers import models
+
+        self._merges = merges
+        parts = (part for left, right in merges for part in (left, right, left + right))
+        self._pieces = list(dict.fromkeys([_UNKNOWN, *parts]))
+        try:
+            ids = {piece: number for number, piece in enumerate(self._pieces)}
+            self._model = models.BPE(ids, list(merges), unk_token=_UNKNOWN)
+        except Exception:  # It raises no narrower error.
+            raise UserError("The saved subwords are damaged. Copy the model again.") from None
+        self._cut = lru_cache(50_000)(self._cut_unit)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PieceCutter, (self._merges,)
+
+    def __call__(self, text: str) -> list[str]:
+        return [piece for unit in _units(text) for piece in self._cut(unit)]
+
+    def _cut_unit(self, unit: str) -> list[str]:
+        """A character that no merge holds comes back as `_UNKNOWN`, and is a piece of its own."""
+        pieces, end = [], 0
+        for token in self._model.tokenize(_encodable(unit)):
+            pieces.append(unit[end : (end := end + len(token.value))])
+        return pieces
+
+    def pieces_of(self, letters: Iterable[str]) -> list[str]:
+        """The pieces that a text of these letters, and of ASCII's letters and digits, can have."""
+        known = dict.fromkeys([*sorted(letters), *string.ascii_letters, *string.digits, " "])
+        return [*known, *(piece for piece in self._pieces if known.keys() >= set(piece))]

@@ -1,0 +1,111 @@
+"""KerasTuner's oracles, made to start with the defaults, keep to a budget and resume.
+
+KerasTuner's own files are never read: it does not write them atomically, and finds them by a
+pattern that a folder's name can break. A search resumes by proposing each earlier trial again,
+which then answers from its record.
+"""
+
+import json
+import time
+from typing import Any
+
+import keras_tuner
+from keras_tuner import oracles
+
+from rnnzoo import atomic
+from rnnzoo.tuning.settings import DEFAULT_TRIALS
+from rnnzoo.tuning.trials import Record, Trials
+
+MAX_SKIPPED = 200
+BAYESIAN_FIRST_POINTS = 4
+PROPOSAL = "proposal.json"
+
+Proposal = dict[str, Any]
+_STOP: Proposal = {"status": "STOPPED", "values": None}
+
+
+class _Guided(keras_tuner.Oracle):
+    runs: Trials
+    wanted: int
+
+    def populate_space(self, trial_id: str) -> Proposal:
+        folder, records = self.runs.folder_of(trial_id), self._records()
+        folder.ledger.record(folder.path / "trial.json")
+        statuses = [record["status"] for record in records]
+        skipped, is_known = statuses.count("skipped"), folder.has(PROPOSAL)
+        late = time.time() > self.runs.deadline and len(statuses) > skipped
+        spent = len(self.trials) - skipped >= self.wanted or skipped >= MAX_SKIPPED
+        if not self.trials:
+            proposal = {"status": "RUNNING", "values": dict(self.hyperparameters.values)}
+        elif late or spent or not self.hyperparameters.space:
+            return _STOP
+        else:
+            self._score_misfits(records)
+            proposal = self.propose(trial_id, records, is_known)
+        if is_known:
+            return json.loads((folder.path / PROPOSAL).read_text(encoding="utf-8"))
+        if proposal["status"] == "RUNNING":
+            atomic.write_json(folder.file(PROPOSAL), proposal)
+        return proposal
+
+    def propose(self, trial_id: str, records: list[Record], is_known: bool) -> Proposal:
+        """The stock oracle's next values. If the trial `is_known`, they will not be used."""
+        return super().populate_space(trial_id)
+
+    def _records(self) -> list[Record]:
+        ended = {name for name, trial in self.trials.items() if trial.status == "COMPLETED"}
+        return [record for record in self.runs.records() if record["trial"] in ended]
+
+    def _score_misfits(self, records: list[Record]) -> None:
+        """A trial without a model scores below all others. An oracle ignores one that failed."""
+        scores = [record["score"] for record in records if "score" in record] or [0.0]
+        worst = scores[-1] - self.runs.prepared.direction * (abs(scores[0] - scores[-1]) or 1)
+        for record in records:
+            if "score" not in record:
+                self.trials[record["trial"]].score = worst
+
+
+class _Random(_Guided, oracles.RandomSearchOracle):
+    pass
+
+
+class _Bayesian(_Guided, oracles.BayesianOptimizationOracle):
+    def propose(self, trial_id: str, records: list[Record], is_known: bool) -> Proposal:
+        """Draw at random until some trials have a score, and in place of any repeat."""
+        if not is_known and sum("score" in record for record in records) >= BAYESIAN_FIRST_POINTS:
+            self.num_initial_points = 1
+            proposal = super().propose(trial_id, records, is_known)
+            tried = (trial.hyperparameters.values for trial in self.trials.values())
+            if not any(values.items() <= proposal["values"].items() for values in tried):
+                return proposal
+        self.num_initial_points = len(self.trials) + 1
+        return super().propose(trial_id, records, is_known)
+
+
+class _Hyperband(_Guided, oracles.HyperbandOracle):
+    def propose(self, trial_id: str, records: list[Record], is_known: bool) -> Proposal:
+        """A skipped trial gives up its place in its bracket."""
+        skipped = {record["trial"] for record in records if record["status"] == "skipped"}
+        for bracket in self.get_state()["brackets"]:
+            first_round = bracket["rounds"][0]
+            first_round[:] = [place for place in first_round if place["id"] not in skipped]
+        return super().propose(trial_id, records, is_known)
+
+
+def oracle_for(trials: Trials) -> keras_tuner.Oracle:
+    settings, prepared = trials.settings, trials.prepared
+    wanted = settings.trials or (10_000 if settings.minutes else DEFAULT_TRIALS)
+    kinds = {"random": _Random, "bayesian": _Bayesian, "hyperband": _Hyperband}
+    options: dict[str, Any] = {"max_trials": None}
+    if settings.tuner == "hyperband":
+        # Its epochs are thirds or ninths of a run. One round of brackets is 6 or 23 trials.
+        options = {"max_epochs": 9 if wanted > 23 else 3, "hyperband_iterations": 10_000}
+    trials.draw(space := keras_tuner.HyperParameters())
+    oracle = kinds[settings.tuner](
+        keras_tuner.Objective(prepared.objective, "max" if prepared.direction > 0 else "min"),
+        hyperparameters=space,
+        seed=prepared.settings.seed + 1,  # It reads 0 as no seed.
+        **options,
+    )
+    oracle.runs, oracle.wanted = trials, wanted
+    return oracle
