@@ -41,7 +41,7 @@ class Decoding:
         if decoder.monotonic:
             states.append(g("Squeeze", g("Where", g("Equal", places, 1), 1.0, 0.0), [1]))
         if decoder.copies:
-            ids = g("Gather", decoder.copier.table.numpy().astype("int64"), g.column(source))
+            ids = g("Gather", decoder.copier.table.astype("int64"), g.column(source))
             ids = g("Transpose", packing.pack(ids), perm=[1, 2, 0])
             ids = g("Where", g("Greater", ids, 0), ids, g("Add", places, decoder.vocab_size - 1))
             self._copies = g("Where", self._mask, ids, -1)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from rnnzoo.layers.base import Layer, Shape
@@ -22,24 +23,23 @@ class Copier(Layer):
     decoder's output. `follows` marks the position after the longest run of source tokens that the
     output has just repeated. That lets a name be copied piece by piece, even of unseen pieces.
 
-    The source is packed. A token without a target id has the id `target_vocab_size + s`.
+    The source is packed. A token without a target id has the id `target_vocab_size + s`. The
+    table of target ids is no weight, since the accuracy needs it and on JAX can read none.
     """
 
-    def __init__(self, vocab_size: int, target_vocab_size: int, **kwargs: Any) -> None:
+    def __init__(self, table: np.ndarray, target_vocab_size: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.vocab_size, self.target_vocab_size = vocab_size, target_vocab_size
+        self.table, self.target_vocab_size = table, target_vocab_size
         self.gates = keras.layers.Dense(2, dtype="float32")
 
     def build(self, output_shape: Shape) -> None:
-        self.table = self.add_weight(
-            (self.vocab_size,), "zeros", "int32", trainable=False, name="copy_ids"
-        )
         self.gates.build(output_shape)
 
     def target_ids(self, source: Tensor) -> Tensor:
         """`(batch, source)`: what each token is copied as, packed, with -1 under padding."""
         packing = Packing(ops.not_equal(source, 0))
-        ids = take_rows(self.table, packing.pack(clipped(source, self.vocab_size)))
+        source = packing.pack(clipped(source, len(self.table)))
+        ids = take_rows(ops.convert_to_tensor(self.table), source)
         own = ops.arange(ops.shape(ids)[1], dtype="int32") + self.target_vocab_size
         return masked(ops.where(ids > 0, ids, own), packing.mask, -1)
 

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import keras
+import numpy as np
 from keras import ops
 
 from rnnzoo.layers.attention import Attention, weights_of
@@ -31,7 +32,7 @@ class Decoder(Layer):
     With attention, the top state h and its context c give `tanh([h, c]·W + b)`, from which the
     logits are projected. With `input_feeding`, that vector also joins the next step's input.
 
-    With `copied_vocab_size`, the source's ids are a fifth input, and the logits of copying each of
+    With `copy_ids`, the source's ids are a fifth input, and the logits of copying each of
     its real tokens follow the vocabulary's. The key of the token that would be copied next joins
     each step's input.
     """
@@ -47,7 +48,6 @@ class Decoder(Layer):
         "dropout",
         "variational_dropout",
         "monotonic",
-        "copied_vocab_size",
     )
 
     def __init__(
@@ -62,7 +62,7 @@ class Decoder(Layer):
         dropout: float = 0.0,
         variational_dropout: bool = False,
         monotonic: bool = False,
-        copied_vocab_size: int | None = None,
+        copy_ids: Any = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -70,7 +70,7 @@ class Decoder(Layer):
         self.units, self.num_layers, self.cell_options = units, num_layers, dict(cell_options)
         self.scoring, self.input_feeding = scoring, input_feeding
         self.dropout, self.variational_dropout = dropout, variational_dropout
-        self.monotonic, self.copied_vocab_size = monotonic, copied_vocab_size
+        self.monotonic, self.copies = monotonic, copy_ids is not None
         policy = {"dtype": self.dtype_policy}
         self.embedding = TokenEmbedding(vocab_size, embedding_dim, 0.5, **policy)
         self.cells = [Recurrence(units=units, **cell_options, **policy) for _ in range(num_layers)]
@@ -79,13 +79,13 @@ class Decoder(Layer):
         if scoring:
             self.attention = Attention(scoring, units, monotonic, **policy)
             self.combine = keras.layers.Dense(units, activation="tanh", **policy)
-        if copied_vocab_size:
-            self.copier = Copier(copied_vocab_size, vocab_size, **policy)
+        if self.copies:
+            self.copier = Copier(np.asarray(copy_ids, "int32"), vocab_size, **policy)
         self.projection = keras.layers.Dense(vocab_size, dtype="float32")
 
-    @property
-    def copies(self) -> bool:
-        return bool(self.copied_vocab_size)
+    def get_config(self) -> dict[str, Any]:
+        copy_ids = self.copier.table.tolist() if self.copies else None
+        return super().get_config() | {"copy_ids": copy_ids}
 
     def build(self, shapes: Any) -> None:
         _, memory, _, (_, slots, width), *_ = shapes

@@ -3,6 +3,7 @@
 import keras
 import numpy as np
 
+from rnnzoo import search
 from rnnzoo.hparams.families import Seq2SeqHparams
 from rnnzoo.layers.base import sequence_dropout
 from rnnzoo.layers.decoder import Decoder
@@ -10,7 +11,6 @@ from rnnzoo.layers.inputs import PaddingMask
 from rnnzoo.layers.stack import RecurrentStack
 from rnnzoo.models.parts import optimizer_for, token_embedding
 from rnnzoo.models.translator import Seq2Seq
-from rnnzoo.search import END
 
 
 def build_seq2seq(hparams: Seq2SeqHparams) -> keras.Model:
@@ -23,6 +23,8 @@ def build_seq2seq(hparams: Seq2SeqHparams) -> keras.Model:
     encoder = RecurrentStack(**stack, dropout=hparams.dropout, return_state=True, name="encoder")
     memory, last = encoder(x, mask=mask)
     copy_ids = getattr(hparams, "copy_ids", None)
+    if copy_ids is not None:  # No source token is the start or the end of a target.
+        copy_ids = np.where(np.asarray(copy_ids) > search.END, copy_ids, 0)
     decoder = Decoder(
         hparams.target_vocab_size,
         hparams.embedding_dim,
@@ -34,12 +36,10 @@ def build_seq2seq(hparams: Seq2SeqHparams) -> keras.Model:
         hparams.dropout,
         hparams.variational_dropout,
         getattr(hparams, "monotonic", False),
-        None if copy_ids is None else hparams.vocab_size,
+        copy_ids,
         name="decoder",
     )
     logits = decoder([target_in, memory, mask, last, *[source] * decoder.copies])
-    if copy_ids is not None:  # No source token is the start or the end of a target.
-        decoder.copier.table.assign(np.where(np.asarray(copy_ids) > END, copy_ids, 0))
     model = Seq2Seq((source, target_in), logits)
     model.label_smoothing = hparams.label_smoothing
     model.compile(optimizer_for(hparams))

@@ -135,8 +135,6 @@ class Earlier:
         moved = task.places_of(self.pipeline.task) if isinstance(task, Seq2SeqTask) else None
         for old, new in zip(_network(self.pipeline.model), _network(model), strict=True):
             for before, after in zip(old.weights, new.weights, strict=True):
-                if after.name == "copy_ids":  # It has the new ids already.
-                    continue
                 values = np.array(after.numpy())
                 places = [
                     moved

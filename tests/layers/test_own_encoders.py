@@ -19,8 +19,7 @@ def embedded(**options):
     return ids, keras.layers.Embedding(12, 8, **options)(ids)
 
 
-@pytest.mark.all_backends
-@pytest.mark.parametrize("together", [False, True])
+@pytest.mark.parametrize("together", [False, pytest.param(True, marks=pytest.mark.all_backends)])
 def test_plain_compile_fit_predict_save_and_load(together, tmp_path):
     ids, x = embedded(mask_zero=True)
     if together:

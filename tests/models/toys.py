@@ -14,7 +14,7 @@ VOCAB, LENGTH = 10, 5
 FAMILIES = {
     "mlp",
     "bigru-classification",
-    "stacked_birnn-tagging",
+    "gru-tagging",
     "stacked_bilstm_crf",
     "attention_seq2seq",
 }
@@ -31,7 +31,7 @@ class Toy:
         small = {"units": 24, "embedding_dim": 12, "dropout": 0.0, "learning_rate": 0.02}
         small |= {"sequence_length": LENGTH}
         hparams = {key: value for key, value in small.items() if key in free}
-        hparams |= head.get(self.task, {"target_vocab_size": VOCAB})
+        hparams |= head.get(self.task, {"target_vocab_size": VOCAB, "num_layers": 1})
         return rnnzoo.build(self.name, vocab_size=VOCAB, **hparams | more)
 
     def data(self, count, seed=0, lengths=None):

@@ -114,9 +114,8 @@ def test_the_callback_logs_scalars_and_hyperparameters(tmp_path):
 def test_gradient_flow_of_a_linear_cell_is_a_geometric_series():
     sizes = {"input_dim": 1, "num_outputs": 1, "units": 1, "mask_value": -1.0}
     model = rnnzoo.build("rnn", **sizes, activation="relu", pooling="last")
-    model.set_weights(
-        [np.reshape(v, w.shape) for v, w in zip([1, 0.5, 0, 1, 0], model.weights, strict=True)]
-    )
+    for value, weight in zip([1, 0.5, 0, 1, 0], model.trainable_weights, strict=True):
+        weight.assign(np.reshape(value, weight.shape))
     x = np.array([[1, -1, 1, 1, -1], [-1, 1, 1, -1, 1]], "float32")[..., None]
     norms = rnnzoo.gradient_flow(model, x, np.zeros(2))
     np.testing.assert_allclose(norms, 2 * 1.75 * 0.5 ** np.arange(3), rtol=1e-6)
