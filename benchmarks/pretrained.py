@@ -4,8 +4,9 @@
 """
 
 import os
+import statistics
 import time
-from collections.abc import Callable
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ TABLE = {
     "few_labels/banking77": ("bilstm", MINILM, WAYS),
     "wnut17": (CRF, ROBERTA, WAYS[:3]),
     "banking77": ("bilstm", MINILM, ("bare", "encoder")),
-    "uner_zh_gsdsimp": (CRF, MULTILINGUAL, WAYS[:3]),
+    "uner_zh_gsdsimp": (CRF, MULTILINGUAL, WAYS[:2]),
 }
 
 
@@ -82,28 +83,31 @@ def no_labels() -> None:
     print_markdown("A student of dslim/bert-base-NER", ("F1", *kinds), rows)
 
 
-def _words_a_second(tag: Callable[[list[Any]], Any], sentences: list[Any]) -> float:
-    tag(sentences[:10])
-    began = time.process_time()
-    tag(sentences)
-    return sum(map(len, sentences)) / (time.process_time() - began)
+def _words_a_second(taggers: dict[str, Any], sentences: list[Any]) -> dict[str, float]:
+    """Medians of alternating passes. The transformer reads a twentieth of the sentences."""
+    rates = defaultdict(list)
+    for _ in range(7):
+        for name, tag in taggers.items():
+            part, began = sentences[:: 20 if "encoder" in name else 1], time.process_time()
+            tag(part)
+            rates[name].append(sum(map(len, part)) / (time.process_time() - began))
+    return {name: statistics.median(each) for name, each in rates.items()}
 
 
 def plot() -> None:
     """Speed is from ONNX, for a second of processor time, on the test sentences."""
-    data, points = "few_labels/uner_en", {}
+    data = "few_labels/uner_en"
     train, test = (read(files_of(data)[split], "tagging") for split in ("train", "test"))
     sentences, gold = zip(*((e.text, e.answer) for e in test.examples), strict=True)
     classical = crfsuite_tagger(train)
-    points["CRFsuite"] = (
-        _words_a_second(lambda each: list(map(classical, each)), list(sentences)),
-        entity_scores(gold, list(map(classical, sentences)), "IOB2")["f1"],
-    )
+    taggers = {"CRFsuite": lambda each: list(map(classical, each))}
+    f1 = {"CRFsuite": entity_scores(gold, list(map(classical, sentences)), "IOB2")["f1"]}
     for way in WAYS:
-        score, path = (run := run_of(data, way)).score(), run.folder / "model.onnx"
-        rnnzoo.export(run.folder, path, overwrite=True)
         name = "encoder: roberta-base itself" if way == "encoder" else way
-        points[name] = _words_a_second(rnnzoo.load(path).predict, list(sentences)), score
+        f1[name], path = (run := run_of(data, way)).score(), run.folder / "model.onnx"
+        rnnzoo.export(run.folder, path, overwrite=True)
+        taggers[name] = rnnzoo.load(path).predict
+    points = {k: (rate, f1[k]) for k, rate in _words_a_second(taggers, list(sentences)).items()}
     rows = [(name, f"{speed:,.0f}", f"{score:.1f}") for name, (speed, score) in points.items()]
     print_markdown(data, ("Model", "Words/s", "Test F1"), rows)
     figure = Figure((6.4, 3.6), layout="tight")

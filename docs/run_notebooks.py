@@ -5,6 +5,7 @@ import signal
 import sys
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 import nbclient
 import nbformat
@@ -13,12 +14,13 @@ from tensorboard import manager
 
 def executed(path: Path, folder: Path) -> nbformat.NotebookNode:
     """The notebook after a run in `folder`. The TensorBoard servers that it starts are stopped."""
-    notebook, before = nbformat.read(path, as_version=4), manager.get_all()
-    try:
-        nbclient.execute(notebook, cwd=str(folder), timeout=1800, record_timing=False)
-    finally:
-        for server in manager.get_all():
-            if server not in before:
+    notebook = nbformat.read(path, as_version=4)
+    # TensorBoard lists its servers in the temporary folder, so this one has only the notebook's.
+    with patch.dict(os.environ, TMPDIR=str(folder)), patch("tempfile.tempdir", str(folder)):
+        try:
+            nbclient.execute(notebook, cwd=str(folder), timeout=1800, record_timing=False)
+        finally:
+            for server in manager.get_all():
                 os.kill(server.pid, signal.SIGTERM)
     return notebook
 

@@ -5,7 +5,6 @@ import os
 import re
 import runpy
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -20,8 +19,6 @@ def outputs_of(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     (tmp_path / "no_cache").touch()  # A download into a file fails before it asks any server.
     monkeypatch.setenv("RNNZOO_DATA", str(tmp_path / "no_cache"))
-    monkeypatch.setenv("TMPDIR", str(tmp_path))  # TensorBoard lists its servers there.
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     executed = runpy.run_path(ROOT / "docs" / "run_notebooks.py")["executed"]
 
     def outputs(name):
