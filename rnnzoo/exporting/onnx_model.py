@@ -13,7 +13,7 @@ from rnnzoo.exporting.onnx_carry import Carry
 from rnnzoo.exporting.onnx_graph import OPSET, Graph, Output, plain
 from rnnzoo.exporting.onnx_layers import translator_for
 from rnnzoo.models.assembly import all_layers
-from rnnzoo.models.classifier import Regressor
+from rnnzoo.models.classifier import output_name
 from rnnzoo.models.streaming import state_parts, why_no_step
 
 PRODUCER = "rnnzoo"
@@ -53,7 +53,7 @@ def to_onnx(model: keras.Model, int8: bool) -> Any:
         g.carry = Carry(g, state_parts(model), symbols[0].name)
     outputs = _translated(g, model, [symbol.name for symbol in symbols])
     if not isinstance(outputs[0], dict):
-        key = "outputs" if isinstance(model, Regressor) else "probabilities"
+        key = output_name(model)
         outputs = [{key: Output(plain(outputs[0]), TensorProto.FLOAT, _shape(model.output))}]
     inputs = [
         helper.make_tensor_value_info(

@@ -23,7 +23,7 @@ from rnnzoo.exporting.checking import (
 )
 from rnnzoo.layers.best_tags import best_tags
 from rnnzoo.models.archive import MEMBER
-from rnnzoo.models.classifier import Regressor
+from rnnzoo.models.classifier import output_name
 from rnnzoo.models.streaming import state_width, stepper, why_no_step
 from rnnzoo.models.tagger import Tagger
 from rnnzoo.models.translator import Seq2Seq, length_limits
@@ -94,16 +94,14 @@ def _move_in(written: Path, folder: Path) -> None:
             path.replace(target)
 
 
-def _output_name(model: keras.Model) -> str:
-    if isinstance(model, Tagger):
-        return "tags"
-    return "outputs" if isinstance(model, Regressor) else "probabilities"
+def _served_name(model: keras.Model) -> str:
+    return "tags" if isinstance(model, Tagger) else output_name(model)
 
 
 def _predicting(model: keras.Model) -> Callable[[Any], dict[str, Any]]:
     def answer(x: Any) -> dict[str, Any]:
         outputs = model(x, training=False)
-        return {_output_name(model): best_tags(outputs) if isinstance(model, Tagger) else outputs}
+        return {_served_name(model): best_tags(outputs) if isinstance(model, Tagger) else outputs}
 
     return answer
 
@@ -111,7 +109,7 @@ def _predicting(model: keras.Model) -> Callable[[Any], dict[str, Any]]:
 def _stepping(model: keras.Model, specs: list[Any]) -> Any:
     def step(*flat: Any) -> dict[str, Any]:
         outputs, state = stepper(model)(tree.pack_sequence_as(model.input, flat[:-1]), flat[-1])
-        return {_output_name(model): outputs, "next_state": state}
+        return {_served_name(model): outputs, "next_state": state}
 
     state = tf.TensorSpec([None, state_width(model)], "float32", "state")
     return _portable(step, [*specs, state])

@@ -129,10 +129,8 @@ class Recurrence(Layer):
             states = [ops.reshape(state, shape) for state in states]
             outputs = states[0]
             last = [packing.last(state, time_major=True) for state in states if keep_last]
-        elif (
-            backend.is_exporting()
-        ):  # Where Keras sees a GPU, its layers would hold cuDNN's kernel.
-
+        elif backend.is_exporting():
+            # Where Keras sees a GPU, its layers would hold cuDNN's kernel.
             def advance(before: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
                 pairs = zip(self.step(now[0], before), before, strict=True)
                 after = [ops.where(now[1][:, None], new, old) for new, old in pairs]

@@ -17,11 +17,11 @@ from rnnzoo.nn.packing import Packing, masked, time_major
 
 
 class Memory(NamedTuple):
-    """The encoded source, packed, as attention reads it."""
+    """The encoded source, packed, as attention reads it. It is empty without attention."""
 
-    states: Tensor  # (batch, source, width)
-    keys: Tensor  # (batch, source, units)
-    mask: Tensor  # (batch, source)
+    states: Tensor = None  # (batch, source, width)
+    keys: Tensor = None  # (batch, source, units)
+    mask: Tensor = None  # (batch, source)
     copies: Tensor = None  # (batch, source): the target id of each token, if the decoder copies
 
 
@@ -138,7 +138,7 @@ class Decoder(Layer):
         """
         target, *encoded = inputs
         parts, states = self.begin(*encoded)
-        source, packing = Memory(*parts or [None] * 3), Packing(ops.not_equal(target, 0))
+        source, packing = Memory(*parts), Packing(ops.not_equal(target, 0))
         tokens, follows = packing.pack(target), None
         if self.copies:
             follows, states = longest(runs_of(tokens, source.copies)), states[:-1]
@@ -159,7 +159,7 @@ class Decoder(Layer):
 
     def step(self, tokens: Tensor, states: Tensors, *parts: Tensor) -> tuple[Tensor, Tensors]:
         """Each id's logit after `(batch, beam)` tokens, and the new `(batch, beam, ...)` states."""
-        source = Memory(*parts or [None] * 3)
+        source = Memory(*parts)
         if not self.copies:
             x, _, states = self._advance(self.embedding(tokens), states, source)
             return self.projection(x), states

@@ -66,7 +66,9 @@ def first_batches(x: Any, y: Any, held_out: float = 0.0) -> Iterator[Any]:
             if count == MAX_BATCHES or numbers > MAX_NUMBERS:
                 return
         return
-    x, y = (_array(each)[: int(len(_array(x)) * (1 - held_out))] for each in (x, y))
+    x, y = _array(x), _array(y)
+    kept = int(len(x) * (1 - held_out))
+    x, y = x[:kept], y[:kept]
     size = max(_CHUNK_NUMBERS * len(x) // max(x.size, 1), 1)
     for begin in range(0, len(x), size):
         yield x[begin : begin + size], y[begin : begin + size]

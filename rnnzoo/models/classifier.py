@@ -202,3 +202,8 @@ class Regressor(ExampleModel):
     def fit(self, *args: Any, **kwargs: Any) -> Any:
         refuse_class_weight(args, kwargs, "Use sample_weight.")
         return super().fit(*args, **kwargs)
+
+
+def output_name(model: keras.Model) -> str:
+    """What runners and exports call the output of a model that gives one array."""
+    return "outputs" if isinstance(model, Regressor) else "probabilities"

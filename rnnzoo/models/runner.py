@@ -11,7 +11,7 @@ from rnnzoo.cores import usable_cores
 from rnnzoo.errors import UserError
 from rnnzoo.layers.transformer import TransformerEncoder
 from rnnzoo.models import archive
-from rnnzoo.models.classifier import Regressor
+from rnnzoo.models.classifier import output_name
 from rnnzoo.models.translator import Seq2Seq
 from rnnzoo.nn import backend
 from rnnzoo.nn.compiling import infer
@@ -61,7 +61,7 @@ class KerasRunner:
         if not isinstance(outputs, dict) and outputs.ndim == 3:
             return {"vectors": outputs[:rows, :time]}
         if not isinstance(outputs, dict):
-            return {"outputs" if isinstance(model, Regressor) else "probabilities": outputs[:rows]}
+            return {output_name(model): outputs[:rows]}
         by_step = ("emissions", "logits", "mask")
         return {name: x[:rows, :time] if name in by_step else x for name, x in outputs.items()}
 
