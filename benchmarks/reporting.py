@@ -16,10 +16,11 @@ def print_markdown(title: str, header: Sequence[str], rows: Iterable[Sequence[ob
 
 
 def with_threads(intra: int, inter: int) -> dict[str, str]:
-    """The environment for a TensorFlow process. With 0, all is TensorFlow's own choice."""
-    threads = {"TF_NUM_INTRAOP_THREADS": str(intra), "TF_NUM_INTEROP_THREADS": str(inter)}
-    threads |= {"TF_ENABLE_ONEDNN_OPTS": "1"} if intra else {}
-    return {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3", **threads}
+    """The environment for a TensorFlow process. With 0, nothing is set."""
+    settings = {"TF_NUM_INTRAOP_THREADS": str(intra), "TF_NUM_INTEROP_THREADS": str(inter)}
+    settings |= {"TF_ENABLE_ONEDNN_OPTS": "1"}
+    others = {name: value for name, value in os.environ.items() if name not in settings}
+    return others | {"TF_CPP_MIN_LOG_LEVEL": "3"} | (settings if intra else {})
 
 
 def flags(settings: dict[str, object]) -> list[str]:

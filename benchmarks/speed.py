@@ -1,7 +1,6 @@
 """rnnzoo against stock Keras, tensorflow-addons and PyTorch. Run it on a quiet machine."""
 
 import argparse
-import itertools
 import json
 import os
 import re
@@ -10,8 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,39 +18,84 @@ from benchmarks.corpora import read
 from benchmarks.reporting import WORK, print_markdown, with_threads
 from rnnzoo.data.named import fetch
 from rnnzoo.features.batching import Rows, length_batches
+from rnnzoo.features.casing import Casing
+from rnnzoo.features.inputs import Inputs
+from rnnzoo.features.letters import Letters
+from rnnzoo.features.options import FeatureOptions
 
-BATCHES = WORK / "batches.npz"
-ROUNDS, SECONDS = 7, 10  # The least of each that a group of rows is timed for.
+ROUNDS, SECONDS = 11, 10  # The least of each that a group of rows is timed for.
 CORES = os.cpu_count() or 1
 FORWARD_FLOPS = 2 * (2 * 4 * UNITS * (EMBEDDING + 3 * UNITS) + 2 * UNITS * TAGS)  # For one token.
 
-# Each row: its title, the job and the contender's module, and the PyTorch job to compare with.
-ROWS = [
-    ("Training: rnnzoo", "zoo", "train", "train"),
-    ("Training: rnnzoo, `lazy_embeddings=False`", "zoo", "train_dense", "train"),
-    ("Training: rnnzoo, without the two lines of settings", "zoo_untuned", "train", "train"),
-    ("Training: stock Keras", "stock", "train", "train"),
-    ("Training: tensorflow-addons", "addons", "addons", "train"),
-    ("GRU classifier, training: rnnzoo", "zoo", "gru", "gru"),
-    ("GRU classifier, training: stock Keras", "stock", "gru", "gru"),
+
+class Group(NamedTuple):
+    """Rows that are timed in turn with PyTorch's `job`: each a title, a contender and its job."""
+
+    title: str
+    job: str
+    rows: list[tuple[str, str, str]]
+    batches: str = "grouped"
+
+
+GROUPS = [
+    Group(
+        "Training",
+        "train",
+        [
+            ("rnnzoo, nothing set", "zoo_untuned", "train"),
+            ("rnnzoo, with the settings", "zoo", "train"),
+            ("`rnnzoo train`", "zoo", "command"),
+            ("rnnzoo, nothing set, one padded array", "zoo_untuned", "padded"),
+            ("rnnzoo, `lazy_embeddings=False`", "zoo", "train_dense"),
+            ("stock Keras", "stock", "train"),
+            ("tensorflow-addons", "addons", "addons"),
+        ],
+    ),
+    Group(
+        "Training on random batches",
+        "train",
+        [("rnnzoo, nothing set, one padded array", "zoo_untuned", "padded")],
+        "random",
+    ),
+    Group(
+        "Training the default tagger",
+        "default",
+        [
+            ("rnnzoo, nothing set", "zoo_untuned", "default"),
+            ("rnnzoo, with the settings", "zoo", "default"),
+        ],
+    ),
+    Group(
+        "Training a GRU classifier",
+        "gru",
+        [("rnnzoo", "zoo", "gru"), ("stock Keras", "stock", "gru")],
+    ),
     *(
-        (f"CRF alone, {count} tags: rnnzoo", "zoo", f"crf{count}", f"crf{count}")
+        Group(f"CRF alone, {count} tags", f"crf{count}", [("rnnzoo", "zoo", f"crf{count}")])
         for count in (17, 72, 400)
     ),
-    ("Tagging: rnnzoo in TensorFlow", "zoo", "tag", "tag"),
-    ("Beam search: rnnzoo", "zoo", "beam", "beam"),
+    Group("Tagging", "tag", [("rnnzoo", "zoo", "tag")]),
+    Group("Beam search", "beam", [("rnnzoo", "zoo", "beam")]),
 ]
 
 
-def write_batches(path: Path) -> None:
-    """Every eighth batch of `ud_en_ewt`'s training sentences, grouped by length."""
+def write_batches() -> None:
+    """Every eighth batch of `ud_en_ewt`'s training sentences: grouped by length, and at random."""
     examples = read(fetch("ud_en_ewt").train, "tagging").examples
-    words, tags = Rows([e.text for e in examples]), Rows([e.answer for e in examples])
-    arrays = []
-    for rows in length_batches(words.lengths, 32, sys.maxsize)[4::8]:
-        arrays += [words.padded(rows), np.maximum(tags.padded(rows) - 1, 0)]
-    path.parent.mkdir(parents=True, exist_ok=True)
-    np.savez(path, *arrays)
+    sentences = [example.text for example in examples]
+    words, tags = Rows(sentences), Rows([example.answer for example in examples])
+    features = [kind.fit(sentences, FeatureOptions(), []) for kind in (Letters, Casing)]
+    spellings, shuffled = (
+        Inputs(features, sentences),
+        np.random.default_rng(0).random(len(examples)),
+    )
+    WORK.mkdir(parents=True, exist_ok=True)
+    for name, keys in (("grouped", words.lengths), ("random", shuffled)):
+        arrays = []
+        for rows in length_batches(keys, 32, sys.maxsize)[4::8]:
+            arrays += [words.padded(rows), np.maximum(tags.padded(rows) - 1, 0)]
+            arrays += map(spellings.batch(rows).get, ("chars", "casing"))
+        np.savez(WORK / f"{name}.npz", *arrays)
 
 
 def setups(contender: str, addons: str | None) -> Iterator[tuple[str, str, dict[str, str]]]:
@@ -74,8 +117,14 @@ def setups(contender: str, addons: str | None) -> Iterator[tuple[str, str, dict[
 class Process:
     """A contender under one thread setting. It waits between passes."""
 
-    def __init__(self, job: str, python: str, module: str, environment: dict[str, str]) -> None:
-        command = [python, "-m", f"benchmarks.contenders.{module}", str(BATCHES), job]
+    def __init__(self, batches: str, job: str, python: str, module: str, environment: Any) -> None:
+        command = [
+            python,
+            "-m",
+            f"benchmarks.contenders.{module}",
+            str(WORK / f"{batches}.npz"),
+            job,
+        ]
         pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self.running = subprocess.Popen(command, env=environment, text=True, bufsize=1, **pipes)
         self.rates: list[float] = []
@@ -95,11 +144,11 @@ class Process:
         return statistics.median(self.rates)
 
 
-def measure(rows: list[tuple[str, ...]], addons: str | None) -> dict[str, Process]:
+def measure(group: Group, addons: str | None) -> dict[str, Process]:
     """Each row under its best thread setting. Passes alternate, so that drift hits all alike."""
     started = [
-        (title, Process(job, *setup))
-        for title, contender, job, _ in rows
+        (title, Process(group.batches, job, *setup))
+        for title, contender, job in [("PyTorch", "pytorch", group.job), *group.rows]
         for setup in setups(contender, addons)
     ]
     for _, process in started:
@@ -134,18 +183,23 @@ def main() -> None:
         "--only", default="", help="run only the rows whose title this pattern finds"
     )
     options = parser.parse_args()
-    write_batches(BATCHES)
+    write_batches()
     peak, table = matrix_rate(), []
-    chosen = [row for row in ROWS if re.search(options.only, row[0])]
-    for peer, group in itertools.groupby(chosen, key=lambda row: row[3]):
-        rows = list(group)
-        rows.insert(0, (f"{rows[0][0].partition(':')[0]}: PyTorch", "pytorch", peer, peer))
-        results = measure(rows, options.addons)
+    for group in GROUPS:
+        rows = [row for row in group.rows if re.search(options.only, f"{group.title}: {row[0]}")]
+        results = measure(group._replace(rows=rows), options.addons) if rows else {}
         for title, result in results.items():
-            flops = {"train": 3, "tag": 1}.get(peer, 0) * FORWARD_FLOPS * result.rate
-            ratio = result.rate / results[rows[0][0]].rate
-            numbers = f"{result.rate:,.0f}", f"{ratio:.2f}", f"{result.megabytes:,.0f}"
-            table.append([title, *numbers, f"{flops / peak:.0%}" if flops else ""])
+            ratios = np.divide(result.rates, results["PyTorch"].rates)  # Of passes in one round.
+            ratio = f"{np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})"
+            flops = {"train": 3, "tag": 1}.get(group.job, 0) * FORWARD_FLOPS * result.rate
+            numbers = (
+                f"{result.rate:,.0f}",
+                ratio * (title != "PyTorch"),
+                f"{result.megabytes:,.0f}",
+            )
+            table.append(
+                [f"{group.title}: {title}", *numbers, f"{flops / peak:.0%}" if flops else ""]
+            )
             print(*table[-1], file=sys.stderr)
     header = ("Contender", "Tokens/s", "x PyTorch", "Peak MB", "Share of the matrix rate")
     print_markdown(f"{CORES} cores, {peak / 1e9:.0f} GFLOP/s in a matrix product", header, table)

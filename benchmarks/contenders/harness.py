@@ -12,10 +12,12 @@ import numpy as np
 
 VOCAB, EMBEDDING, UNITS, TAGS = 24_000, 100, 128, 17
 TARGET_VOCAB, BEAM, BEAM_STEPS = 4_000, 5, 20
+CHARS, CASINGS = 200, 8
 
-Batch = tuple[np.ndarray, np.ndarray]
+Batch = tuple[np.ndarray, ...]
+"""Ids and tags, and for the default network also characters and casings."""
 Job = Callable[[Sequence[Batch]], Callable[[], Any]]
-"""Given the batches of ids and tags, it sets up, and returns one pass over them."""
+"""Given the batches, it sets up, and returns one pass over them."""
 
 
 def emissions_for(batches: Sequence[Batch], count: int) -> list[tuple[np.ndarray, ...]]:
@@ -31,9 +33,10 @@ def main(jobs: dict[str, Job]) -> None:
     """`BATCHES.npz JOB`: warm up, and then time one pass for each line of standard input."""
     with np.load(sys.argv[1]) as file:
         arrays = [file[name] for name in file.files]
-    batches = list(zip(arrays[::2], arrays[1::2], strict=True))
+    parts = 4 if sys.argv[2] == "default" else 2
+    batches = [tuple(arrays[at : at + parts]) for at in range(0, len(arrays), 4)]
     batches = batches[::6] if sys.argv[2] in ("crf400", "beam") else batches
-    tokens = sum(np.count_nonzero(x) for x, _ in batches)
+    tokens = sum(np.count_nonzero(x) for x, *_ in batches)
     one_pass = jobs[sys.argv[2]](batches)
     for _ in itertools.chain(["warm-up"], sys.stdin):
         began = time.perf_counter()

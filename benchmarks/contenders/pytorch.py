@@ -23,19 +23,18 @@ def tensors(batches: Sequence[Sequence[Any]]) -> list[list[torch.Tensor]]:
 
 
 class Tagger(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, width: int = EMBEDDING, dropout: float = 0.0) -> None:
         super().__init__()
         self.embedding, self.dense = nn.Embedding(VOCAB, EMBEDDING), nn.Linear(2 * UNITS, TAGS)
         self.towers = nn.ModuleList(
-            nn.LSTM(EMBEDDING, UNITS, 2, batch_first=True) for _ in range(2)
+            nn.LSTM(width, UNITS, 2, batch_first=True, dropout=dropout) for _ in range(2)
         )
-        self.crf = CRF(TAGS, batch_first=True)
+        self.crf, self.drop = CRF(TAGS, batch_first=True), nn.Dropout(dropout)
 
-    def forward(self, ids: torch.Tensor) -> torch.Tensor:
-        x = self.embedding(ids)
-        return self.dense(
-            torch.cat([self.towers[0](x)[0], self.towers[1](x.flip(1))[0].flip(1)], 2)
-        )
+    def forward(self, ids: torch.Tensor, *more: torch.Tensor) -> torch.Tensor:
+        x = self.drop(torch.cat([self.embedding(ids), *more], 2) if more else self.embedding(ids))
+        both = torch.cat([self.towers[0](x)[0], self.towers[1](x.flip(1))[0].flip(1)], 2)
+        return self.dense(self.drop(both))
 
 
 def training(
@@ -47,9 +46,9 @@ def training(
     )
 
     def one_pass() -> float:
-        for x, y in inputs:
+        for batch in inputs:
             optimizer.zero_grad()
-            (value := loss(x, y)).backward()
+            (value := loss(*batch)).backward()
             optimizer.step()
         return value.item()
 
@@ -59,6 +58,18 @@ def training(
 def train(batches: Sequence[Batch]) -> Callable[[], Any]:
     model = Tagger()
     return training(model, lambda x, y: -model.crf(model(x), y, x > 0, "mean"), batches)
+
+
+def default(batches: Sequence[Batch]) -> Callable[[], Any]:
+    """The sizes of rnnzoo's default tagger: 100 filters over characters, casing and dropout."""
+    model, convolution = Tagger(EMBEDDING + 108, 0.4), nn.Conv1d(32, 100, 5, padding=2)
+    letters, casings = nn.Embedding(harness.CHARS, 32), nn.Embedding(harness.CASINGS, 8)
+
+    def loss(x: torch.Tensor, y: torch.Tensor, chars: torch.Tensor, casing: torch.Tensor) -> Any:
+        spelled = convolution(letters(chars.flatten(0, 1)).transpose(1, 2)).max(2)[0].tanh()
+        return -model.crf(model(x, spelled.view(*x.shape, -1), casings(casing)), y, x > 0, "mean")
+
+    return training(nn.ModuleList([model, convolution, letters, casings]), loss, batches)
 
 
 def gru(batches: Sequence[Batch]) -> Callable[[], Any]:
@@ -109,5 +120,5 @@ def beam(batches: Sequence[Batch]) -> Callable[[], Any]:
 
 
 if __name__ == "__main__":
-    jobs = {"train": train, "gru": gru, "tag": tag, "beam": beam}
+    jobs = {"train": train, "default": default, "gru": gru, "tag": tag, "beam": beam}
     harness.main(jobs | {f"crf{count}": partial(crf, count) for count in (17, 72, 400)})

@@ -10,14 +10,13 @@ from contextlib import contextmanager
 from importlib.machinery import PathFinder
 from typing import Any
 
-from rnnzoo.cores import usable_cores
+from rnnzoo.cores import threads_per_operation, usable_cores
 
 
 def choose_threads() -> None:
-    """A recurrent step is too small to share out, so run the two directions side by side."""
-    cores = usable_cores(16)
-    os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(min(cores, 4)))
-    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(max(1, min(cores // 4, 4))))
+    """Run the two directions side by side."""
+    os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(usable_cores(4)))
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(threads_per_operation()))
     # TensorFlow turns oneDNN on only for the newest processors. Its memory pool helps all.
     if platform.machine().lower() in ("x86_64", "amd64"):
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")

@@ -122,9 +122,11 @@ class Recurrence(Layer):
             from rnnzoo.nn import tf_recurrent
 
             cell = self.rnn.cell
-            weights = map(ops.convert_to_tensor, (cell.kernel, cell.recurrent_kernel, cell.bias))
-            kernel = tf_recurrent.lstm if self.cell == "lstm" else tf_recurrent.gru
-            states = kernel(x, *weights, *first)
+            weights = [*map(ops.convert_to_tensor, (cell.kernel, cell.recurrent_kernel, cell.bias))]
+            if self.cell == "lstm":
+                states = tf_recurrent.lstm(x, weights, first, with_c=keep_last)
+            else:
+                states = tf_recurrent.gru(x, *weights, *first)
             shape = (*ops.shape(x)[:2], self.units)
             states = [ops.reshape(state, shape) for state in states]
             outputs = states[0]

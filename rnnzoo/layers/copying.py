@@ -37,7 +37,7 @@ class Copier(Layer):
 
     def target_ids(self, source: Tensor) -> Tensor:
         """`(batch, source)`: what each token is copied as, packed, with -1 under padding."""
-        packing = Packing(ops.not_equal(source, 0))
+        packing = Packing(ops.not_equal(source, 0), keep_width=True)
         source = packing.pack(clipped(source, len(self.table)))
         ids = take_rows(ops.convert_to_tensor(self.table), source)
         own = ops.arange(ops.shape(ids)[1], dtype="int32") + self.target_vocab_size

@@ -115,7 +115,7 @@ class Decoder(Layer):
         states = list(ops.unstack(last, last.shape[1], axis=1))
         if not self.scoring:
             return [], states
-        packing = Packing(mask)
+        packing = Packing(mask, keep_width=True)  # The logits of copying have one column a step.
         memory = packing.pack(memory)
         source = [memory, ops.cast(self.attention.keys(memory), memory.dtype), packing.mask]
         if self.input_feeding:

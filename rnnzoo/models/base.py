@@ -12,7 +12,8 @@ from keras import ops, tree
 from rnnzoo.errors import UserError, shown
 from rnnzoo.format_version import FORMAT_VERSION, check_format
 from rnnzoo.models import adapting, streaming
-from rnnzoo.nn import backend, control, steps
+from rnnzoo.models.trimming import trimmed
+from rnnzoo.nn import backend, control, heap, steps
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.compiling import infer
 
@@ -96,7 +97,10 @@ class ZooModel(keras.Model):
                 batches = list(batches)
                 x = (batch for batch in chain(batches, x))
             adapting.adapt(self, batches)
-        return super().fit(x, y, *args, **kwargs)
+        try:
+            return super().fit(x, y, *args, **kwargs)
+        finally:
+            heap.restore()
 
     def step(self, x: Any, state: Any = None) -> tuple[np.ndarray, np.ndarray]:
         """Read the next piece of each row's sequence. Only a one-way model can.
@@ -122,9 +126,24 @@ class ZooModel(keras.Model):
             if backend.NAME == "tensorflow":
                 self.train_function = steps.fit_function(self, self.train_function)
 
+    @property
+    def distribute_strategy(self) -> Any:
+        strategy = super().distribute_strategy  # Only on TensorFlow is there one.
+        from rnnzoo.nn.tf_feeding import feeding_strategy
+
+        return feeding_strategy(strategy)
+
+    def test_step(self, *args: Any) -> Any:
+        if backend.NAME == "tensorflow":
+            args = (trimmed(self, args[0], isinstance(self, StepModel)),)
+        return steps.scoring_step(self, super().test_step, *args)
+
+    def predict_step(self, *args: Any) -> Any:
+        return steps.scoring_step(self, super().predict_step, *args)
+
     def train_step(self, *args: Any) -> Any:
         if backend.NAME == "tensorflow":
-            return steps.fit_step(self, *args)
+            return steps.fit_step(self, trimmed(self, args[0], isinstance(self, StepModel)))
         return super().train_step(*args)
 
     def get_compile_config(self) -> dict[str, Any]:

@@ -24,7 +24,7 @@ from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import Tensors, scan
 from rnnzoo.nn.packing import Packing, masked, time_major
 
-_BUILT_FROM = (
+BUILT_FROM = (
     *(CharacterEncoder, PaddingMask, Pooling, RecurrentStack, Scaling, SubwordMean, TagHead),
     *(TokenEmbedding, keras.layers.Concatenate, keras.layers.Dense, keras.layers.Dropout),
     keras.layers.InputLayer,
@@ -39,7 +39,7 @@ def why_no_step(model: keras.Model) -> str | None:
         one_way = name.replace("bi", "").removesuffix("_crf")
         mend = f" Build {one_way!r}." if one_way != name else ""
         return f"{name} reads both ways, so it needs a whole sequence and has no step.{mend}"
-    names = {layer.name for layer in model.layers if isinstance(layer, _BUILT_FROM)}
+    names = {layer.name for layer in model.layers if isinstance(layer, BUILT_FROM)}
     if "cell" not in hparams or len(names) < len(model.layers) or not {"encoder", "head"} <= names:
         return (
             f"This {name or 'model'} has no step. That is for the one-way recurrent classifiers "

@@ -220,7 +220,7 @@ class Seq2Seq(StepModel):
             raise UserError("This model has no attention. Build 'attention_seq2seq'.")
 
         def function(source: Tensor, target_in: Tensor) -> Tensor:
-            packing = Packing(ops.not_equal(source, 0))
+            packing = Packing(ops.not_equal(source, 0), keep_width=True)
             weights = weights_of(decoder.forced([target_in, *self.encode(source)])[1], packing.mask)
             weights = ops.transpose(packing.unpack(ops.transpose(weights, (0, 2, 1))), (0, 2, 1))
             return masked(weights, ops.not_equal(target_in, 0))

@@ -47,12 +47,3 @@ def resized(x: Tensor, time: Tensor) -> Tensor:
     cut = tf.slice(wide, [0] * len(x.shape), [-1, time, *[-1] * len(rest)])
     cut.set_shape([x.shape[0], None, *x.shape[2:]])
     return cut
-
-
-def permute_rows(rows: Tensor, order: Tensor, inverse: Tensor) -> Tensor:
-    """Return `rows[order]`, where `order` is a permutation and `inverse` undoes it."""
-    if backend.NAME != "tensorflow" or backend.is_exporting():
-        return take_rows(rows, order)
-    from rnnzoo.nn import tf_sparse
-
-    return tf_sparse.permute_rows(rows, order, inverse)

@@ -57,6 +57,11 @@ def fast_path(dtype: Any) -> bool:
     )
 
 
+def allows_free_sizes() -> bool:
+    """Whether a tensor's size may depend on values at no cost: in TensorFlow's own graphs."""
+    return NAME == "tensorflow" and not is_exporting() and not in_tensorflow_xla()
+
+
 def compiles_each_shape() -> bool:
     """Whether every new batch shape costs a compilation, so that shapes should be few."""
     return NAME == "jax"

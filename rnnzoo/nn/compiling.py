@@ -28,14 +28,14 @@ def infer(model: keras.Model, key: Hashable, function: Callable[..., Any], *arra
     """Call a function of `model` on arrays, compiling it the first time that `key` is seen."""
     with _tracing:
         kept = vars(model).setdefault("_rnnzoo_functions", _Cache()).by_key
-        run = kept[key] = kept.pop(key, None) or compiled(function, model.variables)
+        run = kept[key] = kept.pop(key, None) or compiled(function, model)
         if len(kept) > MAX_KEPT:
             kept.popitem(last=False)
     return run(*arrays)
 
 
-def compiled(function: Callable[..., Any], variables: Tensors = ()) -> Callable[..., Any]:
-    """Compile an inference function that reads `variables`. It takes and returns NumPy arrays.
+def compiled(function: Callable[..., Any], model: keras.Model | None = None) -> Callable[..., Any]:
+    """Compile an inference function that reads `model`. It takes and returns NumPy arrays.
 
     TensorFlow traces it once, for any size of the first two axes (batch and time).
     """
@@ -43,16 +43,21 @@ def compiled(function: Callable[..., Any], variables: Tensors = ()) -> Callable[
     if backend.NAME == "tensorflow":
         import tensorflow as tf
 
+        from rnnzoo.nn import tf_threads
+
         traces: list[Any] = []
 
         def run(*arguments: Any) -> Any:
             with _tracing:
                 if not traces:
-                    traces.append(traced(function, loose_specs(arguments)))
+                    trace = traced(function, specs := loose_specs(arguments))
+                    traces.append(tf_threads.adapted(model, trace, specs) if model else trace)
             return traces[0](*tree.map_structure(tf.constant, arguments))
 
     elif backend.NAME == "jax":
         import jax
+
+        variables = model.variables if model else []
 
         @jax.jit
         def stateless(values: Tensors, arguments: Any) -> Any:

@@ -17,13 +17,16 @@ def scan(
     carry: Tensors,
     inputs: Tensors,
     reverse: bool = False,
+    differentiated: bool = True,
 ) -> tuple[Tensors, Tensors]:
     """Run `carry, outputs = step(carry, slices)` along axis 0 of `inputs`, and stack the outputs.
 
     Unlike `keras.ops.scan` on TensorFlow, the outputs may differ from the carry in shape and dtype.
+    A loop that is not `differentiated` reads its inputs without a copy. The time for its gradient
+    would grow with the square of the length.
     """
     if backend.NAME == "tensorflow":
-        return _tensorflow_scan(step, carry, inputs, reverse)
+        return _tensorflow_scan(step, carry, inputs, reverse, differentiated)
 
     def listed(carry: Tensors, slices: Tensors) -> tuple[Tensors, Tensors]:
         carry, outputs = step(carry, slices)
@@ -48,12 +51,15 @@ def _shaped(x: Tensor, shape: Any) -> Tensor:
 
 
 def _tensorflow_scan(
-    step: Callable[..., Any], carry: Tensors, inputs: Tensors, reverse: bool
+    step: Callable[..., Any], carry: Tensors, inputs: Tensors, reverse: bool, differentiated: bool
 ) -> tuple[Tensors, Tensors]:
     import tensorflow as tf
 
     length = tf.shape(inputs[0])[0]
-    readers = [tf.TensorArray(x.dtype, length).unstack(x).read for x in inputs]
+    readers = [
+        tf.TensorArray(x.dtype, length).unstack(x).read if differentiated else x.__getitem__
+        for x in inputs
+    ]
 
     def advance(count: Tensor, carry: Tensors) -> tuple[Tensor, Tensors, Tensors]:
         time = length - 1 - count if reverse else count
@@ -75,7 +81,8 @@ def _tensorflow_scan(
         lambda count, *_: count < length,
         body,
         (1, list(carry), list(map(stack_with, outputs))),
-        maximum_iterations=length,  # XLA sizes the gradient's buffers with it.
+        # XLA sizes the gradient's buffers with it. Elsewhere it is one more test at each step.
+        maximum_iterations=None if backend.allows_free_sizes() else length,
         parallel_iterations=1,
     )
     return carry, [stack.stack() for stack in stacks]

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import keras
 import numpy as np
 from keras import ops, tree
 
-from rnnzoo.nn import backend
+from rnnzoo.nn import backend, heap
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.compiling import loose_specs, traced
 from rnnzoo.nn.replicas import Replicas
@@ -51,27 +52,45 @@ def fit_function(model: keras.Model, stock: Callable[[Any], Any]) -> Callable[[A
     """
     import tensorflow as tf
 
-    one_device = (
-        model.distribute_strategy is tf.distribute.get_strategy()
-        and not tf.distribute.has_strategy()
-    )
-    if not one_device or model.run_eagerly or model.jit_compile or model.steps_per_execution != 1:
+    from rnnzoo.nn import tf_threads
+    from rnnzoo.nn.tf_feeding import WithoutAutotuning
+
+    has_no_strategy = isinstance(model.distribute_strategy, WithoutAutotuning)
+    if (
+        not has_no_strategy
+        or model.run_eagerly
+        or model.jit_compile
+        or model.steps_per_execution > 1
+    ):
         return stock
-    traces: dict[str, Any] = {}
-    last_specs, trace = None, None
+    by_signature: dict[str, Any] = {}
+    by_iterator: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
     def step(iterator: Any) -> Any:
-        nonlocal last_specs, trace
-        specs = iterator.element_spec if isinstance(iterator, tf.data.Iterator) else None
-        if specs is not last_specs:  # It is the same object for all of an iterator's steps.
-            last_specs, trace = specs, None
-            if all(isinstance(spec, tf.TensorSpec) for spec in tf.nest.flatten(specs)):
-                trace = traces[str(specs)] = traces.get(str(specs)) or traced(
-                    model.train_step, [specs]
-                )
-        return stock(iterator) if trace is None else trace(next(iterator))
+        if not isinstance(iterator, tf.data.Iterator):
+            return stock(iterator)
+        if trace := by_iterator.get(iterator):
+            return trace(next(iterator))
+        specs = iterator.element_spec
+        if not all(isinstance(spec, tf.TensorSpec) for spec in tf.nest.flatten(specs)):
+            return stock(iterator)
+        if str(specs) not in by_signature:
+            trace = traced(model.train_step, [specs])
+            by_signature[str(specs)] = tf_threads.adapted(model, trace, [specs])
+        by_iterator[iterator], batch = by_signature[str(specs)], next(iterator)
+        heap.keep_freed_blocks()  # Only now has TensorFlow met any generator.
+        return by_iterator[iterator](batch)
 
     return step
+
+
+def scoring_step(model: keras.Model, stock: Callable[..., Any], *args: Any) -> Any:
+    """Keras's `stock` step of `evaluate` or `predict`, with the threads that suit it."""
+    if backend.NAME != "tensorflow":
+        return stock(*args)
+    from rnnzoo.nn import tf_threads
+
+    return tf_threads.in_graph(model, stock, *args)
 
 
 class TrainStep:
@@ -79,11 +98,13 @@ class TrainStep:
 
     Attributes:
         gradients: On TensorFlow, the last step's gradients by weight path, from the first replica.
+        graph: On TensorFlow, the graph of a step, once one has been taken.
     """
 
     def __init__(self, model: keras.Model, replicas: Replicas) -> None:
         self._model, self._replicas = model, replicas
         self._function: Any = None
+        self.graph: Any = None
         self.gradients: dict[str, Tensor] = {}
         with replicas.scope():
             if not model.optimizer.built:
@@ -95,16 +116,14 @@ class TrainStep:
             return float(self._model.train_on_batch(x, y, weights, return_dict=True)["loss"])
         import tensorflow as tf
 
+        from rnnzoo.nn import tf_threads
+
         arguments = ((x, y, weights), np.array(learning_rate, "float32"))
         if self._function is None:
-            self._function = traced(self._on_all_replicas, loose_specs(arguments))
+            trace = traced(self._on_all_replicas, specs := loose_specs(arguments))
+            self._function, self.graph = tf_threads.adapted(self._model, trace, specs), trace.graph
         loss, self.gradients = self._function(*tree.map_structure(tf.constant, arguments))
         return float(loss)
-
-    @property
-    def graph(self) -> Any:
-        """The TensorFlow graph of a step, once one has been taken."""
-        return self._function and self._function.graph
 
     def _on_all_replicas(self, batch: Any, learning_rate: Tensor) -> Any:
         self._model.optimizer.learning_rate = learning_rate

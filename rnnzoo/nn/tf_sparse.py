@@ -37,8 +37,14 @@ def _take(table: Tensor, ids: Tensor) -> Tensors:
 
 
 @traced_once
-def _permute(rows: Tensor, order: Tensor, inverse: Tensor) -> Tensors:
-    return tf.gather(rows, order), lambda d: (tf.gather(d, inverse), None, None)
+def _move(rows: Tensor, origins: Tensor, destinations: Tensor) -> Tensors:
+    def gathered(x: Tensor, places: Tensor) -> Tensor:
+        """Zeros are written in place, which is several times as quick as a mask over all rows."""
+        found, gaps = tf.gather(x, tf.maximum(places, 0)), tf.where(places < 0)
+        zeros = tf.zeros(tf.concat([tf.shape(gaps)[:1], tf.shape(x)[1:]], axis=0), x.dtype)
+        return tf.tensor_scatter_nd_update(found, gaps, zeros)
+
+    return gathered(rows, origins), lambda d: (gathered(d, destinations), None, None)
 
 
 def take(table: Tensor, ids: Tensor) -> Tensor:
@@ -46,11 +52,9 @@ def take(table: Tensor, ids: Tensor) -> Tensor:
     return tf.ensure_shape(_take(table, ids), [*ids.shape, *table.shape[1:]])
 
 
-def permute_rows(rows: Tensor, order: Tensor, inverse: Tensor) -> Tensor:
-    """`rows[order]`, whose gradient is another permutation."""
-    if not rows.dtype.is_floating:
-        return tf.gather(rows, order)
-    return tf.ensure_shape(_permute(rows, order, inverse), rows.shape)
+def move_rows(rows: Tensor, origins: Tensor, destinations: Tensor) -> Tensor:
+    """`rows[origins]`, with zeros for -1. `destinations` are the places in it of `rows`, or -1."""
+    return tf.ensure_shape(_move(rows, origins, destinations), [*origins.shape, *rows.shape[1:]])
 
 
 def used_rows(gradient: Tensor) -> tuple[Tensor, Tensor | None]:

@@ -1,0 +1,58 @@
+"""Leaving out the last columns of a batch where every row has only padding.
+
+`fit` cuts its batches from one array, which is as wide as the longest row of all the data.
+"""
+
+from typing import Any
+
+import keras
+from keras import ops, tree
+
+from rnnzoo.layers.decoder import Decoder
+from rnnzoo.models.streaming import BUILT_FROM
+from rnnzoo.nn import backend
+from rnnzoo.nn.backend import Tensor
+
+
+def trimmed(model: keras.Model, data: Any, has_step_labels: bool) -> Any:
+    """The same batch for a recurrent model of `build`. Any other may depend on the width."""
+    is_built = "cell" in model.recipe.hparams and all(
+        isinstance(layer, (*BUILT_FROM, Decoder)) for layer in model.layers
+    )
+    if not is_built or not backend.allows_free_sizes():
+        return data
+    x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
+    if y is None or not _fits(x, model.input) or has_step_labels and len(y.shape) < 2:
+        return data  # The model says what is wrong.
+    if isinstance(x, list | tuple):
+        source, target_in = x
+        spare = _spare_columns(ops.not_equal(target_in, 0))
+        x = _cut(source, _spare_columns(ops.not_equal(source, 0))), _cut(target_in, spare)
+    else:
+        spare = _spare_columns(model.get_layer("mask")(x["tokens"] if isinstance(x, dict) else x))
+        x = tree.map_structure(lambda part: _cut(part, spare), x)
+    return keras.utils.pack_x_y_sample_weight(x, _cut(y, spare) if has_step_labels else y, weights)
+
+
+def _fits(x: Any, inputs: Any) -> bool:
+    """Whether `x` has the layout of the model's inputs."""
+
+    def ranks(parts: Any) -> Any:
+        found = tree.map_structure(lambda part: len(part.shape), parts)
+        return list(found) if isinstance(found, tuple) else found
+
+    return all(map(ops.is_tensor, tree.flatten(x))) and ranks(x) == ranks(inputs)
+
+
+def _spare_columns(mask: Tensor) -> Tensor:
+    """At least one column is kept."""
+    columns_after = ops.flip(ops.arange(ops.shape(mask)[1], dtype="int32"))
+    all_but_one = ops.maximum(ops.shape(mask)[1] - 1, 0)
+    return ops.min(
+        ops.where(ops.any(mask, axis=0), columns_after, all_but_one), initial=all_but_one
+    )
+
+
+def _cut(x: Tensor, spare: Tensor) -> Tensor:
+    """Counting from the end, arrays that differ in width still do, and are refused."""
+    return x[:, : ops.maximum(ops.shape(x)[1] - spare, 0)]
