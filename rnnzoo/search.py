@@ -12,13 +12,22 @@ from rnnzoo.nn.control import Tensors, shrinking_loop, while_loop
 
 PAD, UNKNOWN, START, END = range(4)
 IMPOSSIBLE = -1e30
-_BLOCK = 64
+_BLOCK = 32
+_SAFE_LOG = 50  # Far from where float32 overflows, or loses a term that counts.
 _KEPT_SHARE = 0.8  # Finished rows are dropped once no more than this share goes on.
 
 Step = Callable[..., tuple[Tensor, Tensors]]
 """Maps `(batch, beam)` tokens, `(batch, beam, ...)` states and any context to logits and states."""
-Offers = Callable[..., tuple[Tensor, Tensor]]
-"""Maps logits, the time and a row's own arrays to some `(batch, beam, k)` logits and their ids."""
+Offers = Callable[..., "_Offer"]
+"""Maps logits, a function from them to whole sequences' scores, the time and a row's own arrays."""
+
+
+class _Offer(NamedTuple):
+    """The tokens that may come next, in groups that each follow one of the beam's sequences."""
+
+    parents: Tensor  # (batch, groups)
+    words: Tensor  # (batch, groups, size)
+    logits: Tensor  # (batch, groups, size)
 
 
 class Found(NamedTuple):
@@ -53,11 +62,7 @@ def nbest(
         context: All other `(batch, ...)` tensors that `step` reads. If it is given, they are its
             further arguments, and rows that have finished are dropped from the batch.
     """
-
-    def offers(logits: Tensor, _: Tensor) -> tuple[Tensor, Tensor]:
-        return _top_k(logits, beam_size + 2)  # Two of them may be the padding and the start.
-
-    ids, scores = _search(step, states, context, limits, width, beam_size, offers)
+    ids, scores = _search(step, states, context, limits, width, beam_size, _best_blocks)
     exists = ops.logical_not(scores < IMPOSSIBLE / 2)
     lengths = ops.sum(ops.cast(ids > 0, "float32"), axis=2) + 1
     ranked = ops.where(scores > IMPOSSIBLE / 2, scores / lengths**length_penalty, IMPOSSIBLE)
@@ -85,7 +90,7 @@ def sample(
     scores are the model's own, whatever the temperature.
     """
 
-    def offers(logits: Tensor, time: Tensor, draws: Tensor) -> tuple[Tensor, Tensor]:
+    def offers(logits: Tensor, _: Any, time: Tensor, draws: Tensor) -> _Offer:
         ids = ops.arange(ops.shape(logits)[2], dtype="int32")
         legal = ops.where(_is_reserved(ids), IMPOSSIBLE, logits)
         gaps = legal - ops.max(legal, axis=2, keepdims=True)
@@ -94,7 +99,7 @@ def sample(
         place = ops.take(draws, time, axis=1)[:, None, None] * sums[..., -1:] * (1 - 1e-6)
         word = ops.sum(ops.cast(sums <= place, "int32"), axis=2, keepdims=True)
         word = ops.minimum(word, ids[-1])
-        return ops.take_along_axis(logits, word, axis=2), word
+        return _Offer(ops.zeros_like(word[..., 0]), word, ops.take_along_axis(logits, word, axis=2))
 
     ids, scores = _search(step, states, context, limits, ops.shape(draws)[1] - 1, 1, offers, draws)
     return Found(ops.where(ops.isnan(scores), -1, ids[:, 0]), scores[:, 0])
@@ -111,49 +116,65 @@ def _of_beams(x: Tensor, beams: Tensor) -> Tensor:
     return take_rows(ops.reshape(x, (batch * size, *rest)), rows + beams)
 
 
-def _top_k(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """The `k` best of `(batch, beam, words)`, and their places. Any too many are impossible.
+def _best_blocks(logits: Tensor, totals: Callable[[Tensor], Tensor], _: Tensor) -> _Offer:
+    """The blocks of words with the highest maxima, which are much quicker to find than an order.
 
-    They lie in the `k` blocks with the highest maxima, and maxima are much quicker than sorting.
+    They hold the best words. Twice as many are taken, since each first block has reserved ids.
     """
-    batch, beam, size = ops.shape(scores)
-    if isinstance(size, int) and size <= 2 * k * _BLOCK:
-        values, places = ops.top_k(scores, min(k, size))
-        return values, ops.cast(places, "int32")
-    # A block size that divides the vocabulary spares a copy of all the scores.
-    sizes = range(_BLOCK, _BLOCK // 4, -1) if isinstance(size, int) else ()
+    batch, beam, size = ops.shape(logits)
+    # A block size that divides the vocabulary spares a copy of all the logits.
+    sizes = range(_BLOCK, _BLOCK // 2, -1) if isinstance(size, int) and size > _BLOCK else ()
     block = next((each for each in sizes if size % each == 0), None)
     if block is None:
         block = _BLOCK
-        filler = ops.full((batch, beam, -size % block + k * block), IMPOSSIBLE, "float32")
-        scores = ops.concatenate([scores, filler], axis=2)
-    blocks = ops.reshape(scores, (batch * beam, ops.shape(scores)[2] // block, block))
-    best = ops.cast(ops.top_k(ops.max(blocks, axis=2), k)[1], "int32")
-    values, places = ops.top_k(ops.reshape(_of_beams(blocks, best), (batch * beam, k * block)), k)
-    places = ops.cast(places, "int32")
-    places = _of_beams(best, places // block) * block + places % block
-    return ops.reshape(values, (batch, beam, k)), ops.reshape(places, (batch, beam, k))
+        filler = ops.full((batch, beam, -size % block + block), IMPOSSIBLE, "float32")
+        logits = ops.concatenate([logits, filler], axis=2)
+    count = ops.shape(logits)[2] // block
+    blocks = ops.reshape(logits, (batch, beam * count, block))
+    maxima = totals(ops.reshape(ops.max(blocks, axis=2), (batch, beam, count)))
+    best = ops.cast(ops.top_k(ops.reshape(maxima, (batch, beam * count)), 2 * beam)[1], "int32")
+    words = (best % count * block)[..., None] + ops.arange(block, dtype="int32")
+    return _Offer(best // count, words, _of_beams(blocks, best))
+
+
+def _log_sums(logits: Tensor) -> Tensor:
+    """`logsumexp`, without its two passes for the maximum where the sums are in range anyway."""
+    plain = ops.log(ops.sum(ops.exp(logits), axis=2))
+    in_range = ops.abs(plain) < _SAFE_LOG
+    return ops.cond(
+        ops.all(in_range),
+        lambda: plain,
+        lambda: ops.where(in_range, plain, ops.logsumexp(logits, axis=2)),
+    )
 
 
 def _advanced(
-    logits: Tensor, offered: Tensors, must_end: Tensor, scores: Tensor, ended: Tensor
+    logits: Tensor, offers: Offers, must_end: Tensor, scores: Tensor, ended: Tensor
 ) -> Tensors:
     """Choose the next beam among all that is offered: its scores, parents and tokens."""
-    (gains, words), (batch, beam_size) = offered, ops.shape(scores)
-    log_z = ops.logsumexp(logits, axis=2)[..., None]
+    batch, beam_size = ops.shape(scores)
+    log_z, stops = _log_sums(logits), ops.logical_or(ended, must_end[:, None])
+    going_on = ops.where(stops, IMPOSSIBLE, scores)
+    offer = offers(logits, lambda some: going_on[..., None] + (some - log_z[..., None]))
+    before, parents_log_z = (_of_beams(x, offer.parents)[..., None] for x in (going_on, log_z))
+    longer = ops.where(
+        _is_reserved(offer.words), IMPOSSIBLE, before + (offer.logits - parents_log_z)
+    )
     # A sequence that has ended offers itself again, and one at its limit only the end.
-    stops = ops.logical_or(ended, must_end[:, None])[..., None]
-    ending = ops.where(ended[..., None], 0.0, logits[..., END : END + 1] - log_z)
-    gains = ops.where(ops.logical_or(stops, _is_reserved(words)), IMPOSSIBLE, gains - log_z)
-    gains = ops.concatenate([ops.where(stops, ending, IMPOSSIBLE), gains], axis=2)
-    words = ops.concatenate([ops.full_like(words[..., :1], END), words], axis=2)
-    size = ops.shape(gains)[2]
-    candidates = ops.reshape(scores[..., None] + gains, (batch, beam_size * size))
-    scores, best = ops.top_k(candidates, beam_size)
+    ending = scores + ops.where(ended, 0.0, logits[..., END] - log_z)
+
+    def with_endings(endings: Tensor, offered: Tensor) -> Tensor:
+        _, groups, size = ops.shape(offered)
+        return ops.concatenate([endings, ops.reshape(offered, (batch, groups * size))], axis=1)
+
+    themselves = ops.zeros_like(scores, "int32") + ops.arange(beam_size, dtype="int32")
+    parents = with_endings(themselves, offer.parents[..., None] + ops.zeros_like(offer.words))
+    words = with_endings(ops.full_like(themselves, END), offer.words)
+    new, best = ops.top_k(with_endings(ops.where(stops, ending, IMPOSSIBLE), longer), beam_size)
     best = ops.cast(best, "int32")
-    broken = ops.isnan(ops.sum(candidates, axis=1, keepdims=True))
-    tokens = _of_beams(ops.reshape(words, (batch, beam_size * size)), best)
-    return ops.where(broken, np.float32("nan"), scores), best // size, tokens
+    is_sound = ops.logical_and(ops.logical_or(ended, ops.isfinite(log_z)), ~ops.isnan(scores))
+    new = ops.where(ops.all(is_sound, axis=1, keepdims=True), new, np.float32("nan"))
+    return new, _of_beams(parents, best), _of_beams(words, best)
 
 
 def _search(
@@ -180,8 +201,9 @@ def _search(
             ended, tokens, *before = loop
             logits, after = step(tokens, before, *read)
             logits = ops.cast(logits, "float32")
-            offered = offers(logits, time, *own)
-            scores, parents, tokens = _advanced(logits, offered, time >= limits, scores, ended)
+            scores, parents, tokens = _advanced(
+                logits, lambda *both: offers(*both, time, *own), time >= limits, scores, ended
+            )
             ended = ops.logical_or(ops.equal(tokens, END), ops.logical_not(scores > IMPOSSIBLE / 2))
             written = ops.where(ended, PAD, tokens)[..., None]
             ids = ops.where(ops.equal(places, time), written, _of_beams(ids, parents))

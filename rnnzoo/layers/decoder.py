@@ -162,11 +162,17 @@ class Decoder(Layer):
         source = Memory(*parts)
         if not self.copies:
             x, _, states = self._advance(self.embedding(tokens), states, source)
-            return self.projection(x), states
+            return self._step_logits(x), states
         follows = longest(runs := longer_runs(states[-1], tokens, source.copies))
         x, scores, states = self._advance(self._input(tokens, follows, source), states[:-1], source)
         copied = self._copied(x, scores, follows, source)
-        return self.copier.by_id(self.projection(x), copied, source.copies), [*states, runs]
+        return self.copier.by_id(self._step_logits(x), copied, source.copies), [*states, runs]
+
+    def _step_logits(self, x: Tensor) -> Tensor:
+        """On flat rows, TensorFlow adds the bias inside the product."""
+        batch, beam, _ = ops.shape(x)
+        logits = self.projection(ops.reshape(x, (batch * beam, self.units)))
+        return ops.reshape(logits, (batch, beam, self.vocab_size))
 
     def _input(self, tokens: Tensor, follows: Tensor | None, source: Memory) -> Tensor:
         if follows is None:

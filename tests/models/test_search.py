@@ -147,9 +147,11 @@ def test_attention_covers_only_real_tokens():
 
 
 @pytest.mark.all_backends
-def test_a_large_vocabulary_gives_the_beam_of_a_plain_search():
-    size, beam, steps = 1000, 3, 4
+@pytest.mark.parametrize(("size", "offset"), [(1000, 0), (997, 200), (64, -200)])
+def test_a_large_vocabulary_gives_the_beam_of_a_plain_search(size, offset):
+    beam, steps = 3, 4
     table = log_softmax(np.random.default_rng(0).normal(size=(size, size)) * 3, axis=1)
+    table[:, [0, START]] = 1  # The likeliest ids are never written.
     table[:, END] -= 99  # No sequence ends before the limit.
     table = log_softmax(table, axis=1).astype("float32")
     kept = [(0.0, [START])]
@@ -160,7 +162,7 @@ def test_a_large_vocabulary_gives_the_beam_of_a_plain_search():
     score, wanted = max((score + table[s[-1], END], s[1:]) for score, s in kept)
 
     def step(tokens, states):
-        return ops.take(table, tokens, axis=0), states
+        return ops.take(table, tokens, axis=0) + offset, states
 
     found = array(beam_search(step, [], tensors(np.array([steps], "int32")), steps, beam))
-    assert found.ids[0].tolist() == wanted and found.scores[0] == pytest.approx(score)
+    assert found.ids[0].tolist() == wanted and found.scores[0] == pytest.approx(score, abs=1e-3)
