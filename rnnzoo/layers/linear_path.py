@@ -95,7 +95,11 @@ class Blend(Layer):
         logits = outputs if self.link == "linear" else ops.log(outputs + TINY)
         if self.link == "sigmoid":
             logits -= ops.log(ops.maximum(1 - outputs, 1e-7))
-        return keras.activations.get(self.link)(sum(scores, logits * self.share + self.bias))
+        return keras.activations.get(self.link)(self.blended(logits, scores))
+
+    def blended(self, logits: Tensor, scores: Tensors) -> Tensor:
+        """The new logits, from the network's own."""
+        return sum(scores, logits * self.share + self.bias)
 
     def compute_output_shape(self, shapes: Any) -> Shape:
         return shapes[0]

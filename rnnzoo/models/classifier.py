@@ -8,11 +8,12 @@ from keras import ops, tree
 
 from rnnzoo.errors import UserError
 from rnnzoo.layers.base import serializable
+from rnnzoo.layers.linear_path import Blend
 from rnnzoo.layers.scaling import TargetScaling
 from rnnzoo.models.adapting import MISSING_TARGET
 from rnnzoo.models.base import ZooModel, refuse_class_weight
 from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import require
+from rnnzoo.nn.control import Tensors, require
 from rnnzoo.nn.id_checks import clipped, require_range
 
 HUBER_WIDTH = 0.5
@@ -58,10 +59,10 @@ class ExampleModel(ZooModel):
 
 
 class _LastCall(threading.local):
-    """What a model last gave on this thread, and its head's input. Keras does not track it."""
+    """What a model last gave on this thread, out of sight of Keras's tracking."""
 
     probabilities: Tensor = None
-    hidden: Tensor = None
+    taps: Tensors = ()  # The head's input, and any scores that are blended in.
 
 
 class ProbabilityModel(ExampleModel):
@@ -72,16 +73,20 @@ class ProbabilityModel(ExampleModel):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        head, tapped = self.layers[-1], None
+        head, blend, tapped = self.layers[-1], None, None
+        if isinstance(head, Blend):
+            heads = (layer for layer in self.layers if layer.name == "head")
+            head, blend = next(heads, None), head
         if isinstance(head, keras.layers.Dense):
-            tapped = keras.Model(self.input, [self.outputs[0], head.input])
-        self.__dict__.update(_last_call=_LastCall(), _head=head, _tapped=tapped)
+            scores = blend.input[1:] if blend else []
+            tapped = keras.Model(self.input, [self.outputs[0], head.input, *scores])
+        self.__dict__.update(_last_call=_LastCall(), _head=head, _blend=blend, _tapped=tapped)
 
     def call(self, inputs: Any, training: Any = None, mask: Any = None) -> Tensor:
         if self._tapped is None:
             return super().call(inputs, training=training, mask=mask)
         last = self._last_call
-        last.probabilities, last.hidden = self._tapped.call(inputs, training=training, mask=mask)
+        last.probabilities, *last.taps = self._tapped.call(inputs, training=training, mask=mask)
         return last.probabilities
 
     def logits_of(self, probabilities: Tensor) -> Tensor:
@@ -91,7 +96,9 @@ class ProbabilityModel(ExampleModel):
             return head.logits_of(probabilities)
         if probabilities is not last.probabilities:
             return self.inverse_link(probabilities)
-        return ops.matmul(ops.cast(last.hidden, head.compute_dtype), head.kernel) + head.bias
+        hidden, *scores = last.taps
+        logits = ops.matmul(ops.cast(hidden, head.compute_dtype), head.kernel) + head.bias
+        return self._blend.blended(logits, scores) if self._blend else logits
 
     def inverse_link(self, probabilities: Tensor) -> Tensor:
         return ops.log(probabilities + 1e-30)
