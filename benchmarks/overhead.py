@@ -22,7 +22,7 @@ from rnnzoo.data.named import fetch  # noqa: E402
 from rnnzoo.features.batching import length_batches  # noqa: E402
 from rnnzoo.tasks.options import TaskOptions  # noqa: E402
 from rnnzoo.training.board.observer import Board  # noqa: E402
-from rnnzoo.training.dataset import Dataset  # noqa: E402
+from rnnzoo.training.dataset import Dataset, StandIns  # noqa: E402
 from rnnzoo.training.loop import Loop  # noqa: E402
 
 FOLDER = WORK / "overhead"
@@ -64,7 +64,7 @@ def main() -> None:
     pipeline_seconds = json.loads((FOLDER / "metrics.json").read_text())["seconds"]
     examples = read(fetch(DATA).train, "tagging").examples
     sentences = pipeline.sentences(examples)
-    dataset = Dataset(pipeline, sentences, pipeline.task.targets(examples, sentences), 0, 0)
+    dataset = Dataset(pipeline, sentences, pipeline.task.targets(examples, sentences), StandIns())
     lengths = np.array(list(map(len, sentences)))
     batches = [dataset.batch(rows) for rows in length_batches(lengths, 32, 8192)]
     tokens = int(lengths.sum())

@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 import time
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,7 @@ import numpy as np
 import rnnzoo
 from benchmarks import baselines
 from benchmarks.corpora import examples_of, pairs, set_aside, work_file, written
-from benchmarks.reporting import print_markdown
+from benchmarks.reporting import RNNZOO, WORK, flags, print_markdown
 from benchmarks.runs import Run, main, minutes, spread
 from rnnzoo.data.named import fetch
 from rnnzoo.registry import entry_of
@@ -196,6 +198,21 @@ def translation() -> None:
     print_markdown("Samples", ("Source", "Reference", *runs), rows)
 
 
+def tuning() -> None:
+    """The defaults against a search of 20 minutes, with a worker on each core."""
+    defaults = Run(CRF, data="wnut17")
+    rows = [("Defaults", 1, spread([defaults], "dev"), spread([defaults]))]
+    folder = WORK / "tuning"
+    if not (folder / "metrics.json").exists():
+        command = [*RNNZOO, "tune", CRF, "--out", str(folder), "--minutes", "20", "--workers", "2"]
+        settings = {"data": "wnut17", "word_dropout": "{min: 0.0, max: 0.5}"}
+        subprocess.run([*command, *flags(settings)], check=True, stdout=sys.stderr)
+    found = json.loads((folder / "metrics.json").read_text(encoding="utf-8"))
+    done = sum(trial["status"] == "done" for trial in found["trials"])
+    rows.append(("Search", done, *(f"{found[split]['f1']:.2f}" for split in ("dev", "test"))))
+    print_markdown("Tuning on wnut17", ("Run", "Trials", "Dev F1", "Test F1"), rows)
+
+
 def int8() -> None:
     rows = []
     for data in ("ncbi_disease", "snips", "ud_en_ewt", "uner_zh_gsdsimp", "banking77"):
@@ -220,6 +237,7 @@ if __name__ == "__main__":
             lazy,
             classifiers,
             translation,
+            tuning,
             int8,
         ],
     )

@@ -102,4 +102,5 @@ def _fits(y: Tensor, scores: Scores) -> Tensor:
     y = y if is_partial(y, emissions) else step_labels(y, emissions)
     # Zero, but it carries the check into the graph.
     same = require_same_steps(y, emissions, ops.zeros((), emissions.dtype))
-    return fitting_tags(y, emissions.shape[2], scores["mask"], emissions.dtype) + same
+    mask = ops.logical_and(scores["mask"], ops.equal(same, 0))  # So that the check speaks first.
+    return fitting_tags(y, emissions.shape[2], mask, emissions.dtype) + same

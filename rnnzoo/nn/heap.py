@@ -46,8 +46,9 @@ def keep_freed_blocks() -> None:
 
 
 def restore() -> None:
-    """Put back the limit that TensorFlow had fixed."""
+    """Put back the limit that TensorFlow had fixed, and give back what was kept."""
     if _raised.is_set() and (library := _glibc()):
         _raised.clear()
         library.mallopt(_MMAP_THRESHOLD, _FIXED)
         library.mallopt(_TRIM_THRESHOLD, _FIXED)
+        library.malloc_trim(0)

@@ -99,7 +99,8 @@ def _moved(x: Tensor, origins: Tensor, destinations: Tensor) -> Tensor:
     """Rearrange the first two axes as `origins` has them, with zeros where that is -1."""
     first, second, *rest = ops.shape(x)
     rows, flat = ops.reshape(x, (first * second, *rest)), ops.reshape(origins, (-1,))
-    if backend.allows_free_sizes() and keras.backend.is_float_dtype(rows.dtype):
+    has_floats = keras.backend.is_float_dtype(rows.dtype) and 0 not in tuple(rows.shape[1:])
+    if has_floats and backend.allows_free_sizes():
         from rnnzoo.nn import tf_sparse
 
         rows = tf_sparse.move_rows(rows, flat, ops.reshape(destinations, (-1,)))

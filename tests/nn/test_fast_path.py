@@ -60,6 +60,24 @@ def test_losses_and_gradients_are_equal(name, hparams, x, y):
         np.testing.assert_allclose(fast, portable, rtol=1e-4, atol=1e-5)
 
 
+@pytest.mark.parametrize("time", [1, 7])
+def test_spare_units_change_no_state_and_no_gradient(time):
+    stack = rnnzoo.layers.StackedBiLSTM(128, 1, learn_initial_state=True, return_state=True)
+    x, mask = tensors([RNG.normal(size=(5, time, 3)).astype("float32"), IDS[:, :time] > 0])
+    stack(x, mask=mask)
+    stack.set_weights([RNG.normal(size=w.shape) * 0.1 for w in stack.get_weights()])
+
+    def states_and_gradients():
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            states = stack(x, mask=mask)
+            loss = sum(tf.reduce_sum(tf.sin(each)) for each in states)
+        return [*states, *tape.gradient(loss, [x, *stack.trainable_weights])]
+
+    for fast, portable in zip(*both_paths(states_and_gradients), strict=True):
+        np.testing.assert_allclose(fast, portable, rtol=1e-4, atol=1e-5)
+
+
 @pytest.mark.parametrize("scale", [1.0, 20.0, 60.0, 500.0])
 def test_the_crf_is_equal_at_any_scale(scale):
     case = problem(0, scale, "BIOES")

@@ -2,6 +2,7 @@ import gc
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -106,11 +107,14 @@ def test_no_trial_keeps_its_model_or_its_graph_alive(monkeypatch):
     assert [reference() for reference in alive] == [None] * 4
 
 
-def started(tmp_path, *more):
-    data = written(tmp_path / "train.tsv", "classification", 600)
+def started(tmp_path, *more, **variables):
+    if not (data := tmp_path / "train.tsv").exists():
+        written(data, "classification", 600)
     command = [*COMMAND, "tune", "slp", "--train", data, "--out", tmp_path / "run", "--trials", "4"]
     command += ["--set", "epochs=8", "--set", "tensorboard=off", *more]
-    return subprocess.Popen(command, env=environment(), stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen(
+        command, env=environment(**variables), stdout=subprocess.PIPE, text=True
+    )
 
 
 def wait_for(process, find):
@@ -146,4 +150,20 @@ def test_workers_survive_a_killed_worker(tmp_path):
         assert search.stdout.read().split()[:2] == ["trials", "rank"] and search.wait() == 0
     records = json.loads((tmp_path / "run" / "trials.json").read_text())
     assert [record["status"] for record in records] == ["done"] * 4
+    assert rnnzoo.load(tmp_path / "run").labels
+
+
+def test_a_chief_by_any_such_name_writes_the_result(tmp_path):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = str(probe.getsockname()[1])
+    oracle = {"KERASTUNER_ORACLE_IP": "127.0.0.1", "KERASTUNER_ORACLE_PORT": port}
+    oracle |= {"no_grpc_proxy": "127.0.0.1"}
+    chief, worker = (
+        started(tmp_path, "--trials", "1", **oracle, KERASTUNER_TUNER_ID=name)
+        for name in ("chief0", "worker0")
+    )
+    with chief, worker:
+        assert "rank" not in worker.stdout.read() and worker.wait() == 0
+        assert "rank" in chief.stdout.read() and chief.wait() == 0
     assert rnnzoo.load(tmp_path / "run").labels
