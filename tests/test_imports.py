@@ -14,6 +14,7 @@ BASE = {
     "declarations",
     "draws",
     "format_version",
+    "target_lengths",
     "terminal",
     "text.schemes",
 }

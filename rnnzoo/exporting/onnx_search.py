@@ -8,8 +8,9 @@ from onnx import TensorProto, helper, numpy_helper
 from rnnzoo.exporting.onnx_decoder import Decoding
 from rnnzoo.exporting.onnx_graph import Graph, Output, Value
 from rnnzoo.exporting.onnx_model import finished
-from rnnzoo.models.translator import MAX_TARGET_TOKENS, Seq2Seq
+from rnnzoo.models.translator import Seq2Seq
 from rnnzoo.search import END, IMPOSSIBLE, PAD, START
+from rnnzoo.target_lengths import MAX_TARGET_TOKENS, SPARE_TOKENS, USUAL_GROWTH
 
 BOOL, FLOAT, INT32, INT64 = (
     TensorProto.BOOL,
@@ -50,7 +51,8 @@ def seq2seq_to_onnx(model: Seq2Seq, search: dict[str, Any], int8: bool) -> Any:
 def _usual_limits(g: Graph, lengths: Value, search: dict[str, Any]) -> Value:
     """`rnnzoo.models.translator.length_limits`."""
     lengths = g("Cast", lengths, to=FLOAT)
-    limits = g("Add", g("Ceil", g("Mul", lengths, float(search.get("growth", 2)))), 10.0)
+    grown = g("Ceil", g("Mul", lengths, float(search.get("growth", USUAL_GROWTH))))
+    limits = g("Add", grown, float(SPARE_TOKENS))
     if "growth" in search:
         limits = g("Min", limits, float(MAX_TARGET_TOKENS))
         limits = g("Where", g("Greater", lengths, 0.0), limits, 0.0)

@@ -21,22 +21,22 @@ from rnnzoo.nn.compiling import infer
 from rnnzoo.nn.id_checks import clipped, require_range, require_same_steps, step_labels
 from rnnzoo.nn.packing import Packing, masked
 from rnnzoo.nn.shapes import rounded_up
+from rnnzoo.target_lengths import MAX_TARGET_TOKENS, SPARE_TOKENS, USUAL_GROWTH
 
 MAX_BEAM_SIZE = 10_000
-MAX_TARGET_TOKENS = 5_000
 _FEWEST_ROWS = 8  # For a thread of their own.
 
 
 def length_limits(lengths: Tensor, growth: float | None = None) -> Tensor:
-    """The most tokens to generate for sources of these lengths: twice as many, and ten more.
+    """The most tokens to generate for sources of these lengths.
 
-    A text pipeline has its own `growth` in place of two. It writes nothing for an empty source, and
+    A text pipeline has its own `growth`. It writes nothing for an empty source, and
     never more than `MAX_TARGET_TOKENS`.
     """
-    if growth is None:
-        return ops.cast(2 * lengths + 10, "int32")
-    limits = ops.minimum(ops.ceil(ops.cast(lengths, "float32") * growth) + 10, MAX_TARGET_TOKENS)
-    return ops.cast(masked(limits, ops.greater(lengths, 0)), "int32")
+    limits = ops.ceil(ops.cast(lengths, "float32") * (growth or USUAL_GROWTH)) + SPARE_TOKENS
+    if growth:
+        limits = masked(ops.minimum(limits, MAX_TARGET_TOKENS), ops.greater(lengths, 0))
+    return ops.cast(limits, "int32")
 
 
 @serializable

@@ -28,8 +28,8 @@ def described(count: int) -> str:
 
 def environment_for(number: int, gpus: int) -> dict[str, str]:
     """Give the process of this number its own `gpus`, in turn, and memory only as it needs it."""
-    names = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
-    names = (names if any(names) else list(map(str, range(gpu_count()))))[: gpu_count()]
+    names, count = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(","), gpu_count()
+    names = names[:count] if any(names) else list(map(str, range(count)))
     places = range(number * gpus, number * gpus + min(gpus, len(names)))
     return {
         "CUDA_VISIBLE_DEVICES": ",".join(names[place % len(names)] for place in places),

@@ -133,6 +133,10 @@ class Task(BaseModel):
         """The hyperparameters and settings that suit `count` examples, for a model that `takes`."""
         return {}
 
+    def variants(self, corpus: Corpus, seed: int) -> Iterator[tuple[int, Example]]:
+        """Made-up examples, each with the row in whose place training may read it."""
+        return iter(())
+
     @abstractmethod
     def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
         """Encode training answers."""

@@ -19,11 +19,13 @@ from rnnzoo.features.batching import Rows
 from rnnzoo.features.vocabulary import holders
 from rnnzoo.features.words import words_of
 from rnnzoo.scoring.sequences import sequence_scores
+from rnnzoo.target_lengths import MAX_TARGET_TOKENS, SPARE_TOKENS, USUAL_GROWTH
 from rnnzoo.tasks.base import Mistake, Targets, Task, Text, appended, joined
 from rnnzoo.tasks.network import BATCH_ROWS, DivergedError, Network
 from rnnzoo.tasks.options import MAX_BEAM_SIZE, TaskOptions
+from rnnzoo.tasks.renaming import renamed
 from rnnzoo.tasks.results import Result
-from rnnzoo.tasks.seq2seq_options import MAX_TARGET_TOKENS, Seq2SeqOptions
+from rnnzoo.tasks.seq2seq_options import Seq2SeqOptions
 from rnnzoo.tasks.seq2seq_sizes import defaults_for
 from rnnzoo.tasks.views import MAX_SIDE, Grid
 from rnnzoo.text.tokenizers import Tokenizer, kind_for_sequences, tokenizer_for_sequences
@@ -36,7 +38,7 @@ _ATTENTION_MAPS = 3
 
 
 class Decoding(BaseModel):
-    """An output may have `growth` tokens for each of its source's, and ten more."""
+    """How to search. `rnnzoo.target_lengths` says what `growth` is."""
 
     beam_size: int = Field(ge=1, le=MAX_BEAM_SIZE)
     length_penalty: float
@@ -158,11 +160,13 @@ class Seq2SeqTask(Task):
         endings = sorted({letter for _, rest in chain.from_iterable(parts) for letter in rest})
         # The length limit leaves room for the training pair that grows most.
         sizes = [sum(1 + len(rest) for _, rest in each) for each in parts]
-        growth = max((size - 10) / max(len(s), 1) for s, size in zip(sentences, sizes, strict=True))
+        growth = max(
+            (size - SPARE_TOKENS) / max(len(s), 1) for s, size in zip(sentences, sizes, strict=True)
+        )
         decoding = Decoding(
             beam_size=options.beam_size,
             length_penalty=options.length_penalty,
-            growth=max(2.0, 1.25 * growth),
+            growth=max(USUAL_GROWTH, 1.25 * growth),
         )
         targets = [word for word, _ in words.most_common()]
         return cls(
@@ -189,6 +193,10 @@ class Seq2SeqTask(Task):
 
     def defaults(self, count: int, takes: Callable[[str], bool]) -> dict[str, Any]:
         return defaults_for(count, self.writer.kind in ("subword", "word"), takes("attention"))
+
+    def variants(self, corpus: Corpus, seed: int) -> Iterator[tuple[int, Example]]:
+        can_spell_any_name = corpus.tokenizer and corpus.tokenizer.kind == "subword"
+        return renamed(corpus.examples, seed) if self.copies and can_spell_any_name else iter(())
 
     def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
         encoded = [self._encoded(e.answer, s) for e, s in zip(examples, sentences, strict=True)]
@@ -243,7 +251,9 @@ class Seq2SeqTask(Task):
     ) -> list[Result]:
         beam_size = max(options.beam_size or self.decoding.beam_size, options.nbest)
         lengths = np.array([len(sentence) for sentence in sentences], "float32")
-        limits = np.minimum(np.ceil(lengths * self.decoding.growth) + 10, MAX_TARGET_TOKENS)
+        limits = np.minimum(
+            np.ceil(lengths * self.decoding.growth) + SPARE_TOKENS, MAX_TARGET_TOKENS
+        )
         limits = np.where(lengths > 0, options.max_length or limits, 0).astype("int32")
         search = {"beam_size": beam_size, "length_penalty": self.decoding.length_penalty}
         if samples := options.temperature is not None:

@@ -4,10 +4,9 @@ from typing import Self
 
 from pydantic import Field, PrivateAttr, model_validator
 
+from rnnzoo.target_lengths import MAX_TARGET_TOKENS
 from rnnzoo.tasks.base import PredictOptions
 from rnnzoo.tasks.options import MAX_BEAM_SIZE
-
-MAX_TARGET_TOKENS = 5_000
 
 
 class Seq2SeqOptions(PredictOptions):

@@ -23,7 +23,6 @@ from rnnzoo.registry import Entry
 from rnnzoo.serving.pipeline import Pipeline, tokens_of
 from rnnzoo.tasks import TASKS, tasks_for
 from rnnzoo.tasks.base import Targets
-from rnnzoo.tasks.renaming import renamed
 from rnnzoo.text.tokenizers import Tokenizer
 from rnnzoo.training.config_file import PATH_SETTINGS, anchored
 from rnnzoo.training.context import Context, context_of
@@ -35,7 +34,7 @@ from rnnzoo.training.splits import read_training_data, sources_of, with_dev_held
 from rnnzoo.training.summary import summary_lines
 
 BATCH_SIZE = 32
-RENAMED_SHARE = 0.5
+VARIANT_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -109,12 +108,12 @@ class Training:
         if settings.recase:
             has_encoder = bool(context_of(pipeline.features))
             return recased(self.sentences, settings.recase, has_encoder, settings.seed)
-        if not getattr(pipeline.task, "copies", False) or pipeline.tokenizer.kind != "subword":
+        if not (variants := list(pipeline.task.variants(self.corpus, settings.seed))):
             return StandIns()
-        rows, copies = list(zip(*renamed(examples, settings.seed), strict=True)) or ((), ())
+        rows, copies = zip(*variants, strict=True)
         sentences = pipeline.sentences(copies)
         targets = pipeline.task.targets([*examples, *copies], [*self.sentences, *sentences])
-        return StandIns(rows, sentences, RENAMED_SHARE, targets)
+        return StandIns(rows, sentences, VARIANT_SHARE, targets)
 
     @cached_property
     def linear_path(self) -> Any:
