@@ -181,7 +181,7 @@ def translation() -> None:
         split: written(f"tatoeba_{split}", pairs(part), ("source", "target"))
         for split, part in parts.items()
     }
-    runs = {name: Run(name, **files, epochs=7) for name in ("seq2seq", "attention_seq2seq")}
+    runs = {name: Run(name, **files) for name in ("seq2seq", "attention_seq2seq")}
     rows = [
         (name, *(f"{run.metrics['test'][key]:.1f}" for key in ("bleu", "chrf")), minutes([run]))
         for name, run in runs.items()

@@ -76,6 +76,7 @@ class Task(BaseModel):
         echo: The field of a result that repeats the input.
         sureness_name: What a mistake's `sureness` is.
         epochs: How many epochs a run takes, on data of a middling size.
+        least_steps: How many steps a run takes, on little data.
         token_budget: The most tokens that a run reads, in all its epochs, on much data.
         word_dropout: The default of that setting.
     """
@@ -90,6 +91,7 @@ class Task(BaseModel):
     echo: ClassVar[str] = "text"
     sureness_name: ClassVar[str] = "probability"
     epochs: ClassVar[int] = 20
+    least_steps: ClassVar[int] = 1000
     token_budget: ClassVar[int] = 4_000_000
     word_dropout: ClassVar[float] = 0.05
 

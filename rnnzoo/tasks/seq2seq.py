@@ -60,6 +60,7 @@ class Seq2SeqTask(Task):
     echo = "source"
     sureness_name = "difference"
     epochs = 40
+    least_steps = 2000
     word_dropout = 0.0
 
     target_tokenizer: dict[str, Any]

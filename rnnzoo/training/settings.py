@@ -143,11 +143,10 @@ def run_settings(
     return settings, hparams
 
 
-MIN_STEPS = 1000
 MIN_EPOCHS = 4
 
 
 def default_epochs(task: Task, batches: int, tokens: int) -> int:
     """More epochs for little data, to take enough steps, and fewer for much, to bound the time."""
-    wanted = min(max(task.epochs, math.ceil(MIN_STEPS / batches)), 150)
+    wanted = min(max(task.epochs, math.ceil(task.least_steps / batches)), 150)
     return max(MIN_EPOCHS, min(wanted, task.token_budget // max(tokens, 1)))
