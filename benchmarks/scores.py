@@ -200,7 +200,7 @@ def translation() -> None:
 
 def tuning() -> None:
     """The defaults against a search of 20 minutes, with a worker on each core."""
-    defaults = Run(CRF, data="wnut17")
+    defaults = Run(CRF, data="wnut17", seed=0)
     rows = [("Defaults", 1, spread([defaults], "dev"), spread([defaults]))]
     folder = WORK / "tuning"
     if not (folder / "metrics.json").exists():
