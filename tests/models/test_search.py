@@ -165,4 +165,5 @@ def test_a_large_vocabulary_gives_the_beam_of_a_plain_search(size, offset):
         return ops.take(table, tokens, axis=0) + offset, states
 
     found = array(beam_search(step, [], tensors(np.array([steps], "int32")), steps, beam))
-    assert found.ids[0].tolist() == wanted and found.scores[0] == pytest.approx(score, abs=1e-3)
+    rounding = 1e-3 if offset else None  # Near 200, float32 keeps fewer decimals.
+    assert found.ids[0].tolist() == wanted and found.scores[0] == pytest.approx(score, abs=rounding)
