@@ -38,6 +38,7 @@ class ZooModel(keras.Model):
 
     saved_options: tuple[str, ...] = ()
     """Attributes that the loss reads, which are saved with the model."""
+    has_step_labels = False
     train_function: Any
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -135,7 +136,7 @@ class ZooModel(keras.Model):
 
     def test_step(self, *args: Any) -> Any:
         if backend.NAME == "tensorflow":
-            args = (trimmed(self, args[0], isinstance(self, StepModel)),)
+            args = (trimmed(self, args[0]),)
         return steps.scoring_step(self, super().test_step, *args)
 
     def predict_step(self, *args: Any) -> Any:
@@ -143,7 +144,7 @@ class ZooModel(keras.Model):
 
     def train_step(self, *args: Any) -> Any:
         if backend.NAME == "tensorflow":
-            return steps.fit_step(self, trimmed(self, args[0], isinstance(self, StepModel)))
+            return steps.fit_step(self, trimmed(self, args[0]))
         return super().train_step(*args)
 
     def get_compile_config(self) -> dict[str, Any]:
@@ -212,6 +213,8 @@ def example_weights(sample_weight: Tensor) -> Tensor:
 
 class StepModel(ZooModel):
     """A model with a label at each step. Its one metric is the accuracy over real steps."""
+
+    has_step_labels = True
 
     def hits(self, x: Any, y: Tensor, y_pred: Any) -> tuple[Tensor, Tensor]:
         """Two `(batch, time)` masks: the steps that are right, and the steps that count."""

@@ -13,22 +13,13 @@ from keras import ops, tree
 from rnnzoo.crf.decoding import viterbi
 from rnnzoo.errors import UserError
 from rnnzoo.layers.best_tags import Scores, best_tags
-from rnnzoo.layers.characters import CharacterEncoder
 from rnnzoo.layers.crf import TagHead
-from rnnzoo.layers.inputs import PaddingMask, TokenEmbedding
 from rnnzoo.layers.pooling import Pooling
-from rnnzoo.layers.scaling import Scaling
 from rnnzoo.layers.stack import RecurrentStack
-from rnnzoo.layers.subwords import SubwordMean
+from rnnzoo.models.recognising import is_built_recurrent
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import Tensors, scan
 from rnnzoo.nn.packing import Packing, masked, time_major
-
-BUILT_FROM = (
-    *(CharacterEncoder, PaddingMask, Pooling, RecurrentStack, Scaling, SubwordMean, TagHead),
-    *(TokenEmbedding, keras.layers.Concatenate, keras.layers.Dense, keras.layers.Dropout),
-    keras.layers.InputLayer,
-)
 
 
 def why_no_step(model: keras.Model) -> str | None:
@@ -39,8 +30,8 @@ def why_no_step(model: keras.Model) -> str | None:
         one_way = name.replace("bi", "").removesuffix("_crf")
         mend = f" Build {one_way!r}." if one_way != name else ""
         return f"{name} reads both ways, so it needs a whole sequence and has no step.{mend}"
-    names = {layer.name for layer in model.layers if isinstance(layer, BUILT_FROM)}
-    if "cell" not in hparams or len(names) < len(model.layers) or not {"encoder", "head"} <= names:
+    names = {layer.name for layer in model.layers}
+    if not is_built_recurrent(model) or not {"encoder", "head"} <= names:
         return (
             f"This {name or 'model'} has no step. That is for the one-way recurrent classifiers "
             "and taggers of rnnzoo.build."

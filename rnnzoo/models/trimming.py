@@ -8,21 +8,17 @@ from typing import Any
 import keras
 from keras import ops, tree
 
-from rnnzoo.layers.decoder import Decoder
-from rnnzoo.models.streaming import BUILT_FROM
+from rnnzoo.models.recognising import is_built_recurrent
 from rnnzoo.nn import backend
 from rnnzoo.nn.backend import Tensor
 
 
-def trimmed(model: keras.Model, data: Any, has_step_labels: bool) -> Any:
+def trimmed(model: keras.Model, data: Any) -> Any:
     """The same batch for a recurrent model of `build`. Any other may depend on the width."""
-    is_built = "cell" in model.recipe.hparams and all(
-        isinstance(layer, (*BUILT_FROM, Decoder)) for layer in model.layers
-    )
-    if not is_built or not backend.allows_free_sizes():
+    if not is_built_recurrent(model) or not backend.allows_free_sizes():
         return data
     x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
-    if y is None or not _fits(x, model.input) or has_step_labels and len(y.shape) < 2:
+    if y is None or not _fits(x, model.input) or model.has_step_labels and len(y.shape) < 2:
         return data  # The model says what is wrong.
     if isinstance(x, list | tuple):
         source, target_in = x
@@ -31,7 +27,8 @@ def trimmed(model: keras.Model, data: Any, has_step_labels: bool) -> Any:
     else:
         spare = _spare_columns(model.get_layer("mask")(x["tokens"] if isinstance(x, dict) else x))
         x = tree.map_structure(lambda part: _cut(part, spare), x)
-    return keras.utils.pack_x_y_sample_weight(x, _cut(y, spare) if has_step_labels else y, weights)
+    y = _cut(y, spare) if model.has_step_labels else y
+    return keras.utils.pack_x_y_sample_weight(x, y, weights)
 
 
 def _fits(x: Any, inputs: Any) -> bool:

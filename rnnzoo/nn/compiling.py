@@ -43,15 +43,14 @@ def compiled(function: Callable[..., Any], model: keras.Model | None = None) -> 
     if backend.NAME == "tensorflow":
         import tensorflow as tf
 
-        from rnnzoo.nn import tf_threads
+        from rnnzoo.nn.tf_threads import Trace
 
-        traces: list[Any] = []
+        traces: list[Trace] = []
 
         def run(*arguments: Any) -> Any:
             with _tracing:
                 if not traces:
-                    trace = traced(function, specs := loose_specs(arguments))
-                    traces.append(tf_threads.adapted(model, trace, specs) if model else trace)
+                    traces.append(Trace(function, loose_specs(arguments), model))
             return traces[0](*tree.map_structure(tf.constant, arguments))
 
     elif backend.NAME == "jax":
@@ -93,10 +92,3 @@ def loose_specs(arrays: Any) -> Any:
     if arrays.ndim > {"f": 1, "b": 2}.get(arrays.dtype.kind, arrays.ndim):
         shape[-1] = arrays.shape[-1]
     return tf.TensorSpec(shape, arrays.dtype)
-
-
-def traced(function: Callable[..., Any], specs: Any) -> Any:
-    """One TensorFlow graph for arguments that fit `specs`. Calling it skips all dispatch."""
-    import tensorflow as tf
-
-    return tf.function(function, input_signature=specs, autograph=False).get_concrete_function()

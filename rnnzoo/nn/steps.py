@@ -10,7 +10,7 @@ from keras import ops, tree
 
 from rnnzoo.nn import backend, heap
 from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.compiling import loose_specs, traced
+from rnnzoo.nn.compiling import loose_specs
 from rnnzoo.nn.replicas import Replicas
 
 
@@ -52,12 +52,11 @@ def fit_function(model: keras.Model, stock: Callable[[Any], Any]) -> Callable[[A
     """
     import tensorflow as tf
 
-    from rnnzoo.nn import tf_threads
-    from rnnzoo.nn.tf_feeding import WithoutAutotuning
+    from rnnzoo.nn.tf_feeding import has_no_strategy
+    from rnnzoo.nn.tf_threads import Trace
 
-    has_no_strategy = isinstance(model.distribute_strategy, WithoutAutotuning)
     if (
-        not has_no_strategy
+        not has_no_strategy(model)
         or model.run_eagerly
         or model.jit_compile
         or model.steps_per_execution > 1
@@ -75,8 +74,7 @@ def fit_function(model: keras.Model, stock: Callable[[Any], Any]) -> Callable[[A
         if not all(isinstance(spec, tf.TensorSpec) for spec in tf.nest.flatten(specs)):
             return stock(iterator)
         if str(specs) not in by_signature:
-            trace = traced(model.train_step, [specs])
-            by_signature[str(specs)] = tf_threads.adapted(model, trace, [specs])
+            by_signature[str(specs)] = Trace(model.train_step, [specs], model)
         by_iterator[iterator], batch = by_signature[str(specs)], next(iterator)
         heap.keep_freed_blocks()  # Only now has TensorFlow met any generator.
         return by_iterator[iterator](batch)
@@ -116,12 +114,12 @@ class TrainStep:
             return float(self._model.train_on_batch(x, y, weights, return_dict=True)["loss"])
         import tensorflow as tf
 
-        from rnnzoo.nn import tf_threads
+        from rnnzoo.nn.tf_threads import Trace
 
         arguments = ((x, y, weights), np.array(learning_rate, "float32"))
         if self._function is None:
-            trace = traced(self._on_all_replicas, specs := loose_specs(arguments))
-            self._function, self.graph = tf_threads.adapted(self._model, trace, specs), trace.graph
+            self._function = Trace(self._on_all_replicas, loose_specs(arguments), self._model)
+            self.graph = self._function.graph
         loss, self.gradients = self._function(*tree.map_structure(tf.constant, arguments))
         return float(loss)
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import keras
 import tensorflow as tf
 
 
@@ -30,3 +31,8 @@ def feeding_strategy(strategy: tf.distribute.Strategy) -> Any:
     """A model's strategy. One that its user chose stays as it is."""
     is_default = strategy is tf.distribute.get_strategy() and not tf.distribute.has_strategy()
     return WithoutAutotuning(strategy) if is_default else strategy
+
+
+def has_no_strategy(model: keras.Model) -> bool:
+    """Whether a model of the zoo was built, and now runs, outside every strategy's scope."""
+    return isinstance(model.distribute_strategy, WithoutAutotuning)

@@ -7,6 +7,7 @@ threads spend longer on waiting for each other than on the work.
 import math
 import os
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import keras
@@ -14,23 +15,35 @@ import tensorflow as tf
 
 from rnnzoo.cores import threads_per_operation, usable_cores
 from rnnzoo.nn import backend
+from rnnzoo.nn.tf_feeding import has_no_strategy
 
 _LARGE_STEP = 4_000_000
 """The `rows * units * units` above which a step gains by more threads."""
 _USUAL_ROWS = 32
 
 
-def adapted(model: keras.Model, trace: Any, specs: Any) -> Callable[..., Any]:
-    """Call a `trace` of `model` with few threads on the batches that gain, and else as it is."""
-    most_rows = _most_rows(model)
-    if not most_rows:
-        return trace
+class Trace:
+    """One graph for arguments that fit `specs`. Calling it skips all dispatch.
 
-    def limited(*arguments: Any) -> Any:
-        return _with_few_threads(trace, arguments)
+    If it is a function of `model`, it runs with few threads on the batches that gain.
+    """
 
-    few = tf.function(limited, input_signature=specs, autograph=False).get_concrete_function()
-    return lambda *arguments: (few if _rows(arguments) <= most_rows else trace)(*arguments)
+    def __init__(self, function: Callable[..., Any], specs: Any, model: keras.Model | None) -> None:
+        self._specs, self._most_rows = specs, _most_rows(model)
+        self._plain = self._traced(function)
+        self.graph = self._plain.graph
+
+    def __call__(self, *arguments: Any) -> Any:
+        gains = self._most_rows and _rows(arguments) <= self._most_rows
+        return (self._limited if gains else self._plain)(*arguments)
+
+    @cached_property
+    def _limited(self) -> Any:
+        return self._traced(lambda *arguments: _with_few_threads(self._plain, arguments))
+
+    def _traced(self, function: Callable[..., Any]) -> Any:
+        graphs = tf.function(function, input_signature=self._specs, autograph=False)
+        return graphs.get_concrete_function()
 
 
 def in_graph(model: keras.Model, step: Callable[[Any], Any], data: Any) -> Any:
@@ -45,7 +58,7 @@ def _rows(arguments: Any) -> int:
     return tf.nest.flatten(arguments)[0].shape[0] or _USUAL_ROWS
 
 
-def _most_rows(model: keras.Model) -> float:
+def _most_rows(model: Any) -> float:
     """The largest batch that gains. It is 0 unless a built recurrent model has default threads."""
     hparams = model.recipe.hparams if hasattr(model, "recipe") else {}
     if (
@@ -54,8 +67,7 @@ def _most_rows(model: keras.Model) -> float:
         or hparams.get("context_dim")  # It may hold a transformer.
         or tf.config.threading.get_intra_op_parallelism_threads()
         or os.environ.get("TF_NUM_INTRAOP_THREADS", "0") != "0"
-        or model.distribute_strategy.num_replicas_in_sync > 1
-        or tf.distribute.has_strategy()
+        or not has_no_strategy(model)
         or not backend.fast_path("float32")
     ):
         return 0

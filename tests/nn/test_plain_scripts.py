@@ -112,7 +112,7 @@ def test_packed_steps_end_with_the_longest_row():
 def test_a_step_leaves_out_columns_of_padding(toy):
     model, (x, y) = toy.build(), toy.data(2, lengths=[1, 3])
     wide = tree.map_structure(lambda a: np.pad(a, [(0, 0), (0, 9)]) if a.ndim > 1 else a, (x, y))
-    found = array(trimmed(model, tensors(wide), y.ndim > 1))
+    found = array(trimmed(model, tensors(wide)))
     tree.map_structure(np.testing.assert_array_equal, found, toy.trimmed(x, y))
 
 

@@ -26,7 +26,7 @@ def by_number(pipeline):
     return sorted(pipeline.metrics["trials"], key=lambda record: int(record["trial"]))
 
 
-@pytest.mark.parametrize(("tuner", "count"), [("random", 3), ("hyperband", 5)])
+@pytest.mark.parametrize(("tuner", "count"), [("random", 3), ("hyperband", 5), ("bayesian", 5)])
 def test_the_defaults_come_first_and_the_best_config_repeats(tuner, count, tmp_path):
     # A third of the labels are wrong, so that no trial can tie with another at 100.
     rng, data, out = np.random.default_rng(0), tmp_path / "train.tsv", tmp_path / "run"
