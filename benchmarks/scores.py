@@ -199,18 +199,27 @@ def translation() -> None:
 
 
 def tuning() -> None:
-    """The defaults against a search of 20 minutes, with a worker on each core."""
-    defaults = Run(CRF, data="wnut17", seed=0)
-    rows = [("Defaults", 1, spread([defaults], "dev"), spread([defaults]))]
+    """The defaults against a search of 20 minutes, with a worker on each core.
+
+    The search has seed 0. Its winner is trained again with the others, which it cannot have fitted.
+    """
     folder = WORK / "tuning"
     if not (folder / "metrics.json").exists():
         command = [*RNNZOO, "tune", CRF, "--out", str(folder), "--minutes", "20", "--workers", "2"]
         settings = {"data": "wnut17", "word_dropout": "{min: 0.0, max: 0.5}"}
         subprocess.run([*command, *flags(settings)], check=True, stdout=sys.stderr)
-    found = json.loads((folder / "metrics.json").read_text(encoding="utf-8"))
-    done = sum(trial["status"] == "done" for trial in found["trials"])
-    rows.append(("Search", done, *(f"{found[split]['f1']:.2f}" for split in ("dev", "test"))))
-    print_markdown("Tuning on wnut17", ("Run", "Trials", "Dev F1", "Test F1"), rows)
+    trials = json.loads((folder / "trials.json").read_text(encoding="utf-8"))
+    done = sum(trial["status"] == "done" for trial in trials)
+    runs = {
+        name: [Run(CRF, data="wnut17", seed=seed, **values) for seed in SEEDS]
+        for name, values in (("Defaults", {}), (f"Best of {done} trials", trials[0]["values"]))
+    }
+    rows = [
+        (name, spread(each[:1], "dev"), spread(each[:1]), spread(each, "dev"), spread(each))
+        for name, each in runs.items()
+    ]
+    header = ("Run", "Dev F1, seed 0", "Test F1, seed 0", "Dev F1", "Test F1")
+    print_markdown("Tuning on wnut17", header, rows)
 
 
 def int8() -> None:

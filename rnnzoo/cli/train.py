@@ -47,7 +47,7 @@ def train(model: str, values: dict[str, Any], **flags: Any) -> None:
 @click.command()
 @_with_shared_options
 @click.option("--trials", type=int, help="How many trials to run.")
-@click.option("--tuner", help="random, hyperband or bayesian.")
+@click.option("--tuner", help="local, random, hyperband or bayesian.")
 @click.option("--minutes", type=float, help="A time budget.")
 @click.option("--max-parameters", type=int, help="Skip models that are larger.")
 @click.option("--workers", type=int, help="How many processes run trials side by side.")

@@ -6,13 +6,16 @@ which then answers from its record.
 """
 
 import json
+import random
 import time
+from collections import Counter
 from typing import Any
 
 import keras_tuner
 from keras_tuner import oracles
 
 from rnnzoo import atomic
+from rnnzoo.tuning.neighbours import neighbours
 from rnnzoo.tuning.settings import DEFAULT_TRIALS
 from rnnzoo.tuning.trials import Record, Trials
 
@@ -69,6 +72,22 @@ class _Random(_Guided, oracles.RandomSearchOracle):
     pass
 
 
+class _Local(_Guided, oracles.RandomSearchOracle):
+    def propose(self, trial_id: str, records: list[Record], is_known: bool) -> Proposal:
+        """A new step from the best trial that has one, to the least tried value. Else a draw."""
+        tried = {name: trial.hyperparameters.values for name, trial in self.trials.items()}
+        whole = {frozenset(values.items()) for values in tried.values()}
+        uses = Counter(pair for values in tried.values() for pair in values.items())
+        for origin in [record["trial"] for record in records] or list(tried):
+            near = neighbours(self.hyperparameters, tried[origin])
+            if steps := [step for step in near if frozenset(step.values.items()) not in whole]:
+                random.Random(self.seed + len(tried)).shuffle(steps)
+                steps.sort(key=lambda step: step.name != "model")  # Each name is tried early.
+                chosen = min(steps, key=lambda step: uses[step.name, step.values[step.name]])
+                return {"status": "RUNNING", "values": chosen.values}
+        return super().propose(trial_id, records, is_known)
+
+
 class _Bayesian(_Guided, oracles.BayesianOptimizationOracle):
     def propose(self, trial_id: str, records: list[Record], is_known: bool) -> Proposal:
         """Draw at random until some trials have a score, and in place of any repeat."""
@@ -95,7 +114,7 @@ class _Hyperband(_Guided, oracles.HyperbandOracle):
 def oracle_for(trials: Trials) -> keras_tuner.Oracle:
     settings, prepared = trials.settings, trials.prepared
     wanted = settings.trials or (10_000 if settings.minutes else DEFAULT_TRIALS)
-    kinds = {"random": _Random, "bayesian": _Bayesian, "hyperband": _Hyperband}
+    kinds = {"local": _Local, "random": _Random, "bayesian": _Bayesian, "hyperband": _Hyperband}
     options: dict[str, Any] = {"max_trials": None}
     if settings.tuner == "hyperband":
         # Its epochs are thirds or ninths of a run. One round of brackets is 6 or 23 trials.

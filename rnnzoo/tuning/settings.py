@@ -13,8 +13,8 @@ TUNABLE_RUN_SETTINGS = ("epochs", "batch_size", "word_dropout")
 
 
 class SearchSettings(Declared):
-    tuner: Literal["random", "hyperband", "bayesian"] = Field(
-        "random", description="The KerasTuner algorithm."
+    tuner: Literal["local", "random", "hyperband", "bayesian"] = Field(
+        "local", description="Steps from the best trial so far, or one of KerasTuner's algorithms."
     )
     trials: int | None = Field(
         None, ge=1, le=10_000, description="How many trials. Unset: 10, unless `minutes` is set."
