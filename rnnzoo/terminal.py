@@ -37,14 +37,16 @@ def progress_bar(
     """
     from tqdm import tqdm
 
-    is_live = sys.stderr.isatty()
-    seconds = (0.3, 0.3) if is_live else (15, 30)
-    line = "{desc}: {n_fmt}" + " of {total_fmt}" * bool(total) + ", after {elapsed}\n"
-    lines = {} if is_live else {"bar_format": line}
-    timing = {"delay": seconds[0], "mininterval": seconds[1], "maxinterval": 3600, "miniters": 1}
-    with tqdm(
-        desc=title, total=total, unit="", leave=False, disable=not is_shown, **timing, **lines
-    ) as bar:
+    class LogLines(tqdm):
+        def display(self, msg: str | None = None, pos: int | None = None) -> None:
+            if msg is None:  # Otherwise it is asked to clear itself.
+                whole = f" of {total}" if total else ""
+                elapsed = self.format_interval(self.format_dict["elapsed"])
+                say(f"{title}: {self.n}{whole}, after {elapsed}")
+
+    kind, first, every = (tqdm, 0.3, 0.3) if sys.stderr.isatty() else (LogLines, 15, 30)
+    timing = {"delay": first, "mininterval": every, "maxinterval": 3600, "miniters": 1}
+    with kind(desc=title, total=total, unit="", leave=False, disable=not is_shown, **timing) as bar:
         yield bar.update
 
 
