@@ -38,6 +38,8 @@ def progress_bar(
     from tqdm import tqdm
 
     class LogLines(tqdm):
+        monitor_interval = 0  # Otherwise tqdm starts a thread for each class, and so for each call.
+
         def display(self, msg: str | None = None, pos: int | None = None) -> None:
             if msg is None:  # Otherwise it is asked to clear itself.
                 whole = f" of {total}" if total else ""

@@ -1,3 +1,5 @@
+import threading
+
 from rnnzoo.terminal import progress_bar, say
 
 
@@ -10,3 +12,11 @@ def test_a_log_gets_plain_lines_of_progress(monkeypatch, capsys):
     say("Done.")
     lines = ["encoding: 3 of 7, after 00:30", "encoding: 6 of 7, after 01:00", "Done.", ""]
     assert capsys.readouterr().err.split("\n") == lines
+
+
+def test_progress_in_a_log_leaves_no_thread(capsys):
+    before = set(threading.enumerate())
+    for _ in range(3):
+        with progress_bar("epoch", 1) as advance:
+            advance(1)
+    assert set(threading.enumerate()) <= before
