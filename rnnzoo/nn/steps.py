@@ -96,13 +96,12 @@ class TrainStep:
 
     Attributes:
         gradients: On TensorFlow, the last step's gradients by weight path, from the first replica.
-        graph: On TensorFlow, the graph of a step, once one has been taken.
+        trace: On TensorFlow, the traced step, once one has been taken.
     """
 
     def __init__(self, model: keras.Model, replicas: Replicas) -> None:
         self._model, self._replicas = model, replicas
-        self._function: Any = None
-        self.graph: Any = None
+        self.trace: Any = None
         self.gradients: dict[str, Tensor] = {}
         with replicas.scope():
             if not model.optimizer.built:
@@ -117,10 +116,9 @@ class TrainStep:
         from rnnzoo.nn.tf_threads import Trace
 
         arguments = ((x, y, weights), np.array(learning_rate, "float32"))
-        if self._function is None:
-            self._function = Trace(self._on_all_replicas, loose_specs(arguments), self._model)
-            self.graph = self._function.graph
-        loss, self.gradients = self._function(*tree.map_structure(tf.constant, arguments))
+        if self.trace is None:
+            self.trace = Trace(self._on_all_replicas, loose_specs(arguments), self._model)
+        loss, self.gradients = self.trace(*tree.map_structure(tf.constant, arguments))
         return float(loss)
 
     def _on_all_replicas(self, batch: Any, learning_rate: Tensor) -> Any:

@@ -72,7 +72,7 @@ class _Random(_Guided, oracles.RandomSearchOracle):
     pass
 
 
-class _Local(_Guided, oracles.RandomSearchOracle):
+class _Local(_Random):
     def propose(self, trial_id: str, records: list[Record], is_known: bool) -> Proposal:
         """A new step from the best trial that has one, to the least tried value. Else a draw."""
         tried = {name: trial.hyperparameters.values for name, trial in self.trials.items()}

@@ -70,8 +70,8 @@ class Board(Observer):
             _scores("dev", epoch.scores)
             if self._level != "scalars":
                 _histograms(loop)
-                if loop.progress.epoch == 1 and loop.step.graph:
-                    tf.summary.graph(loop.step.graph.as_graph_def())
+                if loop.progress.epoch == 1 and loop.step.trace:
+                    tf.summary.graph(loop.step.trace.graph.as_graph_def())
             if self._level == "full" and not loop.progress.stopped:
                 _views(loop, loop.pipeline, epoch.answers)
 
