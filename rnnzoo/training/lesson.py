@@ -221,7 +221,8 @@ class Lesson:
             *summary_lines(replace(corpus, examples=taught), training.pipeline, counts, False),
             *notes,
         ]
-        return Prepared(settings, training, dev, self.held.get("test", []), notes, summary)
+        test = self.held.get("test", [])
+        return Prepared(settings, training, dev, test, notes, summary, is_taught=True)
 
 
 def _raw_examples(settings: RunSettings) -> Iterator[Example]:

@@ -187,7 +187,7 @@ class Loop:
         progress.history.append(record)
         progress.batch, progress.loss_sum, progress.step_seconds = 0, 0.0, 0.0
         # A tie goes to the later epoch, which has seen more: small dev sets tie often.
-        is_best = (
+        is_best = progress.epoch >= prepared.first_choice and (
             progress.best_score is None or prepared.direction * (score - progress.best_score) >= 0
         )
         if is_best:
@@ -196,15 +196,17 @@ class Loop:
             # With a transformer, a model is too large to write so often.
             if self._folder and prepared.dev and not context_of(self.pipeline.features):
                 self._folder.keep_interim(MODEL, self.pipeline.save)
-        first_best = next(
-            r["epoch"] for r in progress.history if r[prepared.objective] == progress.best_score
-        )
         if progress.epoch == self.epochs:
             progress.stopped = "epochs"
         # A score that is still 0 has yet to start rising, as when all tags are O at first.
-        elif progress.best_score and progress.epoch - first_best >= prepared.patience:
+        elif progress.best_score and self._epochs_without_gain() >= prepared.patience:
             progress.stopped = "patience"
         return Epoch(record, scores, answers, is_best)
+
+    def _epochs_without_gain(self) -> int:
+        choices = self.progress.history[self.prepared.first_choice - 1 :]
+        best, objective = self.progress.best_score, self.prepared.objective
+        return len(choices) - next(n for n, r in enumerate(choices, 1) if r[objective] == best)
 
     def _tick(self) -> None:
         now = time.monotonic()
