@@ -12,7 +12,7 @@ import numpy as np
 import rnnzoo
 from benchmarks.baselines import fitted_svm
 from benchmarks.corpora import examples_of, pairs, read, set_aside, written
-from benchmarks.pretrained import ROBERTA, files_of, folder_of, run_of
+from benchmarks.pretrained import files_of, folder_of, run_of
 from benchmarks.reporting import print_markdown
 from benchmarks.runs import Run, main, minutes, spread
 from benchmarks.scores import CRF, DEFAULTS
@@ -59,8 +59,8 @@ def case() -> None:
     data, rows = "few_labels/uner_en", []
     test = read(files_of(data)["test"], "tagging").examples
     runs = {}
-    for way, more in (("bare", {}), ("vectors", {"vectors": ROBERTA})):
-        runs[f"{way}, `recase: 0`"] = Run(CRF, **files_of(data), **more, recase=0)
+    for way in ("bare", "vectors"):
+        runs[f"{way}, `recase: 0`"] = run_of(data, way, recase=0)
         runs[way] = run_of(data, way)
     for name, run in runs.items():
         tagger = loaded(run)

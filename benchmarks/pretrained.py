@@ -47,14 +47,14 @@ def files_of(data: str) -> dict[str, Any]:
     return {"data": data, "seed": 0}
 
 
-def run_of(data: str, way: str) -> Run:
+def run_of(data: str, way: str, **settings: Any) -> Run:
     model, transformer, _ = TABLE[data]
     if way == "encoder" and "dev" in files_of(data):  # The teacher is that very model.
         return run_of(data, "teacher").stage("teacher")
     more: dict[str, Any] = {} if way == "bare" else {way: transformer}
     if way == "teacher":
         more["unlabelled"] = folder_of(data) / "unlabelled.txt"
-    return Run(model, **files_of(data), **more)
+    return Run(model, **files_of(data), **more, **settings)
 
 
 def scores() -> None:
@@ -68,6 +68,14 @@ def scores() -> None:
         for data, each in runs.items()
     ]
     print_markdown("Test scores", ("Data", *WAYS, "Most minutes on one core"), rows)
+
+
+def soft_targets() -> None:
+    rows = []
+    for data in ("few_labels/ncbi", "few_labels/banking77"):
+        runs = run_of(data, "teacher"), run_of(data, "teacher", soft_targets=True)
+        rows.append((data, *(f"{run.score('dev'):.1f}" for run in runs)))
+    print_markdown("Students' dev scores", ("Data", "Best answers", "`soft_targets`"), rows)
 
 
 def no_labels() -> None:
@@ -122,4 +130,4 @@ def plot() -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, [scores, no_labels, plot])
+    main(__doc__, [scores, soft_targets, no_labels, plot])
