@@ -5,6 +5,8 @@ import os
 import subprocess
 import sys
 import time
+import timeit
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -163,11 +165,9 @@ def classifiers() -> None:
     texts = [example.text for example in examples_of("banking77", "test", "classification")]
     rows = []
     for name, run in runs.items():
-        pipeline = rnnzoo.load(run.folder)
-        pipeline.predict(texts[:64])
-        began = time.process_time()
-        pipeline.predict(texts)
-        rows.append((name, *scores[name], f"{len(texts) / (time.process_time() - began):,.0f}"))
+        predict = partial(rnnzoo.load(run.folder).predict, texts)
+        seconds = np.median(timeit.repeat(predict, timer=time.process_time, repeat=7, number=1))
+        rows.append((name, *scores[name], f"{len(texts) / seconds:,.0f}"))
     print_markdown(
         "Classifiers on banking77", ("Name", "Accuracy", "Parameters", "Minutes", "Texts/s"), rows
     )
