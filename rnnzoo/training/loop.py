@@ -187,10 +187,12 @@ class Loop:
         progress.history.append(record)
         progress.batch, progress.loss_sum, progress.step_seconds = 0, 0.0, 0.0
         # A tie goes to the later epoch, which has seen more: small dev sets tie often.
-        is_best = progress.epoch >= prepared.first_choice and (
-            progress.best_score is None or prepared.direction * (score - progress.best_score) >= 0
+        is_kept = (
+            progress.best_score is None
+            or progress.epoch <= prepared.first_choice
+            or prepared.direction * (score - progress.best_score) >= 0
         )
-        if is_best:
+        if is_kept:
             progress.best_epoch, progress.best_score = progress.epoch, score
             self._best = values_of(self._weights)
             # With a transformer, a model is too large to write so often.
@@ -201,12 +203,13 @@ class Loop:
         # A score that is still 0 has yet to start rising, as when all tags are O at first.
         elif progress.best_score and self._epochs_without_gain() >= prepared.patience:
             progress.stopped = "patience"
-        return Epoch(record, scores, answers, is_best)
+        return Epoch(record, scores, answers, is_kept and progress.epoch >= prepared.first_choice)
 
     def _epochs_without_gain(self) -> int:
         choices = self.progress.history[self.prepared.first_choice - 1 :]
         best, objective = self.progress.best_score, self.prepared.objective
-        return len(choices) - next(n for n, r in enumerate(choices, 1) if r[objective] == best)
+        reached = (n for n, record in enumerate(choices, 1) if record[objective] == best)
+        return len(choices) - next(reached, 0)
 
     def _tick(self) -> None:
         now = time.monotonic()

@@ -233,7 +233,7 @@ class Prepared:
 
     @property
     def first_choice(self) -> int:
-        """The earliest epoch that may be kept.
+        """The first epoch whose dev score counts. Until then, the latest model is kept.
 
         A student gains on new texts until the rate has fallen, so an early peak on its few dev
         labels is luck.

@@ -13,9 +13,10 @@ from rnnzoo.features.options import FeatureOptions
 from rnnzoo.features.subword_vectors import SubwordVectors
 from rnnzoo.nn.steps import TrainStep
 from rnnzoo.tasks.classification import ClassificationTask
-from rnnzoo.tasks.network import Network
+from rnnzoo.tasks.network import DivergedError, Network
 from rnnzoo.training import context, lesson, neighbours, teaching
 from rnnzoo.training.config_file import read_config
+from rnnzoo.training.loop import Loop
 from tests.corpora import NAMES, SMALL, examples
 from tests.support import FORMAT_2, MINILM, assert_holds, needs_hub
 from tests.tiny_transformer import tiny_bert
@@ -200,6 +201,20 @@ def test_a_student_never_keeps_an_early_peak(patience, last, monkeypatch):
     settings = QUICK | {"epochs": 8, "patience": patience, "unlabelled": raw("classification")}
     metrics = rnnzoo.train("mlp", teacher=FORMAT_2 / "classification.onnx", **settings).metrics
     assert (metrics["best_epoch"], len(metrics["history"])) == (5, last)
+
+
+def test_a_student_that_diverges_early_keeps_its_last_sound_epoch(monkeypatch):
+    real = Loop._train_epoch
+
+    def train_epoch(loop):
+        if loop.progress.epoch == 2:
+            raise DivergedError
+        return real(loop)
+
+    monkeypatch.setattr(Loop, "_train_epoch", train_epoch)
+    settings = QUICK | {"epochs": 8, "unlabelled": raw("classification")}
+    metrics = rnnzoo.train("mlp", teacher=FORMAT_2 / "classification.onnx", **settings).metrics
+    assert (metrics["stopped"], metrics["best_epoch"]) == ("nan", 2)
 
 
 def test_a_fine_tuned_tagger_teaches_legal_tags_with_no_labelled_file(tmp_path):
