@@ -7,7 +7,7 @@ from keras import ops
 
 from rnnzoo.crf.chain import FORBIDDEN, chain_of, total
 from rnnzoo.crf.posterior import posterior
-from rnnzoo.nn.arrays import row_argmax, take_rows
+from rnnzoo.nn.arrays import row_argmax, take_rows, transposed
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import Tensors, scan
 from rnnzoo.nn.packing import masked, time_major
@@ -38,9 +38,9 @@ def viterbi(
         [[0, 0, -1]]
     """
     chain = chain_of(emissions, transitions, mask, start, end, constraints, allowed)
-    into = ops.transpose(chain.transitions)  # (to, from)
+    into = transposed(chain.transitions, (1, 0))  # (to, from)
     # With the batch as the last axis, a step's sum and maximum run over long rows of memory.
-    steps = ops.transpose(chain.emissions, (1, 2, 0))
+    steps = transposed(chain.emissions, (1, 2, 0))
     moves = into[..., None] + ops.zeros_like(steps[0])
 
     def forward(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
@@ -57,7 +57,7 @@ def viterbi(
 
     _, (bests, tops) = scan(forward, [ops.zeros_like(steps[0])], [steps])
     goes_on = ops.expand_dims(ops.cast(time_major(chain.has_next), steps.dtype), 2)
-    inputs = [ops.transpose(bests, (0, 2, 1)), goes_on]
+    inputs = [transposed(bests, (0, 2, 1)), goes_on]
     _, (tags,) = scan(backward, [ops.zeros_like(chain.packing.lengths)], inputs, reverse=True)
     # A maximum may skip NaN, so a row that holds one is marked by a sum.
     is_sound = ops.isfinite(ops.sum(chain.emissions, axis=2))

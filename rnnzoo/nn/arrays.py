@@ -1,5 +1,6 @@
 """Array operations for which TensorFlow has a much cheaper way than `keras.ops` takes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -25,6 +26,15 @@ def row_argmax(rows: Tensor) -> Tensor:
     import tensorflow as tf
 
     return tf.argmax(rows, axis=1, output_type=tf.int32)
+
+
+def transposed(x: Tensor, axes: Sequence[int]) -> Tensor:
+    """`keras.ops.transpose`, which on TensorFlow can wake every thread for a small array."""
+    if not backend.fast_path(x.dtype):
+        return ops.transpose(x, axes)
+    from rnnzoo.nn import tf_eigen
+
+    return tf_eigen.transpose(x, axes)
 
 
 def squared_norm(x: Tensor) -> Tensor:

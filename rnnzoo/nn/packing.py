@@ -4,7 +4,7 @@ import keras
 from keras import ops
 
 from rnnzoo.nn import backend
-from rnnzoo.nn.arrays import resized, take_rows
+from rnnzoo.nn.arrays import resized, take_rows, transposed
 from rnnzoo.nn.backend import Tensor
 
 
@@ -17,7 +17,7 @@ def masked(x: Tensor, mask: Tensor, fill: float = 0) -> Tensor:
 
 def time_major(x: Tensor) -> Tensor:
     """Swap the batch and time axes, either way."""
-    return ops.transpose(x, (1, 0, *range(2, len(x.shape))))
+    return transposed(x, (1, 0, *range(2, len(x.shape))))
 
 
 def full_mask(x: Tensor) -> Tensor:

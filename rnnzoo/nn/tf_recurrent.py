@@ -14,6 +14,7 @@ import tensorflow as tf
 
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import Tensors, scan
+from rnnzoo.nn.tf_eigen import matmul, transpose
 from rnnzoo.nn.tf_gradients import traced_once
 
 _CLASHING_UNITS = 128
@@ -43,12 +44,12 @@ def _previous(first: Tensor, states: Tensor) -> Tensor:
 
 
 def _weight_gradient(inputs: Tensor, gradient: Tensor) -> Tensor:
-    return tf.matmul(_rows(inputs), _rows(gradient), transpose_a=True)
+    return matmul(_rows(inputs), _rows(gradient), transpose_a=True)
 
 
 def _projection_gradients(x: Tensor, kernel: Tensor, gradient: Tensor) -> tuple[Tensor, ...]:
     """Gradients of `x @ kernel + bias` for its three arguments."""
-    d_x = _steps(tf.matmul(_rows(gradient), kernel, transpose_b=True), x)
+    d_x = _steps(matmul(_rows(gradient), kernel, transpose_b=True), x)
     return d_x, _weight_gradient(x, gradient), tf.reduce_sum(_rows(gradient), axis=0)
 
 
@@ -94,7 +95,7 @@ def _lstm(
 
     def gradients(d_hs: Tensor, *d_cs: Tensor) -> Tensors:
         kernel, recurrent = joint[: tf.shape(x)[2]], joint[tf.shape(x)[2] :]
-        back = tf.transpose(recurrent)
+        back = transpose(recurrent)
 
         def step(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
             c_before, i, f, o, candidate, tanh_c, d_h_out, *d_c_out = now
@@ -139,12 +140,12 @@ def gru(
         h = candidate + z * (carry[0] - candidate)
         return [h], [h, z, r, candidate]
 
-    projected = _steps(tf.nn.bias_add(_rows(x) @ kernel, bias), x)
+    projected = _steps(tf.nn.bias_add(matmul(_rows(x), kernel), bias), x)
     _, (h, z, r, candidate) = _scan(forward, [h0], tf.split(projected, sizes, axis=2))
 
     def gradients(d_hs: Tensor) -> Tensors:
         before = _previous(h0, h)
-        from_gates, from_candidate = tf.transpose(to_gates), tf.transpose(to_candidate)
+        from_gates, from_candidate = transpose(to_gates), transpose(to_candidate)
 
         def step(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
             d_h_out, z, r, z_slope, r_slope, candidate_slope = now

@@ -54,6 +54,12 @@ def in_graph(model: keras.Model, step: Callable[[Any], Any], data: Any) -> Any:
     return _with_few_threads(tf.function(step, autograph=False), [data])
 
 
+def has_default_threads() -> bool:
+    """Whether the process has left the threads for each operation to TensorFlow."""
+    chosen = tf.config.threading.get_intra_op_parallelism_threads()
+    return not chosen and os.environ.get("TF_NUM_INTRAOP_THREADS", "0") == "0"
+
+
 def _rows(arguments: Any) -> int:
     return tf.nest.flatten(arguments)[0].shape[0] or _USUAL_ROWS
 
@@ -65,8 +71,7 @@ def _most_rows(model: Any) -> float:
         "cell" not in hparams
         or "units" not in hparams
         or hparams.get("context_dim")  # It may hold a transformer.
-        or tf.config.threading.get_intra_op_parallelism_threads()
-        or os.environ.get("TF_NUM_INTRAOP_THREADS", "0") != "0"
+        or not has_default_threads()
         or not has_no_strategy(model)
         or not backend.fast_path("float32")
     ):

@@ -24,6 +24,8 @@ pytestmark = tensorflow_only
 def limits(monkeypatch):
     """Act as if no threads were chosen, and collect the limits that graphs are given."""
     monkeypatch.delenv("TF_NUM_INTRAOP_THREADS")
+    # Kernels are traced once in a process, and later tests need the rounding of chosen threads.
+    monkeypatch.setattr("rnnzoo.nn.tf_eigen.has_default_threads", lambda: False)
     found, real = [], tf.raw_ops.MapDefun
 
     def spy(**arguments):
@@ -70,6 +72,46 @@ def test_a_large_step_of_a_one_way_model_keeps_all_threads(limits):
     model = rnnzoo.build("rnn", input_dim=1, num_classes=2, units=256)
     model.predict(np.zeros((128, 1, 1)), 128, verbose=0)
     assert not limits
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="oneDNN is turned on only for x86")
+@pytest.mark.parametrize("threads", ["0", "1"])
+def test_products_and_transposes_reach_onednn_only_with_chosen_threads(threads, monkeypatch):
+    from rnnzoo.nn.tf_eigen import matmul, transpose
+
+    monkeypatch.setenv("TF_NUM_INTRAOP_THREADS", threads)
+    rng, v1 = np.random.default_rng(0), tf.compat.v1
+    a, b, cube = (rng.normal(size=shape).astype("f4") for shape in [(3, 3), (3, 3), (2, 3, 4)])
+    with tf.Graph().as_default(), v1.Session() as runner:
+        x, y, z = inputs = [v1.placeholder("float32", e.shape) for e in (a, b, cube)]
+        turned = transpose(z, (1, 2, 0))
+        products = [matmul(x, y), matmul(x, y, transpose_a=True), matmul(x, y, transpose_b=True)]
+        found = runner.run(
+            [*products, turned],
+            dict(zip(inputs, (a, b, cube), strict=True)),
+            v1.RunOptions(output_partition_graphs=True),
+            ran := v1.RunMetadata(),
+        )
+    wanted = [a @ b, a.T @ b, a @ b.T, cube.transpose(1, 2, 0)]
+    for ours, numpys in zip(found, wanted, strict=True):
+        np.testing.assert_allclose(ours, numpys, atol=1e-6)
+    assert turned.shape == (3, 4, 2)
+    graph = ran.partition_graphs[0]
+    nodes = [*graph.node, *(node for each in graph.library.function for node in each.node_def)]
+    taken = {node.op for node in nodes if node.op.startswith("_Mkl")}
+    assert taken == ({"_MklMatMul", "_MklTranspose"} if threads == "1" else set())
+
+
+def test_a_transpose_with_default_threads_has_a_first_and_a_second_derivative(monkeypatch):
+    from rnnzoo.nn.tf_eigen import transpose
+
+    monkeypatch.delenv("TF_NUM_INTRAOP_THREADS")
+    x = tf.Variable(np.arange(24, dtype="float32").reshape(2, 3, 4))
+    with tf.GradientTape() as outer:
+        with tf.GradientTape() as inner:
+            cubes = transpose(x * 1, (1, 2, 0)) ** 3
+        first = inner.gradient(cubes, x)
+    np.testing.assert_allclose([first, outer.gradient(first, x)], [3 * x**2, 6 * x], rtol=1e-6)
 
 
 def test_data_is_read_without_a_tuning_thread_unless_its_owner_wants_one():
