@@ -95,7 +95,7 @@ def _why_no_int8(g: Graph) -> str:
             "this model's LSTM needs float32, since its input or first state has no fixed range "
             f"(readings have none), and it has no {others}"
         )
-    return f"this model has no LSTM, {others}"
+    return f"this model has no LSTM without layer_norm, {others}"
 
 
 def _shape(symbol: Any) -> list[Any]:

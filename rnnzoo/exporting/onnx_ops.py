@@ -44,6 +44,10 @@ class OnnxOps:
     sigmoid, tanh, softplus, elu = map(_function, ("Sigmoid", "Tanh", "Softplus", "Elu"))
     matmul, where = map(_function, ("MatMul", "Where"))
 
+    def layer_normalization(self, x: Symbol, gain: Any, offset: Any, epsilon: float) -> Symbol:
+        normalised = self.graph("LayerNormalization", x.value, gain, offset, epsilon=epsilon)
+        return Symbol(self.graph, normalised)
+
     def split(self, x: Symbol, count: int, axis: int) -> list[Symbol]:
         parts = self.graph.many("Split", count, x.value, axis=axis)
         return [Symbol(self.graph, part) for part in parts]

@@ -64,7 +64,7 @@ def _pass(
     g: Graph, x: Value, packing: Packing, layer: Recurrence, first: list[Value], reverse: bool
 ) -> list[Value]:
     """The outputs, and then the last states of the rows that are not empty."""
-    if (operator := layer.cell.onnx_operator()) is None:
+    if layer.layer_norm or (operator := layer.cell.onnx_operator()) is None:
         return _stepwise_pass(g, x, packing, layer, first, reverse)
 
     def reordered(weights: Any) -> np.ndarray:
@@ -95,14 +95,16 @@ def _pass(
     return [g("Squeeze", outputs, [1]), *(g("Squeeze", state, [0]) for state in last)]
 
 
+def _prepared(g: Graph, layer: Recurrence) -> Any:
+    return layer.cell.prepared(OnnxOps(g), list(map(ops.convert_to_numpy, layer.pass_weights())))
+
+
 def _projected(g: Graph, layer: Recurrence, x: Value) -> Value:
-    kernel, bias = map(ops.convert_to_numpy, layer.cell_weights()[:2])
-    return g("Add", g("MatMul", x, kernel), bias)
+    return _prepared(g, layer)[0](Symbol(g, x)).value
 
 
 def _stepped(g: Graph, layer: Recurrence, projected: Value, states: list[Value]) -> list[Value]:
-    own = list(map(ops.convert_to_numpy, layer.cell_weights()[2:]))
-    old = [Symbol(g, state) for state in states]
+    own, old = _prepared(g, layer)[1], [Symbol(g, state) for state in states]
     return [
         new.value for new in layer.cell.step(OnnxOps(g), own, Symbol(g, projected), old, old[0])
     ]

@@ -194,6 +194,9 @@ class Stack(Declared):
         lt=1,
         description="Share of the state that the gates do not read, for a whole row.",
     )
+    layer_norm: bool = Field(
+        False, description="Normalise the input's product, the state's, and an LSTM's c."
+    )
 
     def stack_arguments(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in Stack.model_fields}

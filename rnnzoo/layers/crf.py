@@ -198,6 +198,7 @@ class StackedBiLSTMCRF(Layer):
         constraints: Any = None,
         tag_weights: Sequence[float] | None = None,
         recurrent_dropout: float = 0.0,
+        layer_norm: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -208,6 +209,7 @@ class StackedBiLSTMCRF(Layer):
             dropout=dropout,
             learn_initial_state=learn_initial_state,
             recurrent_dropout=recurrent_dropout,
+            layer_norm=layer_norm,
             dtype=self.dtype_policy,
         )
         self.crf = CRF(num_tags, True, padded, constraints, tag_weights, dtype=self.dtype_policy)

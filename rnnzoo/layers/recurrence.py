@@ -30,6 +30,7 @@ class Recurrence(Layer):
         learn_initial_state: bool = False,
         dtype: Any = None,
         recurrent_dropout: float = 0.0,
+        layer_norm: bool = False,
         **cell_options: Any,
     ) -> None:
         super().__init__(dtype=dtype)
@@ -39,7 +40,7 @@ class Recurrence(Layer):
             raise UserError(
                 f"recurrent_dropout has no effect on {cell}, whose gates read no state."
             )
-        self.drop_units = None
+        self.layer_norm, self.drop_units = layer_norm, None
         if recurrent_dropout:
             self.drop_units = keras.layers.Dropout(recurrent_dropout, dtype=self.dtype_policy)
         self.rnn = self.cell.keras_layer(
@@ -52,6 +53,10 @@ class Recurrence(Layer):
         if self.learn_initial_state:
             shape = (self.num_states, self.units)
             self.initial_state = self.add_weight(shape, "zeros", name="initial_state")
+        if self.layer_norm:
+            width = sum(self.cell.norm_sizes) * self.units
+            self.norm_gains = self.add_weight((width,), "ones", name="norm_gains")
+            self.norm_offsets = self.add_weight((width,), "zeros", name="norm_offsets")
 
     def first_states(self, batch: Tensor) -> Tensor:
         """`(batch, states, units)`: h, and then any others, such as an LSTM's c."""
@@ -67,14 +72,15 @@ class Recurrence(Layer):
             return None
         return self.drop_units(ops.ones((batch, self.units), self.compute_dtype), training=True)
 
-    def cell_weights(self) -> list[Tensor]:
-        return self.cell.weights(self.rnn.cell)
+    def pass_weights(self) -> list[Tensor]:
+        norms = (self.norm_gains, self.norm_offsets) if self.layer_norm else ()
+        return self.cell.pass_weights(self.rnn.cell, *norms)
 
     def step(self, x: Tensor, states: Tensors, kept_units: Tensor | None = None) -> Tensors:
         """The states after one `(batch, width)` input. The first of them is the output."""
-        if kept_units is None:
+        if kept_units is None and not self.layer_norm:
             return self.rnn.cell(x, list(states))[1]
-        return self.cell.advance(self.rnn.cell, x, states, kept_units)
+        return self.cell.advance(self.pass_weights(), x, states, kept_units)
 
     def portable_pass(
         self, x: Tensor, packing: Packing, first: Tensor, kept_units: Tensor, keep_last: bool
@@ -82,7 +88,7 @@ class Recurrence(Layer):
         """The outputs, which mean nothing under padding, and the last states if they are kept."""
         states = list(ops.unstack(first, self.num_states, axis=1))
         # In an export, Keras's layers would hold cuDNN's kernel where they see a GPU.
-        if backend.is_exporting() or kept_units is not None:
+        if backend.is_exporting() or kept_units is not None or self.layer_norm:
 
             def advance(before: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
                 pairs = zip(self.step(now[0], before, kept_units), before, strict=True)
@@ -135,8 +141,8 @@ def run_layer(
             packing.lengths,
             ops.reshape(first, (-1, lead.num_states, count, lead.units)),
             ops.zeros((0, count, lead.units)) if kept[0] is None else ops.stack(kept, axis=1),
-            [way.cell_weights() for way in ways],
-            lead if training else None,
+            [way.pass_weights() for way in ways],
+            lead if training and lead.trainable else None,
         )
         width = count * lead.units
         return ops.reshape(outputs, (1, -1, width)), ops.reshape(last, (-1, lead.num_states, width))

@@ -1,8 +1,10 @@
 """Recurrent layers on top of each other, in one direction or two."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 import keras
+import numpy as np
 from keras import ops
 
 from rnnzoo.errors import UserError
@@ -34,6 +36,7 @@ class RecurrentStack(Layer):
         return_state: Whether to return also the last states, `(batch, states, directions * units)`,
             in the order h (then any others, such as c) of each layer from the bottom.
         recurrent_dropout: The share of the state that the gates do not read, for a whole row.
+        layer_norm: Whether the input's product, the state's and an LSTM's c are each normalised.
     """
 
     settings: tuple[str, ...] = (
@@ -50,6 +53,7 @@ class RecurrentStack(Layer):
         "learn_initial_state",
         "return_state",
         "recurrent_dropout",
+        "layer_norm",
     )
 
     def __init__(
@@ -67,6 +71,7 @@ class RecurrentStack(Layer):
         learn_initial_state: bool = False,
         return_state: bool = False,
         recurrent_dropout: float = 0.0,
+        layer_norm: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -78,10 +83,10 @@ class RecurrentStack(Layer):
         self.dropout, self.variational_dropout = dropout, variational_dropout
         self.activation, self.transition_layers = activation, transition_layers
         self.reset_after, self.learn_initial_state = reset_after, learn_initial_state
-
-        self.recurrent_dropout = recurrent_dropout
+        self.recurrent_dropout, self.layer_norm = recurrent_dropout, layer_norm
         options: dict[str, Any] = {
             "recurrent_dropout": recurrent_dropout,
+            "layer_norm": layer_norm,
             "activation": activation,
             "transition_layers": transition_layers,
             "reset_after": reset_after,
@@ -125,6 +130,31 @@ class RecurrentStack(Layer):
         outputs = packing.unpack(x)
         return (outputs, ops.concatenate(last_states, axis=1)) if self.return_state else outputs
 
+    def set_addons_weights(self, weights: Mapping[str, Any] | Sequence[Any]) -> None:
+        """Take over the weights of `tfa.rnn.LayerNormLSTMCell`s.
+
+        Args:
+            weights: What the old layers' `get_weights()` returned, from the bottom up and with the
+                forward direction first, or `numpy.load` of a file that `numpy.savez` wrote of them.
+        """
+        if self.cell != "lstm" or not self.layer_norm or not self.built:
+            raise UserError("This needs a stack of LSTMs with layer_norm=True that is built.")
+        arrays = list(weights.values() if isinstance(weights, Mapping) else weights)
+        towers = [self.forward_layers, self.backward_layers][: 1 + self.bidirectional]
+        layers = [layer for both in zip(*towers, strict=True) for layer in both]
+        norms = [(size * self.units,) for size in layers[0].cell.norm_sizes for _ in range(2)]
+        wanted = [[*(tuple(x.shape) for x in layer.rnn.weights), *norms] for layer in layers]
+        if (found := list(map(np.shape, arrays))) != sum(wanted, []):
+            raise UserError(
+                f"Expected weights of shapes {sum(wanted, [])}, got {found}. Match units, "
+                "num_layers, bidirectional and stacking to the old layers."
+            )
+        for layer, shapes in zip(layers, wanted, strict=True):
+            own, arrays = arrays[: len(shapes)], arrays[len(shapes) :]
+            layer.rnn.set_weights(own[:3])
+            layer.norm_gains.assign(np.concatenate(own[3::2]))
+            layer.norm_offsets.assign(np.concatenate(own[4::2]))
+
     def compute_mask(self, inputs: Tensor, previous_mask: Tensor) -> Any:
         return [previous_mask, None] if self.return_state else previous_mask
 
@@ -155,6 +185,7 @@ class StackedBiLSTM(RecurrentStack):
         "learn_initial_state",
         "return_state",
         "recurrent_dropout",
+        "layer_norm",
     )
 
     def __init__(

@@ -12,7 +12,14 @@ from rnnzoo.layers.stack import RecurrentStack
 from rnnzoo.models.parts import optimizer_for, token_embedding
 from rnnzoo.models.translator import Seq2Seq
 
-_CELL_OPTIONS = ("cell", "activation", "transition_layers", "reset_after", "recurrent_dropout")
+_CELL_OPTIONS = (
+    "cell",
+    "activation",
+    "transition_layers",
+    "reset_after",
+    "recurrent_dropout",
+    "layer_norm",
+)
 
 
 def build_seq2seq(hparams: Seq2SeqHparams) -> keras.Model:

@@ -38,4 +38,23 @@ for case, (boundary, kernel) in enumerate([(True, True), (False, True), (True, F
     values = [x, mask, tags, paths, likelihood, *layer.get_weights()]
     found |= {f"layer{case}_{n}": np.asarray(x) for n, x in enumerate(values)}
 
+rng = np.random.default_rng(0)
+x, mask = rng.normal(size=(4, 7, 3)).astype("float32"), tf.sequence_mask([7, 1, 4, 6], 7)
+layers = [
+    tf.keras.layers.Bidirectional(
+        tf.keras.layers.RNN(tfa.rnn.LayerNormLSTMCell(5), return_sequences=True)
+    )
+    for _ in range(2)
+]
+layers[1](layers[0](x))
+for weight in (*layers[0].weights, *layers[1].weights):
+    weight.assign(rng.normal(size=weight.shape) * 0.5)
+with tf.GradientTape() as tape:
+    tape.watch(x := tf.constant(x))
+    states = layers[1](layers[0](x, mask=mask), mask=mask)
+    total = tf.reduce_sum(tf.sin(states))
+saved = [weight for layer in layers for weight in layer.get_weights()]
+values = [x, mask, states, tape.gradient(total, x), *saved]
+found |= {f"cells_{n}": np.asarray(x) for n, x in enumerate(values)}
+
 np.savez(sys.argv[1], **found)

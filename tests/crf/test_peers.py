@@ -65,6 +65,18 @@ def test_weights_trained_in_addons_give_the_same_tags(addons, case, project):
     assert loss == pytest.approx(-likelihood.mean(), rel=1e-5)
 
 
+def test_addons_layer_norm_lstm(addons):
+    x, mask, states, gradient, *weights = addons("cells")
+    stack = rnnzoo.layers.StackedBiLSTM(5, 2, "interleaved", layer_norm=True)
+    stack.build(x.shape)
+    with pytest.raises(rnnzoo.UserError, match="Match units"):
+        stack.set_addons_weights(weights[:9])
+    stack.set_addons_weights(weights)
+    np.testing.assert_allclose(array(stack(x, mask=mask)), states, atol=2e-5)
+    (found,) = gradient_of(lambda x: ops.sum(ops.sin(stack(x, mask=mask))))(tensors(x))
+    np.testing.assert_allclose(array(found), gradient, rtol=1e-3, atol=1e-4)
+
+
 def test_pytorch_crf():
     peer_module, torch = pytest.importorskip("torchcrf"), pytest.importorskip("torch")
     rng = np.random.default_rng(0)

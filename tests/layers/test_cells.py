@@ -25,27 +25,42 @@ ACTIVATIONS = {
 }
 
 
+def norms_of(layer):
+    """A function that applies the layer's next normalisation each time that it is called."""
+    used = 0
+
+    def norm(x):
+        nonlocal used
+        if not layer.layer_norm:
+            return x
+        own, used = slice(used, used + x.shape[1]), used + x.shape[1]
+        standard = (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-3)
+        return standard * layer.norm_gains.numpy()[own] + layer.norm_offsets.numpy()[own]
+
+    return norm
+
+
 def step(layer, x, h, c):
-    cell = layer.rnn.cell
-    wx, b = cell.kernel.numpy(), cell.bias.numpy()
+    cell, norm = layer.rnn.cell, norms_of(layer)
+    x = norm(x @ cell.kernel.numpy()) + cell.bias.numpy()
     if isinstance(layer.cell, MinGRU):
-        z, candidate = np.split(x @ wx + b, 2, axis=1)
+        z, candidate = np.split(x, 2, axis=1)
         return (1 - expit(z)) * h + expit(z) * candidate, c
     wh = cell.recurrent_kernel.numpy()
     if isinstance(layer.cell, SLSTM):  # As the paper has it, with c and n.
-        i, f, z, o = np.split(x @ wx + h @ wh + b, 4, axis=1)
+        i, f, z, o = np.split(x + norm(h @ wh), 4, axis=1)
         c, n = expit(f) * c[0] + np.exp(i) * np.tanh(z), expit(f) * c[1] + np.exp(i)
         return expit(o) * c / n, (c, n)
     if isinstance(layer.cell, LSTM):
-        i, f, candidate, o = np.split(x @ wx + h @ wh + b, 4, axis=1)
-        c = expit(f) * c + expit(i) * np.tanh(candidate)
+        i, f, candidate, o = np.split(x + norm(h @ wh), 4, axis=1)
+        c = norm(expit(f) * c + expit(i) * np.tanh(candidate))
         return expit(o) * np.tanh(c), c
     if isinstance(layer.cell, GRU):
-        (xz, xr, xc), (hz, hr, hc) = np.split(x @ wx + b, 3, axis=1), np.split(wh, 3, axis=1)
-        u, r = 1 - expit(xz + h @ hz), expit(xr + h @ hr)
-        return (1 - u) * h + u * np.tanh(xc + (r * h) @ hc), c
+        edge = 2 * layer.units
+        keep, r = np.split(expit(x[:, :edge] + norm(h @ wh[:, :edge])), 2, axis=1)
+        return keep * h + (1 - keep) * np.tanh(x[:, edge:] + norm((r * h) @ wh[:, edge:])), c
     activate = ACTIVATIONS[layer.cell.activation]
-    h = activate(x @ wx + h @ wh + b, cell.activations[0])
+    h = activate(x + norm(h @ wh), cell.activations[0])
     for dense, activation in zip(cell.transitions, cell.activations[1:], strict=True):
         h = activate(h @ dense.kernel.numpy() + dense.bias.numpy(), activation)
     return h, c
@@ -96,7 +111,8 @@ def randomized(layer, rng):
         }
         for cell in CELLS
         for stacking, learn in (("separate", True), ("interleaved", False))
-    ],
+    ]
+    + [{"cell": cell, "layer_norm": True} for cell in CELLS],
     ids=str,
 )
 def test_a_stack_equals_its_equations_wherever_padding_stands(options):

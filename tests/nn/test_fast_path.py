@@ -77,6 +77,10 @@ def test_losses_and_gradients_are_equal(name, hparams, x, y):
     [{"cell": cell, "units": 70, "num_layers": 2, "stacking": "separate"} for cell in CELLS]
     + [{"cell": "gru", "units": 3, "reset_after": True, "recurrent_dropout": 0.5}]
     + [{"cell": c, "units": 5, "recurrent_dropout": 0.5} for c in ("rnn", "lstm", "gru", "slstm")]
+    + [{"cell": cell, "units": 21, "layer_norm": True} for cell in CELLS]
+    + [{"cell": "gru", "units": 5, "layer_norm": True, "reset_after": True}]
+    + [{"cell": "lstm", "units": 5, "layer_norm": True, "recurrent_dropout": 0.5}]
+    + [{"cell": "rnn", "units": 5, "layer_norm": True, "transition_layers": 2}]
     + [
         {"cell": "rnn", "units": 3, "activation": name, "transition_layers": 1 + n % 3}
         for n, name in enumerate(get_args(Activation))

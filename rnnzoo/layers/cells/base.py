@@ -1,15 +1,19 @@
 """What defines a recurrent cell."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple
 
 import keras
+import numpy as np
 from keras import ops
 
 from rnnzoo.layers.base import Layer, Shape
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import Tensors
+from rnnzoo.nn.kernels.layer_norm import EPSILON
 from rnnzoo.nn.kernels.recurrent import CellKernel
 
 
@@ -23,6 +27,18 @@ class OnnxOperator(NamedTuple):
     name: str
     gate_order: tuple[int, ...]
     attributes: dict[str, Any]
+
+
+class Own(NamedTuple):
+    """What a cell's step uses beside the input's product.
+
+    Attributes:
+        weights: Those of `Cell.weights` after the input's kernel and bias.
+        norms: A function for each further one of `norm_sizes`. Without `layer_norm`, the identity.
+    """
+
+    weights: Tensors
+    norms: Sequence[Callable[[Tensor], Tensor]]
 
 
 @dataclass(frozen=True)
@@ -50,22 +66,47 @@ class Cell(CellKernel, ABC):
         return [cell.kernel, cell.bias, *([cell.recurrent_kernel] if self.is_recurrent else [])]
 
     @abstractmethod
-    def step(
-        self, ops: Any, own: Tensors, projected: Tensor, states: Tensors, read: Tensor
-    ) -> Tensors:
+    def step(self, ops: Any, own: Own, projected: Tensor, states: Tensors, read: Tensor) -> Tensors:
         """The new states.
 
         Args:
             ops: `keras.ops`, or `rnnzoo.exporting.onnx_ops.OnnxOps`, which has a few of those.
-            projected: `x @ kernel + bias`.
+            projected: `x @ kernel + bias`, normalised if the layer normalises.
             read: The last output as the gates read it, which is after any recurrent dropout.
         """
 
-    def advance(self, cell: Any, x: Tensor, states: Tensors, kept: Tensor = None) -> Tensors:
+    def prepared(self, ops: Any, weights: Tensors) -> tuple[Callable[[Tensor], Tensor], Own]:
+        """The function from the input to what `step` takes as `projected`, and its `own`.
+
+        `weights` are as `rnnzoo.nn.kernels.recurrent.LayerPass` has them.
+        """
+        kernel, bias, norm_weights, *own = weights
+        edges = np.cumsum([0, *self.norm_sizes]) * (bias.shape[0] // self.norm_sizes[0])
+
+        def norm(begin: int, end: int) -> Callable[[Tensor], Tensor]:
+            if not norm_weights.shape[0]:
+                return lambda x: x
+            gain, offset = norm_weights[0, begin:end], norm_weights[1, begin:end]
+            return lambda x: ops.layer_normalization(x, gain, offset, epsilon=EPSILON)
+
+        first, *others = (norm(*pair) for pair in pairwise(edges.tolist()))
+        return lambda x: first(ops.matmul(x, kernel) + bias), Own(own, others)
+
+    def advance(self, weights: Tensors, x: Tensor, states: Tensors, kept: Tensor = None) -> Tensors:
         """`step` in Keras, from the input itself. `kept` has recurrent dropout's factors."""
-        kernel, bias, *own = (ops.cast(weight, x.dtype) for weight in self.weights(cell))
+        project, own = self.prepared(ops, [ops.cast(weight, x.dtype) for weight in weights])
         read = states[0] if kept is None else states[0] * kept
-        return list(self.step(ops, own, ops.matmul(x, kernel) + bias, states, read))
+        return list(self.step(ops, own, project(x), states, read))
+
+    def pass_weights(self, cell: Any, gains: Tensor = None, offsets: Tensor = None) -> list[Tensor]:
+        """`weights`, with those of any norms in their place for a pass."""
+        kernel, bias, *own = self.weights(cell)
+        if gains is None:
+            return [kernel, bias, ops.zeros((0, 1), cell.variable_dtype), *own]
+        # The bias is added after the input's product is normalised, so it joins those offsets.
+        offsets = offsets + ops.pad(bias, [(0, offsets.shape[0] - bias.shape[0])])
+        norms = ops.concatenate([ops.expand_dims(each, 0) for each in (gains, offsets)])
+        return [kernel, ops.zeros_like(bias), norms, *own]
 
     def onnx_operator(self) -> OnnxOperator | None:
         """None if no operator can express it. Then `step` runs in a loop."""
@@ -106,5 +147,5 @@ class KerasCell(Layer):
         return ops.repeat(ops.convert_to_tensor(list(self.first_biases), dtype), self.units)
 
     def call(self, x: Tensor, states: Tensors) -> tuple[Tensor, Tensors]:
-        new = self.kind.advance(self, x, states)
+        new = self.kind.advance(self.kind.pass_weights(self), x, states)
         return new[0], new

@@ -12,13 +12,14 @@ import keras
 import numpy as np
 from keras import ops
 
-from rnnzoo.layers.cells.base import Cell, OnnxOperator
+from rnnzoo.layers.cells.base import Cell, OnnxOperator, Own
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import Tensors
 from rnnzoo.nn.kernels.activations import sigmoid, tanh
 from rnnzoo.nn.kernels.jit import subroutine
-from rnnzoo.nn.kernels.products import Array, add_product, panels_of, weight_gradient
-from rnnzoo.nn.kernels.recurrent import Step, planes
+from rnnzoo.nn.kernels.layer_norm import add_left_gradient, add_normalised_product, product_gradient
+from rnnzoo.nn.kernels.products import Array, panels_of, planes, weight_gradient
+from rnnzoo.nn.kernels.recurrent import Norms, Step
 from rnnzoo.nn.kernels.vectors import LANES, load, store
 
 KEEP, RESET, CANDIDATE, READ, GATED, D_FACTOR = range(6)
@@ -28,10 +29,11 @@ OLD_H = D_FACTOR  # The backward step has read the one before it writes the othe
 
 
 @subroutine
-def _forward(record: Array, state: Array, read: int, weights: Any) -> None:
+def _forward(record: Array, state: Array, read: int, weights: Any, norms: Norms) -> None:
     to_gates, to_candidate, later_bias = weights
     resets_after, (rows, _, units) = len(later_bias) > 0, state.shape
-    add_product(planes(record, KEEP, CANDIDATE), state[:, read], to_gates)
+    gates = planes(record, KEEP, CANDIDATE)
+    add_normalised_product(gates, state[:, read], to_gates, record, norms[0])
     for row in range(rows):
         now = record[row]
         for u in range(0, units, LANES):
@@ -43,7 +45,7 @@ def _forward(record: Array, state: Array, read: int, weights: Any) -> None:
             store(now, RESET, u, r)
             store(now, GATED, u, load(later_bias, 0, u) if resets_after else r * h)
     total, factor = (GATED, READ) if resets_after else (CANDIDATE, GATED)
-    add_product(record[:, total], record[:, factor], to_candidate)
+    add_normalised_product(record[:, total], record[:, factor], to_candidate, record, norms[1])
     for row in range(rows):
         now = record[row]
         for u in range(0, units, LANES):
@@ -57,7 +59,7 @@ def _forward(record: Array, state: Array, read: int, weights: Any) -> None:
 
 
 @subroutine
-def _backward(record: Array, d_state: Array, read: int, weights: Any) -> None:
+def _backward(record: Array, d_state: Array, read: int, weights: Any, norms: Norms) -> None:
     from_gates, from_candidate, resets_after = weights
     rows, _, units = d_state.shape
     for row in range(rows):
@@ -73,9 +75,8 @@ def _backward(record: Array, d_state: Array, read: int, weights: Any) -> None:
                 r = load(now, RESET, u)
                 store(now, RESET, u, d_candidate * load(now, GATED, u) * r * (1 - r))
                 store(now, GATED, u, d_candidate * r)
-    add_product(
-        record[:, D_FACTOR], record[:, GATED if resets_after else CANDIDATE], from_candidate
-    )
+    d_total = record[:, GATED if resets_after else CANDIDATE]
+    add_left_gradient(record[:, D_FACTOR], d_total, from_candidate, record, norms[1])
     for row in range(rows):
         now, d = record[row], d_state[row]
         for u in range(0, units, LANES):
@@ -85,7 +86,8 @@ def _backward(record: Array, d_state: Array, read: int, weights: Any) -> None:
                 store(now, RESET, u, d_factor * load(now, READ, u) * r * (1 - r))
                 d_factor *= r
             store(d, read, u, load(d, read, u) + d_factor)
-    add_product(d_state[:, read], planes(record, KEEP, CANDIDATE), from_gates)
+    d_gates = planes(record, KEEP, CANDIDATE)
+    add_left_gradient(d_state[:, read], d_gates, from_gates, record, norms[0])
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,7 @@ class GRU(Cell):
     reset_after: bool = False
 
     record_size = 6
+    norm_sizes = (3, 2, 1)
 
     def keras_layer(self, units: int, **common: Any) -> keras.layers.RNN:
         return keras.layers.GRU(units, reset_after=self.reset_after, **common)
@@ -106,17 +109,15 @@ class GRU(Cell):
         bias = cell.bias[0] + ops.pad(cell.bias[1, :edge], [(0, cell.units)])
         return [cell.kernel, bias, *recurrent, cell.bias[1, edge:]]
 
-    def step(
-        self, ops: Any, own: Tensors, projected: Tensor, states: Tensors, read: Tensor
-    ) -> Tensors:
-        (h,), (to_gates, to_candidate, later_bias) = states, own
+    def step(self, ops: Any, own: Own, projected: Tensor, states: Tensors, read: Tensor) -> Tensors:
+        (h,), (to_gates, to_candidate, later_bias) = states, own.weights
         *gates, candidate = ops.split(projected, 3, axis=-1)
-        recurrent = ops.split(ops.matmul(read, to_gates), 2, axis=-1)
+        recurrent = ops.split(own.norms[0](ops.matmul(read, to_gates)), 2, axis=-1)
         z, r = (ops.sigmoid(a + b) for a, b in zip(gates, recurrent, strict=True))
-        if self.reset_after:
-            candidate = ops.tanh(candidate + r * (ops.matmul(read, to_candidate) + later_bias))
-        else:
-            candidate = ops.tanh(candidate + ops.matmul(r * read, to_candidate))
+        product = own.norms[1](ops.matmul(read if self.reset_after else r * read, to_candidate))
+        candidate = ops.tanh(
+            candidate + (r * (product + later_bias) if self.reset_after else product)
+        )
         return [candidate + z * (h - candidate)]
 
     def forward_step(self, *weights: Array) -> tuple[Step, Any]:
@@ -129,12 +130,15 @@ class GRU(Cell):
     def backward_step(self, *weights: Array) -> tuple[Step, Any]:
         return _backward, (panels_of(weights[0].T), panels_of(weights[1].T), self.reset_after)
 
-    def weight_gradients(self, records: Array) -> list[Array]:
+    def weight_gradients(self, records: Array, norms: Norms) -> list[Array]:
         read, gated = records[:, READ], records[:, GATED]
-        d_gates = weight_gradient(read, planes(records, KEEP, CANDIDATE))
-        if self.reset_after:
-            return [d_gates, weight_gradient(read, gated), gated.sum(axis=0)]
-        return [d_gates, weight_gradient(gated, records[:, CANDIDATE]), np.zeros(0, "float32")]
+        d_gates = product_gradient(planes(records, KEEP, CANDIDATE), records, norms[0])
+        factor, d_total = (read, gated) if self.reset_after else (gated, records[:, CANDIDATE])
+        return [
+            weight_gradient(read, d_gates),
+            weight_gradient(factor, product_gradient(d_total, records, norms[1])),
+            gated.sum(axis=0) if self.reset_after else np.zeros(0, "float32"),
+        ]
 
     def onnx_operator(self) -> OnnxOperator:
         attributes = {"linear_before_reset": int(self.reset_after)}

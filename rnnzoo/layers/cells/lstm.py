@@ -1,6 +1,8 @@
 """The LSTM.
 
 i, f, o = σ(W·[x, h₋₁] + b)    ĉ = tanh(W·[x, h₋₁] + b)    c = f⊙c₋₁ + i⊙ĉ    h = o⊙tanh(c)
+
+Layer normalisation also covers c, which is then carried on in its normalised form.
 """
 
 from dataclasses import dataclass
@@ -8,70 +10,86 @@ from typing import Any
 
 import keras
 
-from rnnzoo.layers.cells.base import Cell, OnnxOperator
+from rnnzoo.layers.cells.base import Cell, OnnxOperator, Own
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import Tensors
 from rnnzoo.nn.kernels.activations import sigmoid, tanh
 from rnnzoo.nn.kernels.jit import subroutine
-from rnnzoo.nn.kernels.products import Array, add_product, panels_of, weight_gradient
-from rnnzoo.nn.kernels.recurrent import Step, planes
+from rnnzoo.nn.kernels.layer_norm import (
+    add_left_gradient,
+    add_normalised_product,
+    normalise,
+    normalise_backwards,
+    product_gradient,
+)
+from rnnzoo.nn.kernels.products import Array, panels_of, planes, weight_gradient
+from rnnzoo.nn.kernels.recurrent import Norms, Step
 from rnnzoo.nn.kernels.vectors import LANES, load, store
 
 H, C = range(2)
-INPUT, FORGET, CANDIDATE, OUTPUT, READ, OLD_C = range(6)
+INPUT, FORGET, CANDIDATE, OUTPUT, READ, OLD_C, TANH_C = range(7)
 GATES = 4
 
 
 @subroutine
-def _forward(record: Array, state: Array, read: int, recurrent: Array) -> None:
-    add_product(planes(record, 0, GATES), state[:, read], recurrent)
+def _forward(record: Array, state: Array, read: int, recurrent: Array, norms: Norms) -> None:
+    add_normalised_product(planes(record, 0, GATES), state[:, read], recurrent, record, norms[0])
     for row in range(len(state)):
         now, own = record[row], state[row]
         for u in range(0, own.shape[1], LANES):
             i, f = sigmoid(load(now, INPUT, u)), sigmoid(load(now, FORGET, u))
             candidate, o = tanh(load(now, CANDIDATE, u)), sigmoid(load(now, OUTPUT, u))
-            c = f * load(own, C, u) + i * candidate
             store(now, INPUT, u, i)
             store(now, FORGET, u, f)
             store(now, CANDIDATE, u, candidate)
             store(now, OUTPUT, u, o)
             store(now, READ, u, load(own, read, u))
             store(now, OLD_C, u, load(own, C, u))
-            store(own, C, u, c)
-            store(own, H, u, o * tanh(c))
+            store(own, C, u, f * load(own, C, u) + i * candidate)
+    normalise(state[:, C], record, norms[1])
+    for row in range(len(state)):
+        now, own = record[row], state[row]
+        for u in range(0, own.shape[1], LANES):
+            tanh_c = tanh(load(own, C, u))
+            store(now, TANH_C, u, tanh_c)
+            store(own, H, u, load(now, OUTPUT, u) * tanh_c)
 
 
 @subroutine
-def _backward(record: Array, d_state: Array, read: int, transposed: Array) -> None:
+def _backward(record: Array, d_state: Array, read: int, transposed: Array, norms: Norms) -> None:
     for row in range(len(d_state)):
         now, d = record[row], d_state[row]
         for u in range(0, d.shape[1], LANES):
-            i, f, o = load(now, INPUT, u), load(now, FORGET, u), load(now, OUTPUT, u)
-            candidate, old_c, d_h = load(now, CANDIDATE, u), load(now, OLD_C, u), load(d, H, u)
-            tanh_c = tanh(f * old_c + i * candidate)
-            d_c = load(d, C, u) + d_h * o * (1 - tanh_c * tanh_c)
+            o, tanh_c, d_h = load(now, OUTPUT, u), load(now, TANH_C, u), load(d, H, u)
+            store(now, OUTPUT, u, d_h * tanh_c * o * (1 - o))
+            store(d, C, u, load(d, C, u) + d_h * o * (1 - tanh_c * tanh_c))
+            store(d, H, u, 0)
+    normalise_backwards(d_state[:, C], record, norms[1])
+    for row in range(len(d_state)):
+        now, d = record[row], d_state[row]
+        for u in range(0, d.shape[1], LANES):
+            i, f, candidate = load(now, INPUT, u), load(now, FORGET, u), load(now, CANDIDATE, u)
+            old_c, d_c = load(now, OLD_C, u), load(d, C, u)
             store(now, INPUT, u, d_c * candidate * i * (1 - i))
             store(now, FORGET, u, d_c * old_c * f * (1 - f))
             store(now, CANDIDATE, u, d_c * i * (1 - candidate * candidate))
-            store(now, OUTPUT, u, d_h * tanh_c * o * (1 - o))
             store(d, C, u, d_c * f)
-            store(d, H, u, 0)
-    add_product(d_state[:, read], planes(record, 0, GATES), transposed)
+    add_left_gradient(d_state[:, read], planes(record, 0, GATES), transposed, record, norms[0])
 
 
 @dataclass(frozen=True)
 class LSTM(Cell):
     first_values = (0, 0)
-    record_size = 6
+    record_size = 7
+    norm_sizes = (GATES, GATES, 1)
 
     def keras_layer(self, units: int, **common: Any) -> keras.layers.RNN:
         return keras.layers.LSTM(units, **common)
 
-    def step(
-        self, ops: Any, own: Tensors, projected: Tensor, states: Tensors, read: Tensor
-    ) -> Tensors:
-        i, f, candidate, o = ops.split(projected + ops.matmul(read, own[0]), GATES, axis=-1)
-        c = ops.sigmoid(f) * states[C] + ops.sigmoid(i) * ops.tanh(candidate)
+    def step(self, ops: Any, own: Own, projected: Tensor, states: Tensors, read: Tensor) -> Tensors:
+        recurrent = own.norms[0](ops.matmul(read, own.weights[0]))
+        i, f, candidate, o = ops.split(projected + recurrent, GATES, axis=-1)
+        c = own.norms[1](ops.sigmoid(f) * states[C] + ops.sigmoid(i) * ops.tanh(candidate))
         return [ops.sigmoid(o) * ops.tanh(c), c]
 
     def forward_step(self, *weights: Array) -> tuple[Step, Any]:
@@ -80,8 +98,9 @@ class LSTM(Cell):
     def backward_step(self, *weights: Array) -> tuple[Step, Any]:
         return _backward, panels_of(weights[0].T)
 
-    def weight_gradients(self, records: Array) -> list[Array]:
-        return [weight_gradient(records[:, READ], planes(records, 0, GATES))]
+    def weight_gradients(self, records: Array, norms: Norms) -> list[Array]:
+        d_product = product_gradient(planes(records, 0, GATES), records, norms[0])
+        return [weight_gradient(records[:, READ], d_product)]
 
     def onnx_operator(self) -> OnnxOperator:
         return OnnxOperator("LSTM", (INPUT, OUTPUT, FORGET, CANDIDATE), {})

@@ -8,13 +8,13 @@ from typing import Any
 
 import keras
 
-from rnnzoo.layers.cells.base import Cell, KerasCell
+from rnnzoo.layers.cells.base import Cell, KerasCell, Own
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import Tensors
 from rnnzoo.nn.kernels.activations import sigmoid
 from rnnzoo.nn.kernels.jit import subroutine
 from rnnzoo.nn.kernels.products import Array
-from rnnzoo.nn.kernels.recurrent import Step
+from rnnzoo.nn.kernels.recurrent import Norms, Step
 from rnnzoo.nn.kernels.vectors import LANES, load, store
 
 UPDATE, CANDIDATE = range(2)
@@ -22,7 +22,7 @@ UPDATE, CANDIDATE = range(2)
 
 
 @subroutine
-def _forward(record: Array, state: Array, read: int, weights: Any) -> None:
+def _forward(record: Array, state: Array, read: int, weights: Any, norms: Norms) -> None:
     for row in range(len(state)):
         now, h = record[row], state[row]
         for u in range(0, h.shape[1], LANES):
@@ -33,7 +33,7 @@ def _forward(record: Array, state: Array, read: int, weights: Any) -> None:
 
 
 @subroutine
-def _backward(record: Array, d_state: Array, read: int, weights: Any) -> None:
+def _backward(record: Array, d_state: Array, read: int, weights: Any, norms: Norms) -> None:
     for row in range(len(d_state)):
         now, d = record[row], d_state[row]
         for u in range(0, d.shape[1], LANES):
@@ -47,13 +47,12 @@ def _backward(record: Array, d_state: Array, read: int, weights: Any) -> None:
 class MinGRU(Cell):
     is_recurrent = False
     record_size = 2
+    norm_sizes = (2,)
 
     def keras_layer(self, units: int, **common: Any) -> keras.layers.RNN:
         return keras.layers.RNN(KerasCell(self, units, (0, 0), dtype=common["dtype"]), **common)
 
-    def step(
-        self, ops: Any, own: Tensors, projected: Tensor, states: Tensors, read: Tensor
-    ) -> Tensors:
+    def step(self, ops: Any, own: Own, projected: Tensor, states: Tensors, read: Tensor) -> Tensors:
         (h,), (z, candidate) = states, ops.split(projected, 2, axis=-1)
         return [h + ops.sigmoid(z) * (candidate - h)]
 
@@ -63,5 +62,5 @@ class MinGRU(Cell):
     def backward_step(self, *weights: Array) -> tuple[Step, Any]:
         return _backward, ()
 
-    def weight_gradients(self, records: Array) -> list[Array]:
+    def weight_gradients(self, records: Array, norms: Norms) -> list[Array]:
         return []

@@ -13,13 +13,14 @@ from typing import Any
 
 import keras
 
-from rnnzoo.layers.cells.base import Cell, KerasCell
+from rnnzoo.layers.cells.base import Cell, KerasCell, Own
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import Tensors
 from rnnzoo.nn.kernels.activations import sigmoid, softplus, tanh
 from rnnzoo.nn.kernels.jit import subroutine
-from rnnzoo.nn.kernels.products import Array, add_product, panels_of, weight_gradient
-from rnnzoo.nn.kernels.recurrent import Step, planes
+from rnnzoo.nn.kernels.layer_norm import add_left_gradient, add_normalised_product, product_gradient
+from rnnzoo.nn.kernels.products import Array, panels_of, planes, weight_gradient
+from rnnzoo.nn.kernels.recurrent import Norms, Step
 from rnnzoo.nn.kernels.vectors import LANES, load, store
 
 H, MEAN, LOG_TOTAL = range(3)
@@ -30,8 +31,8 @@ _LOG_OF_NOTHING = -50.0  # Beside any input gate, e⁻⁵⁰ rounds to n = 0.
 
 
 @subroutine
-def _forward(record: Array, state: Array, read: int, recurrent: Array) -> None:
-    add_product(planes(record, 0, GATES), state[:, read], recurrent)
+def _forward(record: Array, state: Array, read: int, recurrent: Array, norms: Norms) -> None:
+    add_normalised_product(planes(record, 0, GATES), state[:, read], recurrent, record, norms[0])
     for row in range(len(state)):
         now, own = record[row], state[row]
         for u in range(0, own.shape[1], LANES):
@@ -51,7 +52,7 @@ def _forward(record: Array, state: Array, read: int, recurrent: Array) -> None:
 
 
 @subroutine
-def _backward(record: Array, d_state: Array, read: int, transposed: Array) -> None:
+def _backward(record: Array, d_state: Array, read: int, transposed: Array, norms: Norms) -> None:
     for row in range(len(d_state)):
         now, d = record[row], d_state[row]
         for u in range(0, d.shape[1], LANES):
@@ -70,22 +71,22 @@ def _backward(record: Array, d_state: Array, read: int, transposed: Array) -> No
             store(d, LOG_TOTAL, u, d_old_log_total)
             store(d, MEAN, u, d_mean * (1 - share))
             store(d, H, u, 0)
-    add_product(d_state[:, read], planes(record, 0, GATES), transposed)
+    add_left_gradient(d_state[:, read], planes(record, 0, GATES), transposed, record, norms[0])
 
 
 @dataclass(frozen=True)
 class SLSTM(Cell):
     first_values = (0, 0, _LOG_OF_NOTHING)
     record_size = 6
+    norm_sizes = (GATES, GATES)
 
     def keras_layer(self, units: int, **common: Any) -> keras.layers.RNN:
         cell = KerasCell(self, units, (0, 1, 0, 0), dtype=common["dtype"])
         return keras.layers.RNN(cell, **common)
 
-    def step(
-        self, ops: Any, own: Tensors, projected: Tensor, states: Tensors, read: Tensor
-    ) -> Tensors:
-        log_i, forget, z, o = ops.split(projected + ops.matmul(read, own[0]), GATES, axis=-1)
+    def step(self, ops: Any, own: Own, projected: Tensor, states: Tensors, read: Tensor) -> Tensors:
+        recurrent = own.norms[0](ops.matmul(read, own.weights[0]))
+        log_i, forget, z, o = ops.split(projected + recurrent, GATES, axis=-1)
         d = log_i + ops.softplus(-forget) - states[LOG_TOTAL]
         mean = states[MEAN] + ops.sigmoid(d) * (ops.tanh(z) - states[MEAN])
         return [ops.sigmoid(o) * mean, mean, log_i + ops.softplus(-d)]
@@ -96,5 +97,6 @@ class SLSTM(Cell):
     def backward_step(self, *weights: Array) -> tuple[Step, Any]:
         return _backward, panels_of(weights[0].T)
 
-    def weight_gradients(self, records: Array) -> list[Array]:
-        return [weight_gradient(records[:, READ], planes(records, 0, GATES))]
+    def weight_gradients(self, records: Array, norms: Norms) -> list[Array]:
+        d_product = product_gradient(planes(records, 0, GATES), records, norms[0])
+        return [weight_gradient(records[:, READ], d_product)]

@@ -12,13 +12,14 @@ from keras import ops
 
 from rnnzoo.layers.activations import LEAK, activation_layer
 from rnnzoo.layers.base import Shape
-from rnnzoo.layers.cells.base import Cell, KerasCell, OnnxOperator
+from rnnzoo.layers.cells.base import Cell, KerasCell, OnnxOperator, Own
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import Tensors
 from rnnzoo.nn.kernels.activations import sigmoid, tanh
 from rnnzoo.nn.kernels.jit import inlined, subroutine
+from rnnzoo.nn.kernels.layer_norm import add_left_gradient, add_normalised_product, product_gradient
 from rnnzoo.nn.kernels.products import Array, add_product, panels_of, weight_gradient
-from rnnzoo.nn.kernels.recurrent import Step
+from rnnzoo.nn.kernels.recurrent import Norms, Step
 from rnnzoo.nn.kernels.vectors import LANES, Vector, if_greater, load, store
 
 
@@ -64,11 +65,14 @@ def _activated(curve: int, x: Vector, slope: Vector) -> tuple[Vector, Vector]:
 
 
 @subroutine
-def _forward(record: Array, state: Array, read: int, weights: Any) -> None:
+def _forward(record: Array, state: Array, read: int, weights: Any, norms: Norms) -> None:
     matrices, biases, slopes, curve = weights
     for depth in range(len(matrices)):
         source = 0 if depth else read
-        add_product(record[:, PLANES * depth + SUM], state[:, source], matrices[depth])
+        if depth:
+            add_product(record[:, PLANES * depth + SUM], state[:, 0], matrices[depth])
+        else:
+            add_normalised_product(record[:, SUM], state[:, read], matrices[0], record, norms[0])
         for row in range(len(state)):
             now, h = record[row, PLANES * depth :], state[row]
             for u in range(0, h.shape[1], LANES):
@@ -79,7 +83,7 @@ def _forward(record: Array, state: Array, read: int, weights: Any) -> None:
 
 
 @subroutine
-def _backward(record: Array, d_state: Array, read: int, weights: Any) -> None:
+def _backward(record: Array, d_state: Array, read: int, weights: Any, norms: Norms) -> None:
     transposed, slopes, curve = weights
     for depth in range(len(transposed) - 1, -1, -1):
         for row in range(len(d_state)):
@@ -89,8 +93,9 @@ def _backward(record: Array, d_state: Array, read: int, weights: Any) -> None:
                 store(now, SUM, u, d_h * _activated(curve, x, load(slopes, depth, u))[1])
                 store(now, D_SLOPE, u, if_greater(x, 0, 0, d_h * x))
                 store(d, 0, u, 0)
-        source = 0 if depth else read
-        add_product(d_state[:, source], record[:, PLANES * depth + SUM], transposed[depth])
+        if depth:
+            add_product(d_state[:, 0], record[:, PLANES * depth + SUM], transposed[depth])
+    add_left_gradient(d_state[:, read], record[:, SUM], transposed[0], record, norms[0])
 
 
 @dataclass(frozen=True)
@@ -99,6 +104,7 @@ class Vanilla(Cell):
     transition_layers: int = 1
 
     stays_finite = False
+    norm_sizes = (1, 1)
 
     def keras_layer(self, units: int, **common: Any) -> keras.layers.RNN:
         return keras.layers.RNN(VanillaCell(self, units, dtype=common["dtype"]), **common)
@@ -119,12 +125,11 @@ class Vanilla(Cell):
         stacks = [ops.concatenate([ops.expand_dims(x, 0) for x in group]) for group in groups]
         return [cell.kernel, cell.bias, stacks[0], stacks[1][1:], stacks[2]]
 
-    def step(
-        self, ops: Any, own: Tensors, projected: Tensor, states: Tensors, read: Tensor
-    ) -> Tensors:
-        h, (matrices, biases, slopes) = read, own
+    def step(self, ops: Any, own: Own, projected: Tensor, states: Tensors, read: Tensor) -> Tensors:
+        h, (matrices, biases, slopes) = read, own.weights
         for depth in range(self.transition_layers):
-            x = ops.matmul(h, matrices[depth]) + (biases[depth - 1] if depth else projected)
+            x = ops.matmul(h, matrices[depth])
+            x = x + biases[depth - 1] if depth else own.norms[0](x) + projected
             is_curve = self.activation in _CURVES
             h = (
                 getattr(ops, self.activation)(x)
@@ -143,10 +148,13 @@ class Vanilla(Cell):
         curve = _CURVES.get(self.activation, RECTIFIER)
         return _backward, (tuple(panels_of(matrix.T) for matrix in matrices), slopes, curve)
 
-    def weight_gradients(self, records: Array) -> list[Array]:
-        d_sums, inputs, d_slopes = (records[:, plane::PLANES] for plane in (SUM, INPUT, D_SLOPE))
-        depths = range(self.transition_layers)
-        d_matrices = np.stack([weight_gradient(inputs[:, n], d_sums[:, n]) for n in depths])
+    def weight_gradients(self, records: Array, norms: Norms) -> list[Array]:
+        d_sums, inputs, d_slopes = (
+            records[:, plane : self.record_size : PLANES] for plane in (SUM, INPUT, D_SLOPE)
+        )
+        d_first, *d_later = d_sums.swapaxes(0, 1)
+        d_products = [product_gradient(d_first, records, norms[0]), *d_later]
+        d_matrices = np.stack(list(map(weight_gradient, inputs.swapaxes(0, 1), d_products)))
         learns_slopes = self.activation == "prelu"
         d_slopes = d_slopes if learns_slopes else d_slopes[:0]
         return [d_matrices, d_sums[:, 1:].sum(axis=0), d_slopes.sum(axis=0)]

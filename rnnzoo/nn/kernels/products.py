@@ -30,6 +30,13 @@ def zeros(*shape: int, dtype: Any = np.float32) -> Array:
     return array
 
 
+@subroutine
+def planes(array: Array, begin: int, end: int) -> Array:
+    """`array[:, begin:end]` as a matrix, without a copy."""
+    rows, count, units = array.shape
+    return array.reshape(rows, count * units)[:, begin * units : end * units]
+
+
 def _empty_panels(rows: int, columns: int, dtype: np.dtype) -> Array:
     lanes = WIDE_BYTES // dtype.itemsize
     return empty(-(-columns // lanes), rows, lanes, dtype=dtype)

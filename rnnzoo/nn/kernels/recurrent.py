@@ -11,12 +11,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from rnnzoo.nn.kernels.jit import kernel, subroutine
+from rnnzoo.nn.kernels.jit import kernel
+from rnnzoo.nn.kernels.layer_norm import Norm, normalise, normalise_backwards
 from rnnzoo.nn.kernels.products import (
     Array,
     add_product,
     empty,
     panels_of,
+    planes,
     product,
     weight_gradient,
     zeros,
@@ -25,8 +27,9 @@ from rnnzoo.nn.kernels.schedule import Schedule, schedule_of
 from rnnzoo.nn.kernels.threads import shared_rows, side_by_side, useful_threads
 from rnnzoo.nn.kernels.vectors import LANES, if_greater, load, store
 
-Step = Callable[[Array, Array, int, Any], None]
-"""`step(record, state, read, weights)`: a `subroutine` that works in place on one time's rows."""
+Norms = tuple[Norm | None, ...]
+Step = Callable[[Array, Array, int, Any, Norms], None]
+"""`step(record, state, read, weights, norms)`: a `subroutine`, in place on one time's rows."""
 
 _NEGLIGIBLE = 1e-25  # A vanishing gradient would turn subnormal, which is very slow.
 
@@ -42,10 +45,17 @@ class CellKernel(Hashable, Protocol):
 
     The gates read the last output from the state's plane `read`, and its gradient is added there.
     That is plane 0, or with recurrent dropout a further one, which the passes fill and empty.
+
+    With layer normalisation, the passes normalise the input's product, and the step gets a `Norm`
+    for each of its own places. Without, it gets None for each.
     """
 
     @property
     def record_size(self) -> int: ...
+
+    @property
+    def norm_sizes(self) -> tuple[int, ...]:
+        """The width in planes of the input's product, and of all else that is normalised."""
 
     def forward_step(self, *weights: Array) -> tuple[Step, Any]:
         """The step, and the cell's own weights in the form that it reads."""
@@ -53,15 +63,8 @@ class CellKernel(Hashable, Protocol):
     def backward_step(self, *weights: Array) -> tuple[Step, Any]:
         """The same for the gradient."""
 
-    def weight_gradients(self, records: Array) -> list[Array]:
+    def weight_gradients(self, records: Array, norms: Norms) -> list[Array]:
         """Those of its own weights, from all records after the backward pass."""
-
-
-@subroutine
-def planes(array: Array, begin: int, end: int) -> Array:
-    """`array[:, begin:end]` as a matrix, without a copy."""
-    rows, count, units = array.shape
-    return array.reshape(rows, count * units)[:, begin * units : end * units]
 
 
 @cache
@@ -73,6 +76,7 @@ def _forward_loop(step: Step) -> Any:
         panels: Array,
         bias: Array,
         weights: Any,
+        norms: Norms,
         inputs: Array,
         records: Array,
         state: Array,
@@ -96,7 +100,8 @@ def _forward_loop(step: Step) -> Any:
                 for u in range(0, units if read else 0, LANES):
                     store(state[row], read, u, load(state[row], 0, u) * load(kept_units, row, u))
             add_product(gates, now, panels)
-            step(record, state[:rows], read, weights)
+            normalise(gates, record, norms[0])
+            step(record, state[:rows], read, weights, norms[1:])
             for row in range(rows):
                 for u in range(0, units, LANES):
                     store(outputs, places[begin + row], u, load(state[row], 0, u))
@@ -110,6 +115,8 @@ def _backward_loop(step: Step) -> Any:
         places: Array,
         bounds: Array,
         weights: Any,
+        norms: Norms,
+        gate_count: int,
         records: Array,
         d_state: Array,
         kept_units: Array,
@@ -127,7 +134,9 @@ def _backward_loop(step: Step) -> Any:
                         value = load(d, plane, u)
                         size = if_greater(0, value, 0 - value, value)
                         store(d, plane, u, if_greater(_NEGLIGIBLE, size, 0, value))
-            step(records[begin : begin + rows], d_state[:rows], read, weights)
+            record = records[begin : begin + rows]
+            step(record, d_state[:rows], read, weights, norms[1:])
+            normalise_backwards(planes(record, 0, gate_count), record, norms[0])
             for row in range(rows if read else 0):
                 d = d_state[row]
                 for u in range(0, d.shape[1], LANES):
@@ -160,7 +169,8 @@ class LayerPass:
         lengths: `(batch,)`: how many of the steps each row has.
         first: `(batch, states, directions, units)`.
         kept_units: Recurrent dropout's `(batch, directions, units)` factors, or no rows of them.
-        weights: For each direction, its `kernel`, its `bias` and the cell's own weights.
+        weights: For each direction, its `kernel`, its `bias`, the gains and the offsets of all its
+            norms as two rows (or no rows), and the cell's own weights.
         threads: The most to use.
     """
 
@@ -190,6 +200,17 @@ class LayerPass:
         state[:, :count] = states[rows, :, way]
         return state, self.kept_units[rows if drops else rows[:0], way]
 
+    def _norms_of(self, weights: Array) -> tuple[Norms, int]:
+        """A direction's norms, and the size of a record that has their planes too."""
+        sizes, size = self.cell.norm_sizes, self.cell.record_size
+        if not len(weights):
+            return (None,) * len(sizes), size
+        norms, edges = [], np.cumsum(sizes[:-1], dtype=int) * self.first.shape[3]
+        for count, own in zip(sizes, np.split(weights, edges, axis=1), strict=True):
+            norms.append(Norm(own.copy(), zeros(*own.shape), size, size + count))
+            size += count + 1
+        return tuple(norms), size
+
     def forward(self, keep_records: bool) -> tuple[Array, Array, list[Task]]:
         """The `(steps, directions, units)` outputs, the last states, and what `backward` needs."""
         width, (_, _, ways, units) = self.x.shape[2], self.first.shape
@@ -198,16 +219,17 @@ class LayerPass:
 
         def run(job: tuple[int, Array]) -> Task:
             way, rows = job
-            input_kernel, bias, *own = self.weights[way]
+            input_kernel, bias, norm_weights, *own = self.weights[way]
+            norms, record_size = self._norms_of(norm_weights)
             schedule = schedule_of(starts[rows], self.lengths[rows], reverse=way == 1)
             count = len(schedule.places if keep_records else rows)
-            inputs, records = empty(count, width + 1), empty(count, self.cell.record_size, units)
+            inputs, records = empty(count, width + 1), empty(count, record_size, units)
             inputs[:, -1] = 1
             state, kept_units = self._state_of(self.first, rows, way)
             step, prepared = self.cell.forward_step(*own)
             projection = self.x, panels_of(input_kernel), bias[None]
             written = inputs, records, state, kept_units, outputs, way
-            _forward_loop(step)(*schedule, *projection, prepared, *written)
+            _forward_loop(step)(*schedule, *projection, prepared, norms, *written)
             last[rows, :, way] = state[:, : last.shape[1]]
             return Task(way, rows, schedule, inputs, records)
 
@@ -222,16 +244,19 @@ class LayerPass:
         d_x, d_first = empty(len(self.x), ways, self.x.shape[2]), empty(*self.first.shape)
 
         def run(task: Task) -> list[Array]:
-            input_kernel, bias, *own = self.weights[task.way]
+            input_kernel, bias, norm_weights, *own = self.weights[task.way]
+            norms, gates = self._norms_of(norm_weights)[0], len(bias) // units
             d_state, kept_units = self._state_of(d_last, task.rows, task.way)
             step, prepared = self.cell.backward_step(*own)
-            loop = _backward_loop(step)
-            loop(*task.schedule, prepared, task.records, d_state, kept_units, d_outputs, task.way)
+            arrays = task.records, d_state, kept_units, d_outputs
+            _backward_loop(step)(*task.schedule, prepared, norms, gates, *arrays, task.way)
             d_first[task.rows, :, task.way] = d_state[:, : d_first.shape[1]]
-            d_gates = planes(task.records, 0, len(bias) // units)
+            d_gates = planes(task.records, 0, gates)
             d_x[task.schedule.places, task.way] = product(d_gates, input_kernel.T)
             d_affine = weight_gradient(task.inputs, d_gates)
-            return [d_affine[:-1], d_affine[-1], *self.cell.weight_gradients(task.records)]
+            d_norms = np.hstack([n.gradients for n in norms if n] or [norm_weights])
+            d_own = self.cell.weight_gradients(task.records, norms[1:])
+            return [d_affine[:-1], d_affine[-1], d_norms, *d_own]
 
         found, shares = side_by_side(run, tasks, self._threads()), len(tasks) // ways
         d_weights = [

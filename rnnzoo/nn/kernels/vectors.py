@@ -85,6 +85,21 @@ def if_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     return _vector_among(*kinds)(*kinds), emit  # type: ignore[misc]
 
 
+@intrinsic
+def lane_sum(_: Any, vector: Any) -> Any:
+    """The sum of a vector's numbers."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (value,), lanes = arguments, vector.lanes
+        while lanes := lanes // 2:
+            order = [(lane + lanes) % vector.lanes for lane in range(vector.lanes)]
+            turned = builder.shuffle_vector(value, value, ir.VectorType(_INDEX, len(order))(order))
+            value = builder.fadd(value, turned)
+        return builder.extract_element(value, _INDEX(0))
+
+    return vector.dtype(vector), emit
+
+
 class _Place:
     """Where a vector stands in a matrix's row. At the row's end, only some lanes are inside it."""
 
