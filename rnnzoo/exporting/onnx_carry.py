@@ -45,6 +45,15 @@ class Carry:
         self.new[name] = g("Where", g("Greater", self.count, 0.0), piece, old)
         return self.new[name]
 
+    def attended(self, name: str, piece: Value, log_total: Value) -> Value:
+        g, old = self._graph, self.old[name]
+        old_mean, old_total = g("Slice", old, [0], [-1], [1]), g("Slice", old, [-1], [2**31], [1])
+        gap = g("Sub", log_total, old_total)
+        mean = g("Add", old_mean, g("Mul", g("Sub", piece, old_mean), g("Sigmoid", gap)))
+        both = g("Concat", mean, g("Add", old_total, g("Softplus", gap)), axis=1)
+        new = self.unless_new(both, g("Concat", piece, log_total, axis=1))
+        return g("Slice", self.pooled(name, "last", new), [0], [-1], [1])
+
     def declared_input(self) -> Any:
         return helper.make_tensor_value_info("state", TensorProto.FLOAT, ["rows", self._width])
 

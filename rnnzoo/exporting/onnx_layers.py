@@ -17,10 +17,10 @@ from rnnzoo.exporting import (
     onnx_tokens,
     onnx_transformer,
 )
-from rnnzoo.exporting.onnx_graph import Graph, Value
+from rnnzoo.exporting.onnx_graph import Graph, Packing, Value, plain
 from rnnzoo.layers.characters import CharacterEncoder
 from rnnzoo.layers.crf import StackedBiLSTMCRF, TagHead
-from rnnzoo.layers.inputs import PaddingMask, TokenEmbedding
+from rnnzoo.layers.inputs import Beside, PaddingMask, TokenEmbedding
 from rnnzoo.layers.linear_path import Blend, NgramScores, UnitMean
 from rnnzoo.layers.pooling import Concatenation, Pooling
 from rnnzoo.layers.scaling import ReadingScaling, TargetScaling
@@ -70,6 +70,14 @@ def _concatenation(g: Graph, layer: Concatenation, x: Any, mask: Value) -> Value
     return g("Add", g("Flatten", g.swap(g("Slice", x, [0], [layer.length], [0])), axis=1), nothing)
 
 
+def _beside(g: Graph, layer: Beside, inputs: list[Any]) -> Value:
+    x, numbers = map(plain, inputs)
+    if len(layer.output.shape) == 3:
+        steps = g("Concat", g("Shape", x, end=2), [1], axis=0)
+        numbers = g("Expand", g("Unsqueeze", numbers, [1]), steps)
+    return g("Concat", x, numbers, axis=-1)
+
+
 def _reading_scaling(g: Graph, layer: ReadingScaling, x: Value, mask: Value | None = None) -> Value:
     x = x if mask is None else g("Where", g.column(mask), x, 0.0)
     x = g.checked(x, g("Or", g("IsNaN", x), g("IsInf", x)))
@@ -84,13 +92,25 @@ def _target_scaling(g: Graph, layer: TargetScaling, x: Value, latest: Value | No
 
 
 def _pooling(g: Graph, layer: Pooling, x: Any, mask: Value | None = None) -> Value:
-    piece = _pooled(g, layer, x, mask)
+    x, packing = g.packed(x, mask)
+    x = g("Where", packing.mask, x, 0.0)
+    if layer.mode == "attention":
+        piece, log_total = _attended(g, layer, x, packing)
+        return g.carry.attended(layer.name, piece, log_total) if g.carry else piece
+    piece = _pooled(g, layer, x, packing)
     return g.carry.pooled(layer.name, layer.mode, piece) if g.carry else piece
 
 
-def _pooled(g: Graph, layer: Pooling, x: Any, mask: Value | None) -> Value:
-    x, packing = g.packed(x, mask)
-    x = g("Where", packing.mask, x, 0.0)
+def _attended(g: Graph, layer: Pooling, x: Value, packing: Packing) -> tuple[Value, Value]:
+    scores = g("MatMul", g("Tanh", onnx_recurrent.affine(g, x, layer)), layer.query)
+    scores = g("Where", packing.mask, scores, -1e30)
+    weighted = g("Mul", x, g("Softmax", scores, axis=0))
+    return g("ReduceSum", weighted, [0], keepdims=0), g(
+        "ReduceLogSumExp", scores, axes=[0], keepdims=0
+    )
+
+
+def _pooled(g: Graph, layer: Pooling, x: Value, packing: Packing) -> Value:
     first = g("Slice", x, [0], [1], [0])
     if layer.mode == "max":
         return g("ReduceMax", g("Where", packing.mask, x, first), axes=[0], keepdims=0)
@@ -110,6 +130,7 @@ def _stacked_crf(g: Graph, layer: StackedBiLSTMCRF, x: Any, mask: Value | None =
 
 _TRANSLATORS: dict[Any, Callable[..., Any]] = {
     "NotEqual": _not_equal,
+    Beside: _beside,
     Blend: onnx_frozen.blend,
     NgramScores: onnx_frozen.ngram_scores,
     SubwordMean: onnx_frozen.subword_mean,

@@ -16,6 +16,7 @@ from rnnzoo.hparams.shared import (
     Activation,
     Common,
     ExampleHead,
+    PoolingMode,
     Stack,
     TokenInputs,
 )
@@ -35,7 +36,7 @@ class MLPHparams(ExampleHead, TokenInputs):
     activation: Annotated[Activation, _HIDDEN, Search(choices=("relu", "tanh", "elu"))] = Field(
         "relu", description="The hidden layers' activation."
     )
-    pooling: Annotated[Literal["concat", "mean", "max"], WITH_IDS] = Field(
+    pooling: Annotated[Literal["concat", "mean", "max", "attention"], WITH_IDS] = Field(
         "concat", description="How tokens' vectors become one. `rnnzoo train` uses mean."
     )
     sequence_length: Annotated[int | None, WITH_IDS, When("pooling", ("concat",))] = Field(
@@ -73,9 +74,9 @@ class TaggerHparams(Stack, TokenInputs):
 
 class RecurrentHparams(ExampleHead, TaggerHparams):
     pooling: Annotated[
-        Literal["max", "mean", "last"],
+        PoolingMode,
         When("num_tags", (None,)),
-        Search(choices=("max", "mean", "last")),
+        Search(choices=("max", "mean", "last", "attention")),
     ] = Field(
         "max",
         description="How a sequence's states become one vector. Regression on readings uses last.",

@@ -10,6 +10,7 @@ from rnnzoo.declarations import Declared, Search, When
 from rnnzoo.hparams.cells import CellName
 
 Activation = Literal["sigmoid", "tanh", "relu", "leaky_relu", "prelu", "elu"]
+PoolingMode = Literal["max", "mean", "last", "attention"]
 Stacking = Literal["interleaved", "separate"]
 
 MAX_VOCAB_SIZE = 10_000_000
@@ -94,6 +95,12 @@ class TokenInputs(Common):
     )
     standardise: Annotated[bool, When("input_dim")] = Field(
         True, description="Scale readings, and a regression's targets, by the first `fit`'s data."
+    )
+    num_features: int | None = Field(
+        None,
+        ge=1,
+        le=100_000,
+        description="Count of unscaled numbers about a whole example. Adds the input `features`.",
     )
     char_vocab_size: Annotated[int | None, WITH_IDS] = Field(
         None,

@@ -10,7 +10,9 @@ from keras import ops
 from rnnzoo.layers.base import Layer, Shape, serializable
 from rnnzoo.nn.arrays import take_rows
 from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.control import Tensors, require
 from rnnzoo.nn.id_checks import clipped, require_range
+from rnnzoo.nn.packing import applied_packing
 
 
 @serializable
@@ -36,10 +38,18 @@ class TokenEmbedding(Layer):
         )
         self.built = True
 
-    def call(self, ids: Tensor) -> Tensor:
+    def call(self, ids: Tensor, reverse: bool = False) -> Tensor:
+        """With `reverse`, it maps vectors to a score for each id, as a tied softmax does."""
+        if reverse:
+            return ops.matmul(ops.cast(ids, self.variable_dtype), ops.transpose(self.embeddings))
         vectors = take_rows(self.embeddings, clipped(ids, self.vocab_size))
         vectors = ops.cast(vectors, self.compute_dtype)
         return require_range(ids, self.vocab_size, vectors, "Token ids")
+
+    def compute_output_spec(self, ids: Tensor, reverse: bool = False) -> Tensor:
+        if reverse:
+            return keras.KerasTensor((*ids.shape[:-1], self.vocab_size), self.variable_dtype)
+        return keras.KerasTensor((*ids.shape, self.dim), self.compute_dtype)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (*input_shape, self.dim)
@@ -76,3 +86,25 @@ class PaddingMask(Layer):
 
     def compute_output_spec(self, x: Tensor) -> Tensor:
         return keras.KerasTensor(x.shape[:2], "bool")
+
+
+@serializable
+class Beside(Layer):
+    """Append `(batch, count)` numbers to a row's vector, or to that of each of its steps."""
+
+    def call(self, inputs: Tensors) -> Tensor:
+        x, numbers = inputs
+        packing = applied_packing() if len(x.shape) == 3 else None
+        has_each_row = ops.equal(
+            ops.shape(packing.lengths if packing else x)[0], ops.shape(numbers)[0]
+        )
+        numbers = require(has_each_row, numbers, "features must have one row for each example.")
+        if packing:
+            numbers = packing.for_steps(numbers)
+        elif len(x.shape) == 3:
+            numbers = ops.expand_dims(numbers, 1) + ops.zeros_like(x[..., :1])
+        return ops.concatenate([x, numbers], axis=-1)
+
+    def compute_output_shape(self, input_shape: Any) -> Shape:
+        x, numbers = input_shape
+        return (*x[:-1], x[-1] + numbers[-1])

@@ -1,13 +1,16 @@
 """From a sequence of vectors to one vector."""
 
-from typing import Any
+from typing import Any, get_args
 
 from keras import ops
 
+from rnnzoo.hparams.shared import PoolingMode
 from rnnzoo.layers.base import Layer, Shape, one_of, serializable
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import require
-from rnnzoo.nn.packing import Packing, full_mask, packing_for
+from rnnzoo.nn.packing import Packing, full_mask, masked, packing_for
+
+ATTENTION_UNITS = 64
 
 
 @serializable
@@ -15,7 +18,8 @@ class Pooling(Layer):
     """Reduce `(batch, time, width)` over its real steps. An empty row gives zeros.
 
     Args:
-        mode: "max", "mean" or "last".
+        mode: "max", "mean", "last" or "attention". The last is a mean whose weights are the softmax
+            of the learned scores `v·tanh(W·x + b)`.
         bidirectional: For "last": whether the second half of each vector was computed backwards,
             so that its last state stands at the first step.
     """
@@ -24,12 +28,32 @@ class Pooling(Layer):
 
     def __init__(self, mode: str = "max", bidirectional: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.mode = one_of("pooling", mode, ("max", "mean", "last"))
+        self.mode = one_of("pooling", mode, get_args(PoolingMode))
         self.bidirectional = bidirectional
+
+    def build(self, input_shape: Shape) -> None:
+        if self.mode == "attention":
+            self.kernel = self.add_weight((input_shape[-1], ATTENTION_UNITS), name="kernel")
+            self.bias = self.add_weight((ATTENTION_UNITS,), "zeros", name="bias")
+            self.query = self.add_weight((ATTENTION_UNITS, 1), name="query")
+
+    def attention(self, steps: Tensor, packing: Packing) -> tuple[Tensor, Tensor]:
+        """Packed steps' `(..., 1)` weights, and each row's log-sum-exp of scores, in float32."""
+        kernel, bias, query = (ops.cast(weight, steps.dtype) for weight in self.weights)
+        scores = ops.cast(ops.matmul(ops.tanh(ops.matmul(steps, kernel) + bias), query), "float32")
+        top = ops.stop_gradient(packing.row_maxima(ops.stop_gradient(scores)))
+        shares = masked(
+            ops.exp(masked(scores - packing.for_steps(top), packing.mask)), packing.mask
+        )
+        totals = ops.maximum(packing.row_sums(shares), 0.5)  # Only an empty row's is below 1.
+        return shares / packing.for_steps(totals), top + ops.log(totals)
 
     def call(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
         packing = packing_for(full_mask(x) if mask is None else mask, x.dtype)
         steps = packing.pack(x)
+        if self.mode == "attention":
+            weighted = ops.cast(steps, "float32") * self.attention(steps, packing)[0]
+            return ops.cast(packing.row_sums(weighted), x.dtype)
         if self.mode == "mean":
             counts = ops.cast(ops.maximum(packing.lengths, 1), "float32")[:, None]
             return ops.cast(packing.row_sums(ops.cast(steps, "float32")) / counts, x.dtype)

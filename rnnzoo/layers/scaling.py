@@ -14,6 +14,9 @@ MISSING_READING = (
     "A reading is NaN or infinite. Fill it in, or make all of its step NaN and build with "
     "mask_value=float('nan'), which skips such steps."
 )
+MISSING_FEATURE = (
+    "A number in features is NaN or infinite. Fill it in, and mark that in a further column."
+)
 
 
 class Scaling(Layer):
@@ -45,9 +48,18 @@ class Scaling(Layer):
 class ReadingScaling(Scaling):
     """`(x - mean) / deviation`. It refuses a real step's reading that is not finite."""
 
+    refusal = MISSING_READING
+
     def call(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
         x = x if mask is None else cleared(x, mask)
-        return require(ops.isfinite(x), (x - self.mean) / self.deviation, MISSING_READING)
+        return require(ops.isfinite(x), (x - self.mean) / self.deviation, self.refusal)
+
+
+@serializable
+class FeatureScaling(ReadingScaling):
+    """The same for the numbers about a whole example."""
+
+    refusal = MISSING_FEATURE
 
 
 @serializable

@@ -113,8 +113,22 @@ class RecurrentStack(Layer):
                 layer.build((None, None, inner if depth else input_shape[-1]))
 
     def call(self, x: Tensor, mask: Tensor | None = None, training: bool = False) -> Any:
-        packing = packing_for(full_mask(x) if mask is None else mask, x.dtype, training)
-        x, last_states = packing.pack(x), []
+        mask = full_mask(x) if mask is None else mask
+        outputs, last = self.run(x, mask, keep_last=self.return_state, training=training)
+        return (outputs, last) if self.return_state else outputs
+
+    def run(
+        self,
+        x: Tensor,
+        mask: Tensor,
+        first: Tensor | None = None,
+        keep_last: bool = False,
+        training: bool = False,
+    ) -> tuple[Tensor, Tensor]:
+        """The outputs and, if they are kept, the last states. `first` is shaped like those."""
+        packing, last_states = packing_for(mask, self.compute_dtype, training), []
+        x = packing.pack(ops.cast(x, self.compute_dtype))
+        firsts = [None] * self.num_layers if first is None else ops.split(first, self.num_layers, 1)
         for depth, forward in enumerate(self.forward_layers):
             with packing.in_force():
                 x = self.between(x, training=training) if depth else x
@@ -122,13 +136,13 @@ class RecurrentStack(Layer):
                 [forward, *self.backward_layers[depth : depth + 1]],
                 x,
                 packing,
+                firsts[depth],
                 split_input=depth > 0 and self.stacking == "separate",
-                keep_last=self.return_state,
+                keep_last=keep_last,
                 training=training,
             )
             last_states.append(last)
-        outputs = packing.unpack(x)
-        return (outputs, ops.concatenate(last_states, axis=1)) if self.return_state else outputs
+        return packing.unpack(x), ops.concatenate(last_states, axis=1) if keep_last else None
 
     def set_addons_weights(self, weights: Mapping[str, Any] | Sequence[Any]) -> None:
         """Take over the weights of `tfa.rnn.LayerNormLSTMCell`s.

@@ -1,6 +1,6 @@
 """Setting a model's scaling from its training data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -9,13 +9,19 @@ import numpy as np
 from keras import ops
 
 from rnnzoo.errors import UserError
-from rnnzoo.layers.scaling import MISSING_READING, Scaling
+from rnnzoo.layers.scaling import MISSING_FEATURE, MISSING_READING, Scaling
+from rnnzoo.models.arrays import rows_of
 
 MISSING_TARGET = "A target is NaN or infinite. Leave its example out."
 MAX_BATCHES = 2000
 MAX_NUMBERS = 20_000_000
 """A stream of batches may be endless, so it is read only up to either of these."""
 
+_SCALED = {
+    "reading_scaling": "readings",
+    "feature_scaling": "features",
+    "target_scaling": "targets",
+}
 _CHUNK_NUMBERS = 1_000_000
 _CLOSE = 0.7  # The correlation from which an output starts from a reading.
 _MOST_ROUNDING = 0.25  # As a share of what a model has to tell apart.
@@ -96,14 +102,19 @@ def adapt_if_new(model: keras.Model, x: Any, y: Any, held_out: float) -> Any:
     """What a model's first `fit` does. Return `x`, with all that was read from it put back."""
     scalings = adapting_layers(model)
     is_new = scalings and model.compiled and not ops.convert_to_numpy(model.optimizer.iterations)
-    has_labels = y is not None or not hasattr(x, "shape")
-    if is_new and has_labels and all(scaling.is_identity for scaling in scalings):
+    has_labels = y is not None or not are_arrays(x)
+    if is_new and has_labels and (unset := [each for each in scalings if each.is_identity]):
         batches: Any = first_batches(x, y, held_out)
         if isinstance(x, Iterator):
             batches = list(batches)
             x = (batch for batch in chain(batches, x))
-        adapt(model, batches)
+        adapt(model, batches, unset)
     return x
+
+
+def are_arrays(x: Any) -> bool:
+    """Whether `x` holds a model's inputs, and is no stream of batches."""
+    return isinstance(x, dict) or hasattr(x, "shape")
 
 
 def first_batches(x: Any, y: Any, held_out: float = 0.0) -> Iterator[Any]:
@@ -116,68 +127,85 @@ def first_batches(x: Any, y: Any, held_out: float = 0.0) -> Iterator[Any]:
             if count == MAX_BATCHES or numbers > MAX_NUMBERS:
                 return
         return
-    x, y = _array(x), _array(y)
-    kept = int(len(x) * (1 - held_out))
-    x, y = x[:kept], y[:kept]
-    size = max(_CHUNK_NUMBERS * len(x) // max(x.size, 1), 1)
-    for begin in range(0, len(x), size):
-        yield x[begin : begin + size], y[begin : begin + size]
+    x = {name: _array(part) for name, part in x.items()} if isinstance(x, dict) else _array(x)
+    y, parts = _array(y), keras.tree.flatten(x)
+    count, kept = len(parts[0]), int(len(parts[0]) * (1 - held_out))
+    size = max(_CHUNK_NUMBERS * count // max(sum(part.size for part in parts), 1), 1)
+    for begin in range(0, kept, size):
+        yield rows_of((x, y), slice(begin, min(begin + size, kept)))
 
 
-def adapt(model: keras.Model, batches: Iterable[Any]) -> None:
-    """Set a built model's scalings. Data of another shape is left for the model to refuse."""
+def adapt(model: keras.Model, batches: Iterable[Any], scalings: Sequence[Scaling]) -> None:
+    """Set some of a built model's scalings. Data of another shape is left for it to refuse."""
     layers = {layer.name: layer for layer in model.layers}
-    readings, latest, targets = _Moments(), _Moments(), _Moments()
-    lost_of_readings, lost_of_targets = _Rounding(), _Rounding()
+    moments = {name: _Moments() for name in _SCALED}
+    rounding, latest = {name: _Rounding() for name in _SCALED}, _Moments()
     for batch in batches:
         x, y, _ = keras.utils.unpack_x_y_sample_weight(batch)
-        x = _array(x)
-        if x.ndim != len(model.input.shape) or x.shape[-1] != model.input.shape[-1]:
+        if (x := _scaled_inputs(model, x)) is None:
             return
-        real = _array(layers["mask"](x.astype("float32"))) if x.ndim == 3 else np.ones(len(x), bool)
-        readings.add(steps := _finite(x[real], MISSING_READING))
-        same_row = np.diff(np.nonzero(real)[0]) == 0
-        lost_of_readings.add(steps, np.diff(steps, axis=0)[same_row])
-        if "target_scaling" not in layers or y is None or not x.size:
+        if "features" in x:
+            moments["feature_scaling"].add(numbers := _finite(x["features"], MISSING_FEATURE))
+            rounding["feature_scaling"].add(numbers)
+        if (readings := x.get("readings")) is not None:
+            real = np.ones(len(readings), bool)
+            if readings.ndim == 3:
+                real = _array(layers["mask"](readings.astype("float32")))
+            moments["reading_scaling"].add(steps := _finite(readings[real], MISSING_READING))
+            same_row = np.diff(np.nonzero(real)[0]) == 0
+            rounding["reading_scaling"].add(steps, np.diff(steps, axis=0)[same_row])
+        lead = next(iter(x.values()))
+        if "target_scaling" not in layers or y is None or not lead.size:
             continue
         y, last = _finite(_array(y), MISSING_TARGET), None
-        if y.size != len(x) * model.output.shape[1]:
+        if y.size != len(lead) * model.output.shape[1]:
             return
-        y = y.reshape(len(x), -1)
+        y = y.reshape(len(lead), -1)
         if "latest" in layers:
             rows = np.flatnonzero(real.any(axis=1))
-            ends = x.shape[1] - 1 - real[rows, ::-1].argmax(axis=1)
-            y, last = y[rows], latest.add(x[rows, ends].astype("float64"))
-        targets.add(y, last)
-        lost_of_targets.add(y)
-    if readings.count:
-        lost_of_readings.check("readings", readings.mean, readings.spread)
-    if targets.count:
-        lost_of_targets.check("targets", targets.mean, targets.spread)
-    for name, moments in (("reading_scaling", readings), ("target_scaling", targets)):
-        if moments.count:
-            layers[name].mean.assign(moments.mean)
-            layers[name].deviation.assign(moments.deviation)
-    if latest.count:
-        _start_from_readings(layers["target_scaling"], readings, latest, targets)
+            ends = readings.shape[1] - 1 - real[rows, ::-1].argmax(axis=1)
+            y, last = y[rows], latest.add(readings[rows, ends].astype("float64"))
+        moments["target_scaling"].add(y, last)
+        rounding["target_scaling"].add(y)
+    seen = [name for name, found in moments.items() if found.count]
+    for name in seen:
+        rounding[name].check(_SCALED[name], moments[name].mean, moments[name].spread)
+    for layer in (each for each in scalings if each.name in seen):
+        layer.mean.assign(moments[layer.name].mean)
+        layer.deviation.assign(moments[layer.name].deviation)
+    if latest.count and layers["target_scaling"] in scalings:
+        _start_from_readings(layers, latest, moments["target_scaling"])
 
 
-def _start_from_readings(layer: Any, every: _Moments, latest: _Moments, targets: _Moments) -> None:
+def _scaled_inputs(model: keras.Model, x: Any) -> dict[str, np.ndarray] | None:
+    """The readings and the features by name, or None if `x` does not have them in their shapes."""
+    symbols = [symbol for symbol in model.inputs if symbol.name in ("readings", "features")]
+    if len(model.inputs) == 1 and not (isinstance(x, dict) and symbols[0].name in x):
+        x = {symbols[0].name: next(iter(x.values())) if isinstance(x, dict) else x}
+    if not isinstance(x, dict) or any(symbol.name not in x for symbol in symbols):
+        return None
+    found = {symbol.name: _array(x[symbol.name]) for symbol in symbols}
+    for array, symbol in zip(found.values(), symbols, strict=True):
+        if array.ndim != len(symbol.shape) or array.shape[-1] != symbol.shape[-1]:
+            return None
+    return found
+
+
+def _start_from_readings(layers: dict[str, Any], latest: _Moments, targets: _Moments) -> None:
     """Fit each output as a line through the last reading that it follows most closely."""
+    layer, scaling = layers["target_scaling"], layers["reading_scaling"]
     correlations = targets.correlations(latest)
     column = np.abs(correlations).argmax(axis=0)
     best = correlations[column, np.arange(len(column))]
     best = np.where(np.abs(best) > _CLOSE, best, 0)
     slope = best * targets.deviation / latest.deviation[column]
     layer.column.assign(column)
-    layer.slope.assign(slope * every.deviation[column])
-    layer.mean.assign(targets.mean + slope * (every.mean - latest.mean)[column])
+    layer.slope.assign(slope * scaling.deviation.numpy()[column])
+    layer.mean.assign(targets.mean + slope * (scaling.mean.numpy() - latest.mean)[column])
     layer.deviation.assign(targets.deviation * np.sqrt(np.maximum(1 - best * best, 1e-4)))
 
 
 def _array(value: Any) -> np.ndarray:
-    if isinstance(value, dict):  # The model's one input, by its name.
-        (value,) = value.values()
     return np.asarray(ops.convert_to_numpy(value) if ops.is_tensor(value) else value)
 
 

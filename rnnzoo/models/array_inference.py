@@ -41,7 +41,9 @@ class _Groups:
         if self._has_steps and width and self.count > 1:
             self._extents = masks[0].extents(steps_input(x))
         self._width, self._regroups = width, regroup and not isinstance(x, list | tuple)
-        widest = max(model.recipe.hparams.get(key, 1) for key in ("units", "num_tags", "input_dim"))
+        sizes = [model.recipe.hparams.get(key, 1) for key in ("units", "input_dim")]
+        by_step = (each.shape[2] or 1 for each in model.outputs if len(each.shape) == 3)
+        widest = max(*sizes, *by_step)
         asked = batch_size * width if batch_size else _GROUP_STEPS
         self._most_steps = min(asked, _GROUP_STEPS, _GROUP_NUMBERS // widest)
 
@@ -78,16 +80,30 @@ def _cut(array: np.ndarray, rows: np.ndarray, spare: int) -> np.ndarray:
     return array[rows, : max(array.shape[1] - spare, 0)] if spare > 0 else array[rows]
 
 
-def predict(model: keras.Model, x: Any, batch_size: int | None, verbose: Any) -> np.ndarray:
+def _cut_inputs(x: Any, rows: np.ndarray, spare: int) -> Any:
+    if isinstance(x, dict):
+        return {k: _cut(part, rows, spare * (k != "features")) for k, part in x.items()}
+    return tree.map_structure(lambda part: _cut(part, rows, spare), x)
+
+
+def in_groups(
+    model: keras.Model,
+    key: str,
+    function: Callable[[Any], Any],
+    x: Any,
+    batch_size: int | None,
+    verbose: Any = 0,
+    by_step: bool = False,
+    fill: int = 0,
+) -> np.ndarray:
+    """A function's answers for all rows. If they come `by_step`, padding has `fill`."""
     from rnnzoo.nn.tf_kernels import kernel_threads
 
     groups = _Groups(model, x, batch_size, regroup=True)
     parts, show = list(groups), groups.progress(verbose)
 
     def answer(part: tuple[np.ndarray, int]) -> np.ndarray:
-        batch = tree.map_structure(lambda array: _cut(array, *part), x)
-        batch = as_arrays(batch, model.input)
-        return infer(model, "predict", lambda x: model.predict_step((x,)), batch)
+        return infer(model, key, function, as_arrays(_cut_inputs(x, *part), model.input))
 
     results, done = None, 0
     has_several = len(parts) > 1 and backend.fast_path("float32")
@@ -96,10 +112,10 @@ def predict(model: keras.Model, x: Any, batch_size: int | None, verbose: Any) ->
     try:
         answers = (pool.map if threads > 1 else map)(answer, parts)
         for (rows, spare), found in zip(parts, answers, strict=True):
-            spare = max(spare, 0) * model.has_step_labels
+            spare = max(spare, 0) * by_step
             if results is None:
                 shape = (groups.count, found.shape[1] + spare, *found.shape[2:])
-                results = np.full(shape, model.padding_answer, found.dtype)
+                results = np.full(shape, fill, found.dtype)
             results[rows, : found.shape[1]] = found
             show(done := done + len(rows), {})
     finally:
@@ -118,7 +134,7 @@ def evaluate(
     model.make_test_function()
     model.reset_metrics()
     for rows, spare in groups:
-        inputs = tree.map_structure(lambda array, at=rows, cut=spare: _cut(array, at, cut), x)
+        inputs = _cut_inputs(x, rows, spare)
         labels = _cut(y, rows, spare * (model.has_step_labels and y.ndim > 1))
         logs = model.test_function(iter([(inputs, labels, *(each[rows] for each in weights))]))
         show(done := done + len(rows), logs)

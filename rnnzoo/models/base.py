@@ -2,6 +2,7 @@
 
 import inspect
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 import keras
@@ -10,7 +11,7 @@ from keras import ops, tree
 
 from rnnzoo.errors import UserError, shown
 from rnnzoo.format_version import FORMAT_VERSION, check_format
-from rnnzoo.models import adapting, array_inference, streaming
+from rnnzoo.models import adapting, array_inference, inner_outputs, streaming
 from rnnzoo.models.array_batches import takes_the_short_way, with_numbered_batches
 from rnnzoo.models.arrays import as_arrays, plain
 from rnnzoo.models.end_to_end import without_padding
@@ -64,6 +65,14 @@ class ZooModel(keras.Model):
     def call_layers(self, inputs: Any, training: Any, mask: Any) -> Any:
         return super().call(inputs, training=training, mask=mask)
 
+    def answers(self, x: Any, outputs: Any) -> Tensor:
+        """What `predict` gives, from what a call gave."""
+        return outputs
+
+    def predict_step(self, *args: Any) -> Any:
+        x = keras.utils.unpack_x_y_sample_weight(args[-1])[0]
+        return control.map_prediction(partial(self.answers, x), super().predict_step(*args))
+
     def example_losses(self, x: Any, y: Tensor, y_pred: Any) -> Tensor:
         """The `(batch,)` losses."""
         raise NotImplementedError
@@ -97,14 +106,14 @@ class ZooModel(keras.Model):
             self.loss = OWN_LOSS
 
     def adapt(self, x: Any, y: Any = None) -> None:
-        """Set the scaling of readings and targets from arrays, or from a dataset of batches.
+        """Set the scaling of readings, features and targets from arrays, or from a dataset.
 
         An untrained model's first `fit` does it. Call it before a training loop of your own.
         """
-        if not adapting.adapting_layers(self):
-            raise UserError("Only a model with input_dim and standardise has a scaling to adapt.")
-        is_array = y is None and hasattr(x, "shape")
-        adapting.adapt(self, [x] if is_array else adapting.first_batches(x, y))
+        if not (scalings := adapting.adapting_layers(self)):
+            raise UserError("Only a model that standardises readings or features can adapt.")
+        is_array = y is None and adapting.are_arrays(x)
+        adapting.adapt(self, [x] if is_array else adapting.first_batches(x, y), scalings)
 
     def check_class_weight(self) -> None:
         """Refuse `fit`'s `class_weight`, unless an example has a single class."""
@@ -156,9 +165,21 @@ class ZooModel(keras.Model):
     ) -> np.ndarray:
         x = plain(x)
         if not (steps or callbacks) and takes_the_short_way(self, x):
-            return array_inference.predict(self, x, batch_size, verbose)
+            padding = self.has_step_labels, self.padding_answer
+            return array_inference.in_groups(
+                self, "predict", lambda x: self.predict_step((x,)), x, batch_size, verbose, *padding
+            )
         found = super().predict(x, batch_size, verbose, steps, callbacks)
         return control.padded(found, self.padding_answer) if self.has_step_labels else found
+
+    def embed(self, x: Any, batch_size: int | None = None) -> np.ndarray:
+        """The vectors that the head reads.
+
+        Returns:
+            `(batch, width)`. For a model that answers at each step, `(batch, time, width)`, with
+            zeros under padding.
+        """
+        return inner_outputs.embed(self, x, batch_size)
 
     def step(self, x: Any, state: Any = None) -> tuple[np.ndarray, np.ndarray]:
         """Read the next piece of each row's sequence. Only a one-way model can.

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops, tree
 
 from rnnzoo.errors import UserError
@@ -14,6 +15,7 @@ from rnnzoo.layers.scaling import TargetScaling
 from rnnzoo.models.adapting import MISSING_TARGET
 from rnnzoo.models.base import ZooModel
 from rnnzoo.models.class_metrics import are_ids, for_classes
+from rnnzoo.models.inner_outputs import attention_weights
 from rnnzoo.nn import backend
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import Tensors, require
@@ -28,6 +30,10 @@ class ExampleModel(ZooModel):
 
     def default_metric(self) -> Any:
         raise NotImplementedError
+
+    def attention_weights(self, x: Any, batch_size: int | None = None) -> np.ndarray:
+        """With `pooling="attention"`, each step's `(batch, time)` share. Padding has none."""
+        return attention_weights(self, x, batch_size)
 
     def checked(self, y: Tensor, y_pred: Tensor) -> Tensor:
         """Return `y_pred` if the labels are legal."""

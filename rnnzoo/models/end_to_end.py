@@ -12,10 +12,10 @@ from keras import ops, tree
 
 from rnnzoo.layers.decoder import Decoder
 from rnnzoo.layers.pooling import Concatenation
-from rnnzoo.models.recognising import fits_inputs, is_built, steps_input
+from rnnzoo.models.recognising import fits_inputs, is_built, map_steps, steps_input
 from rnnzoo.nn import backend
 from rnnzoo.nn.id_checks import require_same_steps
-from rnnzoo.nn.packing import packing_for
+from rnnzoo.nn.packing import packing_for, unpacked_lazily
 
 
 def runs_end_to_end(model: keras.Model, training: bool) -> bool:
@@ -37,18 +37,18 @@ def _takes_one_row(layer: keras.Layer) -> bool:
 def without_padding(
     model: keras.Model, layers: Callable[[Any], Any], x: Any, training: bool
 ) -> Any:
-    """What `layers(x)` gives, but for a tagger's scores under padding, which mean nothing."""
+    """What `layers(x)` gives, but for the outputs under padding, which mean nothing."""
     if not runs_end_to_end(model, training) or not fits_inputs(model, x):
         return layers(x)
     x = tree.map_structure(lambda part, symbol: ops.cast(part, symbol.dtype), x, model.input)
     mask = model.get_layer("mask").call(steps_input(x))
     packing = packing_for(mask, "float32", training)
     if isinstance(x, dict):
-        x = {name: require_same_steps(part, mask, part, "All inputs") for name, part in x.items()}
-    packed = tree.map_structure(packing.pack, x)
+        x = map_steps(lambda part: require_same_steps(part, mask, part, "All inputs"), x)
+    packed = map_steps(packing.pack, x)
     with packing.in_force():
         outputs = layers(packed)
     if not isinstance(outputs, dict):
-        return outputs
+        return unpacked_lazily(outputs, packing) if len(outputs.shape) == 3 else outputs
     key = "logits" if "logits" in outputs else "emissions"
     return outputs | {key: packing.unpack(outputs[key]), "mask": mask}

@@ -6,7 +6,7 @@ from rnnzoo.hparams.families import MLPHparams
 from rnnzoo.layers.activations import activation_layer
 from rnnzoo.layers.pooling import Concatenation, Pooling
 from rnnzoo.layers.scaling import ReadingScaling
-from rnnzoo.models.parts import optimizer_for, token_features, with_example_head
+from rnnzoo.models.parts import optimizer_for, token_features, with_example_head, with_features
 
 
 def build_mlp(hparams: MLPHparams) -> keras.Model:
@@ -20,11 +20,12 @@ def build_mlp(hparams: MLPHparams) -> keras.Model:
         else:
             x = Pooling(hparams.pooling, name="pooling")(x, mask=mask)
         x = keras.layers.Dropout(hparams.dropout)(x)
+    if hparams.input_dim and not hparams.num_layers:
+        x = keras.layers.Dropout(hparams.dropout)(x)
+    inputs, x = with_features(hparams, inputs, x, mix=False)
     for depth in range(hparams.num_layers):
         x = keras.layers.Dense(hparams.units, name=f"hidden_{depth}")(x)
         x = activation_layer(hparams.activation, name=f"activation_{depth}")(x)
-        x = keras.layers.Dropout(hparams.dropout)(x)
-    if hparams.input_dim and not hparams.num_layers:
         x = keras.layers.Dropout(hparams.dropout)(x)
     model = with_example_head(inputs, x, hparams)
     model.compile(optimizer_for(hparams))

@@ -8,14 +8,15 @@ from rnnzoo.errors import UserError
 from rnnzoo.hparams.families import MLPHparams, RecurrentHparams
 from rnnzoo.hparams.shared import Common, TokenInputs
 from rnnzoo.layers.characters import CharacterEncoder
-from rnnzoo.layers.inputs import PaddingMask, TokenEmbedding
-from rnnzoo.layers.scaling import TargetScaling
+from rnnzoo.layers.inputs import Beside, PaddingMask, TokenEmbedding
+from rnnzoo.layers.scaling import FeatureScaling, TargetScaling
 from rnnzoo.layers.subwords import SubwordMean
 from rnnzoo.models.classifier import BinaryClassifier, Classifier, MultiLabelClassifier, Regressor
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.optimizer import Adam
 
 CASING_DIM = 8
+MIXING_UNITS = 64
 
 
 def optimizer_for(hparams: Common) -> Adam:
@@ -77,7 +78,24 @@ def token_features(hparams: TokenInputs) -> tuple[Any, Tensor, Tensor]:
     mask = PaddingMask(name="mask")(inputs["tokens"])
     if len(inputs) == 1:
         return inputs["tokens"], vectors[0], mask
-    return inputs, keras.layers.Concatenate(name="features")(vectors), mask
+    return inputs, keras.layers.Concatenate(name="step_vectors")(vectors), mask
+
+
+def with_features(hparams: TokenInputs, inputs: Any, x: Tensor, mix: bool) -> tuple[Any, Tensor]:
+    """The inputs with any `features`, and `x` with those beside it.
+
+    `mix` adds a hidden layer over both, without which a linear head could not relate the two.
+    """
+    if not hparams.num_features:
+        return inputs, x
+    features = keras.Input((hparams.num_features,), name="features")
+    inputs = inputs if isinstance(inputs, dict) else {inputs.name: inputs}
+    scaled = FeatureScaling(hparams.standardise, name="feature_scaling")(features)
+    x = Beside(name="with_features")([x, scaled])
+    if mix:
+        mixed = keras.layers.Dense(MIXING_UNITS, "relu", name="mixing")(x)
+        x = keras.layers.Concatenate(name="with_mixing")([x, mixed])
+    return dict(sorted((inputs | {"features": features}).items())), x
 
 
 def with_example_head(
@@ -92,7 +110,7 @@ def with_example_head(
         count = head.num_classes or head.num_outputs
         return keras.layers.Dense(count, activation, dtype="float32", name="head")(hidden)
 
-    if head.num_outputs and head.input_dim:
+    if head.num_outputs and (head.input_dim or head.num_features):
         scaling = TargetScaling(head.standardise, name="target_scaling")
         return Regressor(inputs, scaling(outputs(None), latest=latest))
     if head.num_outputs:

@@ -1,5 +1,6 @@
 """Telling a model of `build` from one that a user has changed or written."""
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -9,16 +10,16 @@ from rnnzoo.layers.characters import CharacterEncoder
 from rnnzoo.layers.crf import CRF, TagSoftmax
 from rnnzoo.layers.decoder import Decoder
 from rnnzoo.layers.dropout import SequenceDropout
-from rnnzoo.layers.inputs import PaddingMask, TokenEmbedding
+from rnnzoo.layers.inputs import Beside, PaddingMask, TokenEmbedding
 from rnnzoo.layers.pooling import Concatenation, Pooling
-from rnnzoo.layers.scaling import ReadingScaling, TargetScaling
+from rnnzoo.layers.scaling import FeatureScaling, ReadingScaling, TargetScaling
 from rnnzoo.layers.stack import RecurrentStack
 from rnnzoo.layers.subwords import SubwordMean
 
 _BUILT_FROM = {
     *(CharacterEncoder, PaddingMask, ReadingScaling, SubwordMean, TokenEmbedding),
     *(Concatenation, Decoder, Pooling, RecurrentStack, SequenceDropout),
-    *(CRF, TagSoftmax, TargetScaling),
+    *(Beside, CRF, FeatureScaling, TagSoftmax, TargetScaling),
     *(keras.layers.Activation, keras.layers.LeakyReLU, keras.layers.PReLU),
     *(keras.layers.Concatenate, keras.layers.Dense, keras.layers.Dropout, keras.layers.InputLayer),
 }
@@ -59,4 +60,11 @@ def fits_inputs(model: keras.Model, x: Any) -> bool:
 
 def steps_input(x: Any) -> Any:
     """Of a tagger's or classifier's inputs, the one that shows which steps are padding."""
-    return x["tokens"] if isinstance(x, dict) else x
+    return x.get("tokens", x.get("readings")) if isinstance(x, dict) else x
+
+
+def map_steps(function: Callable[[Any], Any], x: Any) -> Any:
+    """Apply a function to the inputs that have a time axis, which are all but `features`."""
+    if isinstance(x, dict):
+        return {name: part if name == "features" else function(part) for name, part in x.items()}
+    return tree.map_structure(function, x)

@@ -11,7 +11,7 @@ from rnnzoo.layers.inputs import PaddingMask
 from rnnzoo.layers.pooling import Pooling
 from rnnzoo.layers.scaling import ReadingScaling
 from rnnzoo.layers.stack import RecurrentStack
-from rnnzoo.models.parts import optimizer_for, token_features, with_example_head
+from rnnzoo.models.parts import optimizer_for, token_features, with_example_head, with_features
 from rnnzoo.models.tagger import Tagger
 from rnnzoo.nn.backend import Tensor
 
@@ -35,6 +35,7 @@ def _tagger(hparams: TaggerHparams, kind: type[TagHead]) -> keras.Model:
     inputs, x, mask = _vectors(hparams)
     x = _encoder(hparams)(x, mask=mask)
     x = SequenceDropout(hparams.dropout, hparams.variational_dropout)(x)
+    inputs, x = with_features(hparams, inputs, x, mix=True)
     assert hparams.num_tags is not None
     options = {"constraints": hparams.constraints, "tag_weights": hparams.tag_weights}
     model = Tagger(inputs, kind(hparams.num_tags, **options, name="head")(x, mask=mask))
@@ -55,6 +56,7 @@ def build_recurrent(hparams: RecurrentHparams) -> keras.Model:
     latest = None
     if hparams.input_dim and hparams.num_outputs and hparams.standardise:
         latest = Pooling("last", dtype="float32", name="latest")(vectors, mask=mask)
-    model = with_example_head(inputs, keras.layers.Dropout(hparams.dropout)(x), hparams, latest)
+    inputs, x = with_features(hparams, inputs, keras.layers.Dropout(hparams.dropout)(x), mix=True)
+    model = with_example_head(inputs, x, hparams, latest)
     model.compile(optimizer_for(hparams))
     return model

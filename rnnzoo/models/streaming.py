@@ -12,10 +12,9 @@ from keras import ops, tree
 
 from rnnzoo.crf.decoding import viterbi
 from rnnzoo.errors import UserError
-from rnnzoo.layers.best_tags import Scores, best_tags
+from rnnzoo.layers.best_tags import Scores
 from rnnzoo.layers.crf import TagHead
 from rnnzoo.layers.pooling import Pooling
-from rnnzoo.layers.recurrence import run_layer
 from rnnzoo.layers.stack import RecurrentStack
 from rnnzoo.models.recognising import is_built_recurrent
 from rnnzoo.nn.backend import Tensor
@@ -34,8 +33,8 @@ def why_no_step(model: keras.Model) -> str | None:
     names = {layer.name for layer in model.layers}
     if not is_built_recurrent(model) or not {"encoder", "head"} <= names:
         return (
-            f"This {name or 'model'} has no step. That is for the one-way recurrent classifiers "
-            "and taggers of rnnzoo.build."
+            f"This {name or 'model'} has no step. That is for the one-way recurrent classifiers, "
+            "taggers and language models of rnnzoo.build."
         )
     return None
 
@@ -49,7 +48,7 @@ def state_parts(model: keras.Model) -> dict[str, slice]:
         if isinstance(layer, RecurrentStack):
             width = layer.num_layers * layer.forward_layers[0].num_states * layer.units
         elif isinstance(layer, Pooling):
-            width = layer.output.shape[1]
+            width = layer.output.shape[1] + (layer.mode == "attention")
         elif isinstance(layer, TagHead) and layer.moves():
             width = layer.num_tags
         else:
@@ -63,50 +62,74 @@ def state_width(model: keras.Model) -> int:
 
 
 def stepper(model: keras.Model) -> Any:
-    """A function of tensors, from `x` and the state to what `predict` gives and the next state."""
-    front = keras.Model(model.input, tree.flatten(model.get_layer("encoder").input))
-    return partial(_step, front, {layer.name: layer for layer in model.layers}, state_parts(model))
+    """A function of tensors, from `x` and the state to what `predict` gives and the next state.
+
+    The layers before the recurrent stack and those after the pooling remember nothing, and so run
+    as they are.
+    """
+    layers = {layer.name: layer for layer in model.layers}
+    before = tree.flatten(layers["encoder"].input)  # Each step's vector, and the mask.
+    before += [symbol for symbol in model.inputs if symbol.name == "features"]
+    poolings = [layer.output for layer in model.layers if isinstance(layer, Pooling)]
+    after = poolings or [layers["encoder"].output]
+    front, back = keras.Function(model.input, before), _rest(model, [*after, *before[1:]])
+    return partial(_step, model, front, back, state_parts(model))
+
+
+def _rest(model: keras.Model, symbols: list[Any]) -> Any:
+    """The model's output as a function of some inner tensors, not all of which it need read."""
+    return keras.Function(symbols, [model.output, symbols])
 
 
 def _step(
-    front: keras.Model, layers: dict[str, Any], parts: dict[str, slice], x: Any, state: Tensor
+    model: keras.Model, front: Any, back: Any, parts: dict[str, slice], x: Any, state: Tensor
 ) -> tuple[Tensor, Tensor]:
-    vectors, mask = front(x, training=False)
+    vectors, mask, *features = front.call(x)
     seen, count = state[:, :1], ops.sum(ops.cast(mask, "float32"), axis=1, keepdims=True)
     old, new = {name: state[:, part] for name, part in parts.items()}, {}
-
-    def pooled(name: str, steps: Tensor) -> Tensor:
-        piece, mode = ops.cast(layers[name](steps, mask=mask), "float32"), layers[name].mode
-        if mode == "max":
-            piece = ops.where(seen > 0, ops.maximum(old[name], piece), piece)
-        elif mode == "mean":
-            piece = old[name] + (piece - old[name]) * count / ops.maximum(seen + count, 1)
-        new[name] = ops.where(count > 0, piece, old[name])
-        return new[name]
-
-    hidden, new["encoder"] = _resumed(layers["encoder"], vectors, mask, old["encoder"], seen)
-    if "pooling" in layers:
-        outputs = layers["head"](pooled("pooling", hidden))
-        if "target_scaling" in layers:
-            latest = pooled("latest", vectors) if "latest" in layers else None
-            outputs = layers["target_scaling"](outputs, latest=latest)
-    elif "head" in parts:
-        outputs, new["head"] = _tags(layers["head"](hidden, mask=mask), old["head"], seen)
+    stack = model.get_layer("encoder")
+    hidden, new["encoder"] = _resumed(stack, vectors, mask, old["encoder"], seen)
+    pooled = []
+    for layer in (layer for layer in model.layers if isinstance(layer, Pooling)):
+        steps, name = vectors if layer.name == "latest" else hidden, layer.name
+        new[name] = ops.where(
+            count > 0, _pooled(layer, steps, mask, old[name], seen, count), old[name]
+        )
+        pooled.append(new[name][:, : steps.shape[2]])
+    outputs = back.call([*(pooled or [hidden]), mask, *features])[0]
+    if "head" in parts:
+        outputs, new["head"] = _tags(outputs, old["head"], seen)
     else:
-        outputs = ops.cast(best_tags(layers["head"](hidden, mask=mask)), "int32")
+        outputs = model.answers(x, outputs)
     return outputs, ops.concatenate([seen + count, *(new[name] for name in parts)], axis=1)
 
 
+def _pooled(
+    layer: Pooling, steps: Tensor, mask: Tensor, old: Tensor, seen: Tensor, count: Tensor
+) -> Tensor:
+    """A pooling's state after a piece. Attention's also has the log-sum-exp of all its scores."""
+    piece = ops.cast(layer(steps, mask=mask), "float32")
+    if layer.mode == "max":
+        return ops.where(seen > 0, ops.maximum(old, piece), piece)
+    if layer.mode == "mean":
+        return old + (piece - old) * count / ops.maximum(seen + count, 1)
+    if layer.mode == "last":
+        return piece
+    packing = packing_for(mask, steps.dtype)
+    log_total = layer.attention(packing.pack(steps), packing)[1]
+    mean, gap = old[:, :-1], log_total - old[:, -1:]
+    both = [mean + (piece - mean) * ops.sigmoid(gap), old[:, -1:] + ops.softplus(gap)]
+    return ops.where(seen > 0, *(ops.concatenate(x, axis=1) for x in (both, [piece, log_total])))
+
+
 def _resumed(stack: RecurrentStack, x: Tensor, mask: Tensor, old: Tensor, seen: Tensor) -> Tensors:
-    packing, new = packing_for(mask, stack.compute_dtype), list[Tensor]()
-    x, batch = packing.pack(ops.cast(x, stack.compute_dtype)), ops.shape(old)[0]
-    olds = ops.split(ops.cast(old, x.dtype), stack.num_layers, axis=1)
-    for layer, kept in zip(stack.forward_layers, olds, strict=True):
-        kept = ops.reshape(kept, (batch, layer.num_states, stack.units))
-        first = ops.where(ops.expand_dims(seen, 2) > 0, kept, layer.first_states(batch))
-        x, last = run_layer([layer], x, packing, first, keep_last=True)
-        new.append(ops.reshape(last, (batch, layer.num_states * stack.units)))
-    return packing.unpack(x), ops.cast(ops.concatenate(new, axis=1), "float32")
+    batch, count = ops.shape(old)[0], stack.num_layers * stack.forward_layers[0].num_states
+    kept = ops.reshape(ops.cast(old, stack.compute_dtype), (batch, count, stack.units))
+    fresh = ops.concatenate([layer.first_states(batch) for layer in stack.forward_layers], axis=1)
+    x, last = stack.run(
+        x, mask, ops.where(ops.expand_dims(seen, 2) > 0, kept, fresh), keep_last=True
+    )
+    return x, ops.cast(ops.reshape(last, (batch, count * stack.units)), "float32")
 
 
 def _tags(scores: Scores, old: Tensor, seen: Tensor) -> Tensors:

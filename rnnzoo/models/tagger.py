@@ -65,8 +65,8 @@ class Tagger(StepModel):
         says_something = ops.logical_or(ops.logical_not(ops.all(fits, axis=2)), y.shape[2] == 1)
         return ops.logical_and(right, tags >= 0), ops.logical_and(y_pred["mask"], says_something)
 
-    def predict_step(self, *args: Any) -> Any:
-        return control.map_prediction(best_tags, super().predict_step(*args))
+    def answers(self, x: Any, outputs: Scores) -> Tensor:
+        return best_tags(outputs)
 
     def decode(self, x: Any, allowed: Any = None, batch_size: int = 32) -> np.ndarray:
         """The best `(batch, time)` tag ids. A row that `allowed` leaves no path is all -1."""

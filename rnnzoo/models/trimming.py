@@ -6,10 +6,10 @@
 from typing import Any
 
 import keras
-from keras import ops, tree
+from keras import ops
 
 from rnnzoo.models.end_to_end import runs_end_to_end
-from rnnzoo.models.recognising import fits_inputs, is_built_recurrent, steps_input
+from rnnzoo.models.recognising import fits_inputs, is_built_recurrent, map_steps, steps_input
 from rnnzoo.nn import backend
 from rnnzoo.nn.backend import Tensor
 
@@ -29,7 +29,7 @@ def trimmed(model: keras.Model, data: Any) -> Any:
         x = _cut(source, _spare_columns(ops.not_equal(source, 0))), _cut(target_in, spare)
     else:
         spare = _spare_columns(model.get_layer("mask")(steps_input(x)))
-        x = tree.map_structure(lambda part: _cut(part, spare), x)
+        x = map_steps(lambda part: _cut(part, spare), x)
     y = _cut(y, spare) if model.has_step_labels else y
     return keras.utils.pack_x_y_sample_weight(x, y, weights)
 

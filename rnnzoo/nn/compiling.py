@@ -87,9 +87,9 @@ def loose_specs(arrays: Any) -> Any:
     """Leave every axis free, but for the last axis of real-valued features or tag sets."""
     import tensorflow as tf
 
-    if isinstance(arrays, dict):  # Of a model's named inputs, only those with three axes have one.
+    if isinstance(arrays, dict):  # The n-grams' weights are as many as a text has.
         return {
-            k: loose_specs(x) if x.ndim > 2 else tf.TensorSpec([None] * x.ndim, x.dtype)
+            k: tf.TensorSpec([None] * x.ndim, x.dtype) if k == "ngram_weights" else loose_specs(x)
             for k, x in arrays.items()
         }
     if isinstance(arrays, list | tuple):

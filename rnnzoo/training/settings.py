@@ -26,7 +26,7 @@ NOT_FOR_TEXT = {
         ("num_tags", "num_classes", "num_casings", "num_outputs", "multi_label", "context_dim"),
         _FROM_DATA,
     ),
-    **dict.fromkeys(("input_dim", "mask_value", "standardise"), _ONLY_BUILD),
+    **dict.fromkeys(("input_dim", "mask_value", "standardise", "num_features"), _ONLY_BUILD),
     "copy_ids": "is for rnnzoo.build. For text, set `copying`",
     **dict.fromkeys(
         ("embeddings", "freeze_embeddings", "fixed_vectors", "subword_vectors"), _USE_VECTORS

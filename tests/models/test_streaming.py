@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rnnzoo
+from rnnzoo.models.recognising import map_steps
 from tests.keras_support import BACKEND, array
 
 RNG = np.random.default_rng(0)
@@ -17,6 +18,8 @@ def built(name, **hparams):
         weight.assign(RNG.normal(size=weight.shape))
     x = RNG.integers(1, 9, (5, 9)) * (RNG.random((5, 9)) < 0.7)
     x[1], x[2, :4], x[3, 4:] = 0, 0, 0
+    if "num_features" in hparams:
+        return model, {"tokens": x.astype("int32"), "features": RNG.normal(size=(5, 2))}
     if "input_dim" not in hparams:
         return model, x.astype("int32")
     x = (RNG.normal(50, 9, size=(5, 9, 2)) * (x > 0)[..., None]).astype("float32")
@@ -26,15 +29,19 @@ def built(name, **hparams):
 
 
 def whole(model, x):
-    return model.decode(x) if isinstance(model, rnnzoo.Tagger) else array(model(x))
+    return array(model.answers(x, model(x)))
+
+
+def steps(x, begin, end):
+    return map_steps(lambda part: part[:, begin:end], x)
 
 
 def assert_streams(step, model, x):
     state, begin = None, 0
     for end in (1, 4, 4, 9):
-        found, state = step(x[:, begin:end], state)
-        wanted = whole(model, x[:, :end])
-        wanted = wanted[:, begin:] if isinstance(model, rnnzoo.Tagger) else wanted
+        found, state = step(steps(x, begin, end), state)
+        wanted = whole(model, steps(x, 0, end))
+        wanted = wanted[:, begin:] if model.has_step_labels else wanted
         np.testing.assert_allclose(found, wanted, rtol=1e-4, atol=1e-4)
         begin = end
 
@@ -45,6 +52,9 @@ def assert_streams(step, model, x):
         ("stacked_lstm", {"vocab_size": 9, "num_classes": 3, "learn_initial_state": True}),
         ("gru", {"vocab_size": 9, "num_classes": 3, "pooling": "mean", "reset_after": True}),
         ("slstm", {"vocab_size": 9, "num_classes": 3, "num_layers": 2}),
+        ("gru", {"vocab_size": 9, "num_classes": 3, "pooling": "attention", "layer_norm": True}),
+        ("lstm", {"vocab_size": 9, "num_classes": 3, "num_features": 2}),
+        ("lstm", {"vocab_size": 9, "num_tags": 3, "num_features": 2}),
         ("mingru", {"vocab_size": 9, "num_tags": 3}),
         ("rnn", {"vocab_size": 9, "num_tags": 3, "activation": "elu"}),
         pytest.param("gru", {"vocab_size": 9, **TAGS}, marks=pytest.mark.all_backends),

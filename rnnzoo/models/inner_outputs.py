@@ -1,0 +1,72 @@
+"""What a model computes on the way to its answer: the head's input, and attention's weights."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops, tree
+
+from rnnzoo.errors import UserError
+from rnnzoo.layers.pooling import Pooling
+from rnnzoo.models import array_inference
+from rnnzoo.models.array_batches import BATCH_SIZE, takes_the_short_way
+from rnnzoo.models.arrays import as_arrays, concatenated, in_batches, plain
+from rnnzoo.models.end_to_end import without_padding
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.compiling import infer
+from rnnzoo.nn.packing import masked, packing_for
+
+
+def embed(model: keras.Model, x: Any, batch_size: int | None) -> np.ndarray:
+    layers = {layer.name: layer for layer in model.layers}
+    if "decoder" in layers:
+        raise UserError("A seq2seq model has no single head whose input could be its vectors.")
+    hidden, *given = tree.flatten(layers.get("head", model.layers[-1]).input)
+    if len(hidden.shape) == 2:
+        return _computed(model, "embed", [hidden], lambda vectors: vectors, x, batch_size)
+    masks = [layers["mask"].output] if "mask" in layers else given
+    if not masks:
+        return _computed(model, "embed", [hidden], lambda vectors: vectors, x, batch_size, True)
+    return _computed(model, "embed", [hidden, *masks], masked, x, batch_size, True)
+
+
+def attention_weights(model: keras.Model, x: Any, batch_size: int | None) -> np.ndarray:
+    if (pooling := attention_pooling(model)) is None:
+        raise UserError("This model has no attention. Build it with pooling='attention'.")
+
+    def weights(steps: Tensor, mask: Tensor = None) -> Tensor:
+        mask = ops.ones(ops.shape(steps)[:2], "bool") if mask is None else mask
+        packing = packing_for(mask, steps.dtype)
+        return packing.unpack(pooling.attention(packing.pack(steps), packing)[0])
+
+    symbols = tree.flatten(pooling.input)
+    return _computed(model, "attention", symbols, weights, x, batch_size, True)[..., 0]
+
+
+def attention_pooling(model: keras.Model) -> Pooling | None:
+    found = (layer for layer in model.layers if isinstance(layer, Pooling))
+    return next((layer for layer in found if layer.mode == "attention"), None)
+
+
+def _computed(
+    model: keras.Model,
+    key: str,
+    symbols: list[Any],
+    finish: Callable[..., Tensor],
+    x: Any,
+    batch_size: int | None,
+    by_step: bool = False,
+) -> np.ndarray:
+    """`finish` of the values that some of the model's inner tensors take for `x`."""
+
+    def function(x: Any) -> Tensor:
+        inner = keras.Function(model.input, symbols)
+        found = without_padding(model, lambda x: finish(*inner.call(x)), x, training=False)
+        return ops.cast(found, "float32")
+
+    x = as_arrays(plain(x), model.input)
+    if takes_the_short_way(model, x):
+        return array_inference.in_groups(model, key, function, x, batch_size, by_step=by_step)
+    batches = in_batches(x, batch_size or BATCH_SIZE)
+    return concatenated([infer(model, key, function, batch) for batch in batches])
