@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from keras import ops
 
-from rnnzoo.nn.arrays import take_rows
+from rnnzoo.nn.arrays import take_rows, with_column
 from rnnzoo.nn.backend import Tensor, compiles_each_shape, is_exporting
 from rnnzoo.nn.control import Tensors, shrinking_loop, while_loop
 
@@ -30,11 +30,31 @@ class _Offer(NamedTuple):
     logits: Tensor  # (batch, groups, size)
 
 
+class Marks(NamedTuple):
+    """The ids that begin and end a sequence. By default they are those of a seq2seq target.
+
+    Attributes:
+        first: What the first step reads: one id, or one for each row.
+        end: With `PAD`, there is none, and a sequence goes on to its limit.
+        never: An id that is not written, just as padding is not.
+    """
+
+    first: Tensor = START
+    end: int = END
+    never: int = START
+
+    def is_reserved(self, ids: Tensor) -> Tensor:
+        return ops.logical_or(ops.equal(ids, PAD), ops.equal(ids, self.never))
+
+
 class Found(NamedTuple):
     """Each row's sequence or, from `nbest`, its sequences along a second axis."""
 
     ids: Tensor  # (batch, width), 0-padded, without the start and end tokens
     scores: Tensor  # (batch,): its log probability, end token included
+
+
+_TARGET = Marks()
 
 
 def nbest(
@@ -62,7 +82,7 @@ def nbest(
         context: All other `(batch, ...)` tensors that `step` reads. If it is given, they are its
             further arguments, and rows that have finished are dropped from the batch.
     """
-    ids, scores = _search(step, states, context, limits, width, beam_size, _best_blocks)
+    ids, scores = _search(step, states, context, limits, width, beam_size, _TARGET, _best_blocks)
     exists = ops.logical_not(scores < IMPOSSIBLE / 2)
     lengths = ops.sum(ops.cast(ids > 0, "float32"), axis=2) + 1
     ranked = ops.where(scores > IMPOSSIBLE / 2, scores / lengths**length_penalty, IMPOSSIBLE)
@@ -83,16 +103,21 @@ def sample(
     draws: Tensor,
     temperature: Tensor = 1.0,
     context: Tensors | None = None,
+    top_k: int | None = None,
+    marks: Marks = _TARGET,
 ) -> Found:
     """Draw each token from `softmax(logits / temperature)`, without the padding and the start.
 
-    `draws` is `(batch, width + 1)`, uniform from 0 to 1. `nbest` describes the other arguments. The
-    scores are the model's own, whatever the temperature.
+    `draws` is `(batch, width + 1)`, uniform from 0 to 1. With `top_k`, only so many of the best
+    tokens can be drawn. `nbest` describes the other arguments. The scores are the model's own,
+    whatever the temperature.
     """
 
     def offers(logits: Tensor, _: Any, time: Tensor, draws: Tensor) -> _Offer:
         ids = ops.arange(ops.shape(logits)[2], dtype="int32")
-        legal = ops.where(_is_reserved(ids), IMPOSSIBLE, logits)
+        legal = ops.where(marks.is_reserved(ids), IMPOSSIBLE, logits)
+        if top_k:
+            legal = ops.where(legal < ops.top_k(legal, top_k)[0][..., -1:], IMPOSSIBLE, legal)
         gaps = legal - ops.max(legal, axis=2, keepdims=True)
         chances = ops.where(gaps < 0, ops.exp(gaps / ops.maximum(temperature, 1e-20)), 1.0)
         sums = ops.cumsum(chances, axis=2)
@@ -101,12 +126,9 @@ def sample(
         word = ops.minimum(word, ids[-1])
         return _Offer(ops.zeros_like(word[..., 0]), word, ops.take_along_axis(logits, word, axis=2))
 
-    ids, scores = _search(step, states, context, limits, ops.shape(draws)[1] - 1, 1, offers, draws)
+    width = ops.shape(draws)[1] - 1
+    ids, scores = _search(step, states, context, limits, width, 1, marks, offers, draws)
     return Found(ops.where(ops.isnan(scores), -1, ids[:, 0]), scores[:, 0])
-
-
-def _is_reserved(ids: Tensor) -> Tensor:
-    return ops.logical_or(ops.equal(ids, PAD), ops.equal(ids, START))
 
 
 def _of_beams(x: Tensor, beams: Tensor) -> Tensor:
@@ -149,7 +171,7 @@ def _log_sums(logits: Tensor) -> Tensor:
 
 
 def _advanced(
-    logits: Tensor, offers: Offers, must_end: Tensor, scores: Tensor, ended: Tensor
+    logits: Tensor, offers: Offers, marks: Marks, must_end: Tensor, scores: Tensor, ended: Tensor
 ) -> Tensors:
     """Choose the next beam among all that is offered: its scores, parents and tokens."""
     batch, beam_size = ops.shape(scores)
@@ -158,10 +180,12 @@ def _advanced(
     offer = offers(logits, lambda some: going_on[..., None] + (some - log_z[..., None]))
     before, parents_log_z = (_of_beams(x, offer.parents)[..., None] for x in (going_on, log_z))
     longer = ops.where(
-        _is_reserved(offer.words), IMPOSSIBLE, before + (offer.logits - parents_log_z)
+        marks.is_reserved(offer.words), IMPOSSIBLE, before + (offer.logits - parents_log_z)
     )
     # A sequence that has ended offers itself again, and one at its limit only the end.
-    ending = scores + ops.where(ended, 0.0, logits[..., END] - log_z)
+    ending = scores
+    if marks.end != PAD:
+        ending += ops.where(ended, 0.0, logits[..., marks.end] - log_z)
 
     def with_endings(endings: Tensor, offered: Tensor) -> Tensor:
         _, groups, size = ops.shape(offered)
@@ -169,7 +193,7 @@ def _advanced(
 
     themselves = ops.zeros_like(scores, "int32") + ops.arange(beam_size, dtype="int32")
     parents = with_endings(themselves, offer.parents[..., None] + ops.zeros_like(offer.words))
-    words = with_endings(ops.full_like(themselves, END), offer.words)
+    words = with_endings(ops.full_like(themselves, marks.end), offer.words)
     new, best = ops.top_k(with_endings(ops.where(stops, ending, IMPOSSIBLE), longer), beam_size)
     best = ops.cast(best, "int32")
     is_sound = ops.logical_and(ops.logical_or(ended, ops.isfinite(log_z)), ~ops.isnan(scores))
@@ -184,11 +208,12 @@ def _search(
     limits: Tensor,
     width: Tensor,
     beam_size: int,
+    marks: Marks,
     offers: Offers,
     *for_offers: Tensor,
 ) -> Tensors:
     """The last beam's `(batch, beam, width)` ids and `(batch, beam)` scores."""
-    places = ops.arange(width, dtype="int32")
+    places = ops.arange(width + 1, dtype="int32")  # The last step writes only padding.
 
     def goes_on(ended: Tensor) -> Tensor:
         return ops.logical_not(ops.all(ended, axis=1))
@@ -202,13 +227,19 @@ def _search(
             logits, after = step(tokens, before, *read)
             logits = ops.cast(logits, "float32")
             scores, parents, tokens = _advanced(
-                logits, lambda *both: offers(*both, time, *own), time >= limits, scores, ended
+                logits,
+                lambda *both: offers(*both, time, *own),
+                marks,
+                time >= limits,
+                scores,
+                ended,
             )
-            ended = ops.logical_or(ops.equal(tokens, END), ops.logical_not(scores > IMPOSSIBLE / 2))
-            written = ops.where(ended, PAD, tokens)[..., None]
-            ids = ops.where(ops.equal(places, time), written, _of_beams(ids, parents))
-            after = [_of_beams(state, parents) for state in after] if beam_size > 1 else after
-            return time + 1, ids, scores, ended, ops.where(ended, END, tokens), *after
+            ended = ops.logical_or(ops.equal(tokens, marks.end), ~(scores > IMPOSSIBLE / 2))
+            written = ops.where(ended, PAD, tokens)
+            if beam_size > 1:
+                ids, *after = (_of_beams(each, parents) for each in (ids, *after))
+            ids = with_column(ids, time, written)
+            return time + 1, ids, scores, ended, ops.where(ended, marks.end, tokens), *after
 
         return while_loop(
             lambda *loop: ops.sum(ops.cast(goes_on(loop[3]), "int32")) > fewest,
@@ -222,12 +253,13 @@ def _search(
         zeros[..., None] * places,
         ops.cast(zeros, "float32") + ops.convert_to_tensor(only_first),
         ops.cast(zeros, "bool"),
-        zeros + START,
+        zeros + ops.reshape(ops.cast(marks.first, "int32"), (-1, 1)),
         *(ops.repeat(state[:, None], beam_size, axis=1) for state in states),
     ]
     fixed = [limits, *for_offers, *(context or ())]
     if context is None or compiles_each_shape() or is_exporting():
-        return run(start, beam, fixed, 0)[1:3]
+        ids, scores = run(start, beam, fixed, 0)[1:3]
+        return ids[..., :-1], scores
 
     def drop_finished(time: Tensor, ids: Tensor, scores: Tensor, *loop: Tensor) -> Tensors:
         rows, before, rest = loop[0], loop[1 : 1 + len(beam)], loop[1 + len(beam) :]
@@ -239,8 +271,9 @@ def _search(
         return time, ids, scores, *(take_rows(x, kept) for x in (rows, *now, *rest))
 
     every_row = ops.arange(ops.shape(limits)[0], dtype="int32")
-    return shrinking_loop(
+    ids, scores = shrinking_loop(
         lambda *loop: ops.shape(loop[3])[0] > 0,
         drop_finished,
         (start, *beam[:2], every_row, *beam, *fixed),
     )[1:3]
+    return ids[..., :-1], scores

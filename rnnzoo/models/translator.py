@@ -1,6 +1,5 @@
 """The model that trains an encoder-decoder and generates from it."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import keras
@@ -8,24 +7,27 @@ import numpy as np
 from keras import ops
 
 from rnnzoo import search
-from rnnzoo.cores import usable_cores
-from rnnzoo.draws import draws_of, row_seeds
 from rnnzoo.errors import UserError, shown
 from rnnzoo.layers.attention import weights_of
 from rnnzoo.layers.base import serializable
 from rnnzoo.layers.copying import NEVER
-from rnnzoo.models.arrays import as_arrays, concatenated, in_batches
+from rnnzoo.models.arrays import as_arrays
 from rnnzoo.models.base import StepModel
+from rnnzoo.models.generating import (
+    draws_for,
+    row_limits,
+    searched,
+    width_for,
+    without_spare_columns,
+)
 from rnnzoo.nn.arrays import last_argmax, take_last
-from rnnzoo.nn.backend import Tensor, fast_path
+from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.compiling import infer
 from rnnzoo.nn.id_checks import clipped, require_range, require_same_steps, step_labels
 from rnnzoo.nn.packing import Packing, masked, packed_again
-from rnnzoo.nn.shapes import rounded_up
 from rnnzoo.target_lengths import MAX_TARGET_TOKENS, SPARE_TOKENS, USUAL_GROWTH
 
 MAX_BEAM_SIZE = 10_000
-_FEWEST_ROWS = 8  # For a thread of their own.
 
 
 def length_limits(lengths: Tensor, growth: float | None = None) -> Tensor:
@@ -140,8 +142,7 @@ class Seq2Seq(StepModel):
             raise UserError("Sampling takes a temperature of 0 or more, and no beam_size.")
         else:
             source, limits = self._with_limits(source, max_length)
-            seeds = row_seeds(seed, (row[row != 0].tolist() for row in source))
-            draws = draws_of(seeds, _width(limits))
+            draws = draws_for(source, limits, seed)
             ids, scores = self.sampled(source, limits, draws, temperature, batch_size)
         return (ids, scores) if return_scores else ids
 
@@ -170,9 +171,9 @@ class Seq2Seq(StepModel):
             return tuple(self.beam_tensors(source, limits, width, size, length_penalty))
 
         # The width goes in as an array's shape, which JAX needs to be static.
-        key, width_carrier = ("nbest", size, length_penalty), np.zeros(_width(limits), "int32")
-        ids, scores = self._decoded(key, function, [source, limits], width_carrier, batch_size)
-        return _trimmed(ids[:, :n]), scores[:, :n]
+        key, width_carrier = ("nbest", size, length_penalty), np.zeros(width_for(limits), "int32")
+        ids, scores = searched(self, key, function, [source, limits], width_carrier, batch_size)
+        return without_spare_columns(ids[:, :n]), scores[:, :n]
 
     def sampled(
         self, source: Any, limits: Any, draws: Any, temperature: float, batch_size: int
@@ -186,33 +187,14 @@ class Seq2Seq(StepModel):
 
         # With a last axis of one, the draws' width is as free as any other time axis.
         arrays, heat = [source, limits, draws[..., None]], np.array(temperature, "float32")
-        ids, scores = self._decoded("sample", function, arrays, heat, batch_size)
-        return _trimmed(ids), scores
+        ids, scores = searched(self, "sample", function, arrays, heat, batch_size)
+        return without_spare_columns(ids), scores
 
     def _with_limits(self, source: Any, max_length: Any) -> tuple[np.ndarray, np.ndarray]:
         source = as_arrays(source, self.input[0])
         if max_length is None:
             max_length = ops.convert_to_numpy(length_limits(np.count_nonzero(source, axis=1)))
-        limits = np.broadcast_to(max_length, len(source))
-        if limits.dtype.kind not in "iu" or (limits < 0).any():
-            raise UserError(
-                f"max_length must be a whole number, 0 or more, got {shown(max_length)}."
-            )
-        return source, limits.astype("int32")
-
-    def _decoded(self, key: Any, function: Any, arrays: Any, shared: Any, batch_size: int) -> Any:
-        """A search's steps come one after another, so only other rows can fill the other cores."""
-        threads = usable_cores() if fast_path("float32") else 1
-        size = min(batch_size, max(-(-len(arrays[0]) // threads), _FEWEST_ROWS))
-        parts = list(in_batches(arrays, size))
-
-        def decode(part: Any) -> Any:
-            return infer(self, key, function, *part, shared)
-
-        if threads == 1 or len(parts) == 1:
-            return concatenated(list(map(decode, parts)))
-        with ThreadPoolExecutor(threads) as pool:
-            return concatenated(list(pool.map(decode, parts)))
+        return source, row_limits(max_length, len(source))
 
     def attention_weights(self, source: Any, target_in: Any) -> np.ndarray:
         """`(batch, target, source)`: where each step looks as it predicts the next token."""
@@ -227,11 +209,3 @@ class Seq2Seq(StepModel):
             return masked(weights, ops.not_equal(target_in, 0))
 
         return infer(self, "attention", function, *as_arrays((source, target_in), self.input))
-
-
-def _width(limits: np.ndarray) -> int:
-    return rounded_up(int(limits.max(initial=1)), 1)
-
-
-def _trimmed(ids: np.ndarray) -> np.ndarray:
-    return ids[..., : np.count_nonzero(ids, axis=-1).max(initial=0)]

@@ -29,6 +29,17 @@ def take_last(x: Tensor, ids: Tensor) -> Tensor:
     return tf.reshape(tf.gather_nd(rows, places), tf.shape(ids))
 
 
+def with_column(x: Tensor, column: Tensor, values: Tensor) -> Tensor:
+    """`x` of rank 3 with `x[..., column] = values`. A loop does it in place, and not by a copy."""
+    if backend.is_exporting():  # LiteRT has no scatter of this kind.
+        is_there = ops.equal(ops.arange(ops.shape(x)[2], dtype="int32"), column)
+        return ops.where(is_there, ops.expand_dims(values, 2), x)
+    batch, beam, width = ops.shape(x)
+    places = ops.arange(batch * beam, dtype="int32") * width + column
+    flat = ops.scatter_update(ops.reshape(x, (-1,)), places[:, None], ops.reshape(values, (-1,)))
+    return ops.reshape(flat, (batch, beam, width))
+
+
 def last_argmax(x: Tensor) -> Tensor:
     """`keras.ops.argmax` over the last axis. On TensorFlow that would be many operations."""
     if backend.NAME != "tensorflow":
