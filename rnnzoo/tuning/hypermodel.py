@@ -8,6 +8,7 @@ import keras_tuner
 
 from rnnzoo.registry import build
 from rnnzoo.tuning.space import Space
+from rnnzoo.tuning.trial_logs import with_named_runs
 
 
 class HyperModel(keras_tuner.HyperModel):
@@ -32,3 +33,7 @@ class HyperModel(keras_tuner.HyperModel):
     def build(self, hp: keras_tuner.HyperParameters) -> keras.Model:
         entry, values = self.space.draw(hp)
         return build(entry.name, **values)
+
+    def fit(self, hp: Any, model: keras.Model, *args: Any, **kwargs: Any) -> Any:
+        callbacks = with_named_runs(kwargs.pop("callbacks", None) or [], model, self.space.given)
+        return model.fit(*args, callbacks=callbacks, **kwargs)

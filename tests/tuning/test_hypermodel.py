@@ -84,7 +84,13 @@ def test_stock_tuners_give_each_trial_one_folder_and_one_record(kind, tmp_path):
     )
     assert all(trial.status == "COMPLETED" for trial in tuner.oracle.trials.values())
     folders = list((tmp_path / "logs").iterdir())
-    assert [len(hparams_records(folder)) for folder in folders] == [1] * len(tuner.oracle.trials)
+    trials = tuner.oracle.trials.values()
+    named = {f"{each.hyperparameters['model']}_{each.trial_id}": each for each in trials}
+    assert {folder.name for folder in folders} == named.keys()
+    for folder in folders:
+        (record,), hp = hparams_records(folder), named[folder.name].hyperparameters
+        assert record["model"] == hp["model"] and not any(key[:4] == "mlp/" for key in record)
+        assert record["dropout"] == pytest.approx(hp[f"{hp['model']}/dropout"])
     assert tuner.get_best_models()[0].predict(READINGS, verbose=0).shape == (16, 2)
 
 
