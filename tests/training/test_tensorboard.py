@@ -129,3 +129,25 @@ def test_a_saturating_rnn_forgets_sooner_than_an_lstm():
         norms = rnnzoo.gradient_flow(model, ids, ids % 2)
         kept.append(norms[20] / norms[0])
     assert kept[0] < 1e-6 * kept[1]
+
+
+def test_attention_is_shown_on_dev_texts_as_text(tmp_path):
+    texts = [(f"<b>{word}</b> $x$ film {n}", word) for n in range(9) for word in ("good", "bad")]
+    dev = [("good $x$ card 4111111111111111", "good"), ("film " * 200 + "bad", "bad")]
+    options = {"pooling": "attention", "units": 4, "epochs": 1, "verbose": False}
+    rnnzoo.train("gru", train=texts, dev=dev, out=tmp_path / "run", **options)
+    found = events(tmp_path / "run" / "logs")
+    table = found["views/attention/table"][0][1].item().decode()
+    assert "views/attention" in found and "good &#36;" in table and "4111" not in table
+    assert table.count("film") < 70 and "…" in table
+
+
+def test_the_callback_shows_attention_after_each_epoch(tmp_path):
+    x, words = np.array([[1, 0, 2], [2, 0, 0]]), ["", "one", "two"]
+    model = rnnzoo.build("mlp", vocab_size=3, num_classes=2, pooling="attention")
+    board = rnnzoo.tensorboard(tmp_path, attention=x, vocabulary=words)
+    model.fit(x, x[:, 0] - 1, epochs=2, callbacks=[board], verbose=0)
+    steps, tables = zip(*events(tmp_path)["views/attention/table"], strict=True)
+    assert steps == (0, 1) and "| two | two 1&#46;00 |" in tables[1].item().decode()
+    with pytest.raises(rnnzoo.UserError, match="pooling='attention'"):
+        rnnzoo.build("gru", vocab_size=3, num_classes=2).fit(x, x[:, 0] - 1, callbacks=[board])

@@ -1,7 +1,6 @@
 """Writing a run to one TensorBoard folder."""
 
 import heapq
-import struct
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -15,17 +14,18 @@ from tensorboard.plugins.hparams import api as hparams_api
 
 from rnnzoo.features.words import Words
 from rnnzoo.layers import RecurrentStack, TokenEmbedding
+from rnnzoo.models.inner_outputs import attention_pooling
 from rnnzoo.nn import backend
 from rnnzoo.nn.tf_files import naming_failures
 from rnnzoo.serving.pipeline import Pipeline
 from rnnzoo.terminal import inert
-from rnnzoo.text.identifiers import identifiers
-from rnnzoo.training.board import markup
+from rnnzoo.text.identifiers import identifiers, masked_tokens
+from rnnzoo.training.board import markup, summaries
+from rnnzoo.training.board.attention import MAX_TEXTS, write_attention
 from rnnzoo.training.folder import PROJECTOR_FILES, RunFolder
 from rnnzoo.training.gradient_flow import gradient_flow
 from rnnzoo.training.loop import Epoch, Loop, Observer
 
-HISTOGRAM_VALUES = 10_000
 WORST_EXAMPLES = 20
 PROJECTOR_WORDS = 5_000
 FLOW_EXAMPLES, FLOW_LENGTH = 16, 40
@@ -106,27 +106,7 @@ def _histograms(loop: Loop) -> None:
     weights = {variable.path: variable for variable in loop.model.trainable_weights}
     for kind, tensors in (("weights", weights), ("weights_gradients", loop.step.gradients)):
         for path, tensor in tensors.items():
-            values = np.ravel(tensor.numpy())
-            if len(values) > HISTOGRAM_VALUES:
-                values = values[
-                    np.random.default_rng(0).integers(len(values), size=HISTOGRAM_VALUES)
-                ]
-            if len(values) and np.isfinite(values).all():
-                counts, edges = np.histogram(values.astype("float64"), bins=30)
-                buckets = np.stack([edges[:-1], edges[1:], counts], axis=1)
-                tf.summary.write(f"{kind}/{path}", buckets, metadata=_metadata("histograms"))
-
-
-def _metadata(plugin: str) -> Any:
-    """Writing tensors that are ready is many times quicker than TensorFlow's eager summaries."""
-    return tf.compat.v1.SummaryMetadata(plugin_data={"plugin_name": plugin})
-
-
-def _image(tag: str, png: bytes) -> None:
-    width, height = struct.unpack(">II", png[16:24])
-    tf.summary.write(
-        f"views/{tag}", [b"%d" % width, b"%d" % height, png], metadata=_metadata("images")
-    )
+            summaries.histogram(f"{kind}/{path}", tensor.numpy())
 
 
 def _views(loop: Loop, pipeline: Pipeline, answers: Sequence[Any]) -> None:
@@ -139,12 +119,17 @@ def _views(loop: Loop, pipeline: Pipeline, answers: Sequence[Any]) -> None:
     tf.summary.text("dev_worst_examples", markup.table(("input", "right", "predicted"), worst))
     for grid in task.grids(network, dev, loop.dev_sentences, answers):
         figure = pictures.heat_map(grid.values, grid.rows, grid.columns, grid.axes_names)
-        _image(grid.tag, pictures.png(figure))
+        summaries.image(grid.tag, pictures.png(figure))
         # The browser draws the same numbers as a table, even where no font here has the script.
         cells = [["" if np.isnan(v) else f"{v:.2f}" for v in row] for row in grid.values]
         rows = [[name, *row] for name, row in zip(grid.rows, cells, strict=True)]
         corner = " / ".join(grid.axes_names)
         tf.summary.text(f"views/{grid.tag}/table", markup.table([corner, *grid.columns], rows))
+
+    if attention_pooling(loop.model) and (texts := _spread(loop.dev_sentences, MAX_TEXTS)):
+        weights = loop.model.attention_weights(loop.pipeline.encode(texts))
+        real = [own[: len(words)] for own, words in zip(weights, texts, strict=True)]
+        write_attention(list(map(masked_tokens, texts)), real)
 
     lengths = loop.prepared.training.lengths
     short = np.flatnonzero((lengths <= FLOW_LENGTH) & (lengths > 0))
@@ -152,9 +137,14 @@ def _views(loop: Loop, pipeline: Pipeline, answers: Sequence[Any]) -> None:
     if recurrent and len(short) and backend.NAME == "tensorflow":
         longest = short[np.argsort(lengths[short])[-FLOW_EXAMPLES:]]
         norms = gradient_flow(loop.model, *loop.batch(longest)[:2])
-        _image("gradient_flow", pictures.png(pictures.flow_curve(norms)))
+        summaries.image("gradient_flow", pictures.png(pictures.flow_curve(norms)))
         rows = [[str(distance), f"{norm:.3g}"] for distance, norm in enumerate(norms)]
         tf.summary.text("views/gradient_flow/table", markup.table(("steps back", "gradient"), rows))
+
+
+def _spread(items: Sequence[Any], count: int) -> Sequence[Any]:
+    """Files are often sorted by label."""
+    return items[:: max(len(items) // count, 1)][:count]
 
 
 def _projector(loop: Loop, folder: RunFolder) -> None:

@@ -8,11 +8,13 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import TextToPath
 
 from rnnzoo.quieting import quiet_below
 from rnnzoo.terminal import inert
 
 MAX_LABEL = 24
+_PAGE_WIDTH, _LINE, _WORD_GAP = 560, 18, 7  # In points.
 
 
 def fonts_for(text: str) -> tuple[list[str], set[str]]:
@@ -52,6 +54,30 @@ def heat_map(
             range(len(side)), drawn, fontproperties=font, rotation=turn, parse_math=False
         )
         axis.set_label_text(name)
+    return figure
+
+
+def highlighted_words(rows: Sequence[Sequence[tuple[str, float]]]) -> Figure:
+    """Each text's words, coloured by their share of its heaviest word's weight."""
+    families, missing = fonts_for("".join(_short(word) for row in rows for word, _ in row))
+    font, placed, y = FontProperties(family=families, size=11), [], 0.0
+    measure = TextToPath().get_text_width_height_descent
+    for row in rows:
+        x, heaviest = 0.0, max((weight for _, weight in row), default=0) or 1
+        for number, (word, weight) in enumerate(row, 1):
+            word = f"#{number}" if missing & set(_short(word)) else _short(word)
+            with quiet_below(logging.ERROR, "matplotlib.font_manager"):
+                width = measure(word, font, ismath=False)[0] + _WORD_GAP
+            x, y = (0, y + _LINE) if x + width > _PAGE_WIDTH else (x, y)
+            placed.append((x, y, word, weight / heaviest))
+            x += width
+        y += 1.5 * _LINE
+    figure = Figure(((_PAGE_WIDTH + _LINE) / 72, (y + _LINE) / 72), dpi=100)
+    for x, top, word, share in placed:
+        box = {"facecolor": (1, 0.55, 0, share), "linewidth": 0, "pad": 2}
+        place = (x + _LINE / 2) / 72, (y - top) / 72
+        inches = figure.dpi_scale_trans
+        figure.text(*place, word, transform=inches, font=font, bbox=box, parse_math=False)
     return figure
 
 
