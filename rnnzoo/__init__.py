@@ -78,7 +78,7 @@ def _register_with_keras(keras: Any) -> None:
     This may run while one of our own packages is what imports Keras. So each of those imports Keras
     before any of its modules, and the modules import each other by their full names.
     """
-    for module in ("mlp", "recurrent", "seq2seq", "runner"):
+    for module in ("language_model", "mlp", "recurrent", "seq2seq", "runner"):
         import_module(f"rnnzoo.models.{module}")
 
 

@@ -17,6 +17,7 @@ from rnnzoo.errors import UserError, needs_full_install, shown, suggest
 from rnnzoo.hparams.cells import CELLS
 from rnnzoo.hparams.families import (
     AttentionHparams,
+    LanguageModelHparams,
     MLPHparams,
     RecurrentHparams,
     Seq2SeqHparams,
@@ -74,13 +75,16 @@ class Entry:
                     f"{self.name} has no hyperparameter {shown(key)}. {suggest(key, self.free)}"
                 )
             if key in self.fixed and not np.array_equal(value, self.fixed[key]):
-                raise UserError(self._fixed_message(key, value))
+                raise UserError(self._fixed_message(key, {**self.fixed, key: value}, "got"))
         check_each(self.declared, given)
 
     def validate(self, given: Mapping[str, Any]) -> Declared:
         """Check the hyperparameters. One that would have no effect is a mistake too."""
         self.check_values(given)
         implied = self.declared.implied(given)
+        for key, value in self.fixed.items():
+            if implied.get(key, value) != value:
+                raise UserError(self._fixed_message(key, implied, "but base has"))
         hparams = checked(self.declared, {**self.overrides, **implied, **given, **self.fixed})
         for key, value in given.items():
             # Turning off what is off anyway asks for nothing that is not done.
@@ -89,8 +93,7 @@ class Entry:
                 raise UserError(f"{key} has no effect here: it applies only with {when}.")
         return hparams
 
-    def _fixed_message(self, key: str, value: Any) -> str:
-        wanted = {**self.fixed, key: value}
+    def _fixed_message(self, key: str, wanted: Mapping[str, Any], source: str) -> str:
         others = [
             entry.name
             for entry in _ENTRIES.values()
@@ -98,7 +101,7 @@ class Entry:
             and all(np.array_equal(wanted.get(k, ()), v) for k, v in entry.fixed.items())
         ]
         mend = f" Use {others[0]!r}." if others else ""
-        return f"{self.name} fixes {key}={self.fixed[key]!r}, got {shown(value)}.{mend}"
+        return f"{self.name} fixes {key}={self.fixed[key]!r}, {source} {shown(wanted[key])}.{mend}"
 
     def plain_values(self, hparams: Declared) -> dict[str, Any]:
         """The hyperparameters that apply and are numbers, switches or words."""
@@ -163,6 +166,13 @@ def _builtin_entries() -> list[Entry]:
             **crf,
             fixed=bilstm,
             overrides=tagging | {"stacking": "separate"},
+        ),
+        Entry(
+            "language_model",
+            "The next id, with perplexity and text generation",
+            LanguageModelHparams,
+            _builder("language_model:build_language_model"),
+            overrides={"dropout": 0.15},
         ),
         Entry("seq2seq", "Encoder-decoder", Seq2SeqHparams, **seq2seq),
         Entry("attention_seq2seq", "Encoder-decoder with attention", AttentionHparams, **seq2seq),

@@ -11,10 +11,10 @@ from rnnzoo import registry
 CLASSES = {"vocab_size": 9, "num_classes": 2}
 
 
-def test_the_twenty_names():
+def test_the_names():
     cells = ["rnn", "lstm", "gru", "birnn", "bilstm", "bigru"]
     others = ["slp", "mlp", "bilstm_crf", "stacked_bilstm_crf", "seq2seq", "attention_seq2seq"]
-    others += ["mingru", "slstm"]
+    others += ["mingru", "slstm", "language_model"]
     assert sorted(rnnzoo.list_models()) == sorted(cells + [f"stacked_{c}" for c in cells] + others)
 
 

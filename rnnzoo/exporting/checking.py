@@ -10,6 +10,7 @@ from keras import tree
 from rnnzoo.errors import UserError
 from rnnzoo.features.words import words_of
 from rnnzoo.layers.pooling import Concatenation
+from rnnzoo.models.base import ZooModel
 from rnnzoo.models.translator import Seq2Seq
 from rnnzoo.serving.pipeline import Pipeline
 
@@ -19,6 +20,11 @@ TOLERANCE = 1e-3
 def search_of(metadata: dict[str, Any]) -> dict[str, Any]:
     """How an export decodes: as its pipeline does, or greedily for a plain model."""
     return metadata.get("own", {}).get("search", {"beam_size": 1, "length_penalty": 1.0})
+
+
+def answers_of(model: keras.Model, x: Any, outputs: Any) -> Any:
+    """What `predict` gives, for a user's plain Keras model too."""
+    return model.answers(x, outputs) if isinstance(model, ZooModel) else outputs
 
 
 def id_probes(model: keras.Model) -> Iterator[Any]:

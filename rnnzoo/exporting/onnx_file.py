@@ -14,6 +14,7 @@ from rnnzoo import atomic
 from rnnzoo.errors import UserError
 from rnnzoo.exporting.checking import (
     TOLERANCE,
+    answers_of,
     require_close,
     require_equal,
     require_same_step,
@@ -62,11 +63,12 @@ def _check(
     model: keras.Model, exported: OnnxRunner, probes: Iterable[Any], tolerance: float
 ) -> None:
     for x in probes:
-        wanted = model(tree.map_structure(ops.convert_to_tensor, x), training=False)
+        wanted = model(tensors := tree.map_structure(ops.convert_to_tensor, x), training=False)
         found = exported.outputs(x)
         if "next_state" in found:
             require_same_step(exported.step, model, x, tolerance)
         if not isinstance(model, Tagger):
+            wanted = answers_of(model, tensors, wanted)
             require_close(next(iter(found.values())), ops.convert_to_numpy(wanted), tolerance)
             continue
         real = ops.convert_to_numpy(wanted["mask"])

@@ -15,6 +15,7 @@ from rnnzoo.exporting.onnx_layers import translator_for
 from rnnzoo.exporting.onnx_tokens import LARGE_TABLE
 from rnnzoo.models.assembly import all_layers
 from rnnzoo.models.classifier import output_name
+from rnnzoo.models.language_model import LanguageModel
 from rnnzoo.models.streaming import state_parts, why_no_step
 
 PRODUCER = "rnnzoo"
@@ -30,16 +31,21 @@ def _translated(g: Graph, model: keras.Model, arguments: Any) -> list[Any]:
     pairs = zip(_references(config["input_layers"]), tree.flatten(arguments), strict=True)
     values: dict[tuple[str, int], list[Any]] = {(name, 0): [x] for (name, *_), x in pairs}
     layers = {layer.name: layer for layer in model.layers}
-    for entry in config["layers"]:
+    calls = [
+        (each, *call) for each in config["layers"] for call in enumerate(each["inbound_nodes"])
+    ]
+    while calls:
+        # A shared layer's later call may read layers that are listed after it.
+        ready = (place for place, call in enumerate(calls) if _sources(call[2]) <= values.keys())
+        entry, number, node = calls.pop(next(ready, 0))
+        args, kwargs = _resolved(node["args"], values), _resolved(node["kwargs"], values)
+        kwargs.pop("training", None)
         # An operation such as `keras.ops.not_equal` is known only by its class's name.
         layer = layers.get(entry["name"], entry["class_name"])
-        for number, node in enumerate(entry["inbound_nodes"]):
-            args, kwargs = _resolved(node["args"], values), _resolved(node["kwargs"], values)
-            kwargs.pop("training", None)
-            if isinstance(layer, keras.Model):
-                values[entry["name"], number] = _translated(g, layer, args[0])
-            else:
-                values[entry["name"], number] = [translator_for(layer)(g, layer, *args, **kwargs)]
+        if isinstance(layer, keras.Model):
+            values[entry["name"], number] = _translated(g, layer, args[0])
+        else:
+            values[entry["name"], number] = [translator_for(layer)(g, layer, *args, **kwargs)]
     name, number, _ = next(_references(config["output_layers"]))
     # Keras counts a nested model's calls from 1 here, and from 0 in the calls' arguments.
     return values[name, number - isinstance(layers.get(name), keras.Model)]
@@ -53,6 +59,9 @@ def to_onnx(model: keras.Model, int8: bool) -> Any:
     if not why_no_step(model):
         g.carry = Carry(g, state_parts(model), symbols[0].name)
     outputs = _translated(g, model, [symbol.name for symbol in symbols])
+    if isinstance(model, LanguageModel):
+        real = g.column(g("Not", g("Equal", symbols[0].name, np.int32(0))))
+        outputs = [g("Where", real, g("Softmax", outputs[0]), 0.0)]
     if not isinstance(outputs[0], dict):
         key = output_name(model)
         outputs = [{key: Output(plain(outputs[0]), TensorProto.FLOAT, _shape(model.output))}]
@@ -114,6 +123,15 @@ def _resolved(argument: Any, values: dict[tuple[str, int], list[Any]]) -> Any:
         name, number, index = argument["config"]["keras_history"]
         return values[name, number][index]
     return {key: _resolved(each, values) for key, each in argument.items()}
+
+
+def _sources(argument: Any) -> set[tuple[str, int]]:
+    """The calls whose outputs a saved call reads."""
+    if isinstance(argument, dict) and argument.get("class_name") == "__keras_tensor__":
+        return {tuple(argument["config"]["keras_history"][:2])}
+    parts = argument.values() if isinstance(argument, dict) else argument
+    is_nested = isinstance(argument, dict | list | tuple)
+    return set().union(*map(_sources, parts)) if is_nested else set()
 
 
 def _references(outputs: Any) -> Iterator[tuple[str, int, int]]:

@@ -35,7 +35,9 @@ def looked_up(g: Graph, table: np.ndarray, ids: Value) -> Value:
     return rows
 
 
-def embedding(g: Graph, layer: Any, ids: Value) -> Value:
+def embedding(g: Graph, layer: Any, ids: Value, reverse: bool = False) -> Value:
+    if reverse:
+        return g("MatMul", ids, layer.embeddings.numpy().T)
     return looked_up(g, layer.embeddings.numpy(), ids)
 
 

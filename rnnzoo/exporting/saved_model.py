@@ -15,12 +15,12 @@ from rnnzoo import atomic
 from rnnzoo.errors import UserError
 from rnnzoo.exporting.checking import (
     TOLERANCE,
+    answers_of,
     require_close,
     require_equal,
     require_same_step,
     search_of,
 )
-from rnnzoo.layers.best_tags import best_tags
 from rnnzoo.models.archive import MEMBER
 from rnnzoo.models.classifier import output_name
 from rnnzoo.models.streaming import state_width, stepper, why_no_step
@@ -98,8 +98,7 @@ def _served_name(model: keras.Model) -> str:
 
 def _predicting(model: keras.Model) -> Callable[[Any], dict[str, Any]]:
     def answer(x: Any) -> dict[str, Any]:
-        outputs = model(x, training=False)
-        return {_served_name(model): best_tags(outputs) if isinstance(model, Tagger) else outputs}
+        return {_served_name(model): answers_of(model, x, model(x, training=False))}
 
     return answer
 

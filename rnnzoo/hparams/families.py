@@ -16,6 +16,7 @@ from rnnzoo.hparams.shared import (
     Activation,
     Common,
     ExampleHead,
+    OneWayStack,
     PoolingMode,
     Stack,
     TokenInputs,
@@ -84,8 +85,24 @@ class RecurrentHparams(ExampleHead, TaggerHparams):
 
     @classmethod
     def implied(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        forecasts = given.get("input_dim") and given.get("num_outputs")
-        return super().implied(given) | ({"pooling": "last"} if forecasts else {})
+        implied = super().implied(given)
+        forecasts = {**implied, **given}.get("input_dim") and given.get("num_outputs")
+        return implied | ({"pooling": "last"} if forecasts else {})
+
+
+class LanguageModelHparams(OneWayStack, Common):
+    vocab_size: int = Field(
+        ge=2, le=MAX_VOCAB_SIZE, description="Number of token ids, with the padding id 0."
+    )
+    units: Annotated[int, Search(choices=(128, 256, 384, 512))] = Field(
+        384, ge=1, le=MAX_WIDTH, description="Width of the state."
+    )
+    num_layers: Annotated[int, Search(choices=(1, 2))] = Field(
+        1, ge=1, le=MAX_LAYERS, description="Number of recurrent layers."
+    )
+    tie_embeddings: bool = Field(
+        False, description="Score each next id by its own embedding, which spares a second table."
+    )
 
 
 class Seq2SeqHparams(Stack, Common):

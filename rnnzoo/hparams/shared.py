@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from rnnzoo.declarations import Declared, Search, When
+from rnnzoo.hparams.base_model import inherited
 from rnnzoo.hparams.cells import CellName
 
 Activation = Literal["sigmoid", "tanh", "relu", "leaky_relu", "prelu", "elu"]
@@ -49,6 +50,12 @@ class Common(Declared):
     freeze_embeddings: Annotated[bool, When("embeddings")] = Field(
         False, description="Keep `embeddings` as they are."
     )
+    base: Any = Field(
+        None, description="A trained model, whose sizes and layers are copied below a new head."
+    )
+    freeze_base: Annotated[bool, When("base")] = Field(
+        False, description="Keep the layers that come from `base` as they are."
+    )
     dropout: Annotated[float, Search(0.0, 0.6, step=0.05)] = Field(
         0.4, ge=0, lt=1, description="Share of units dropped around each layer. Regression uses 0."
     )
@@ -84,7 +91,9 @@ class Common(Declared):
             implied["label_smoothing"] = 0.0  # Its output is read as a probability.
         if np.ndim(table := given.get("embeddings", ())) == 2:
             implied["embedding_dim"] = np.shape(table)[1]
-        return implied
+        return (
+            implied if given.get("base") is None else implied | inherited(given, cls.model_fields)
+        )
 
 
 class TokenInputs(Common):
@@ -163,8 +172,8 @@ class ExampleHead(Declared):
     )
 
 
-class Stack(Declared):
-    """A stack of recurrent layers."""
+class OneWayStack(Declared):
+    """A stack of recurrent layers that read forwards."""
 
     cell: Annotated[CellName, Search(choices=("lstm", "gru"))] = Field(
         "lstm", description="The recurrent cell."
@@ -175,13 +184,6 @@ class Stack(Declared):
     num_layers: Annotated[int, Search(choices=(2, 3, 4))] = Field(
         2, ge=1, le=MAX_LAYERS, description="Number of recurrent layers."
     )
-    bidirectional: bool = Field(True, description="Read the input both ways.")
-    stacking: Annotated[
-        Stacking,
-        When("bidirectional", (True,)),
-        When("num_layers", tuple(range(2, MAX_LAYERS + 1))),
-        Search(choices=("interleaved", "separate")),
-    ] = Field("interleaved", description="Whether a layer reads both directions below, or its own.")
     activation: Annotated[
         Activation, WITH_VANILLA_CELL, Search(choices=("tanh", "relu", "elu"))
     ] = Field("tanh", description="The vanilla cell's activation.")
@@ -206,4 +208,16 @@ class Stack(Declared):
     )
 
     def stack_arguments(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in Stack.model_fields}
+        return {name: value for name, value in self if name in Stack.model_fields}
+
+
+class Stack(OneWayStack):
+    """A stack that may also read backwards."""
+
+    bidirectional: bool = Field(True, description="Read the input both ways.")
+    stacking: Annotated[
+        Stacking,
+        When("bidirectional", (True,)),
+        When("num_layers", tuple(range(2, MAX_LAYERS + 1))),
+        Search(choices=("interleaved", "separate")),
+    ] = Field("interleaved", description="Whether a layer reads both directions below, or its own.")

@@ -22,10 +22,17 @@ class Layer(keras.layers.Layer):
 
     settings: Sequence[str] = ()
     """The constructor's arguments, which are kept as attributes of the same names."""
+    trainable: bool
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.supports_masking = True
+
+    def pass_on_trainable(self) -> None:
+        """Keras gives `trainable=False` to no layer that is made after this one's `__init__`."""
+        if not self.trainable:
+            self.trainable = True  # TensorFlow skips an assignment that changes nothing.
+            self.trainable = False
 
     def compute_mask(self, inputs: Tensor, previous_mask: Tensor) -> Tensor:
         return None

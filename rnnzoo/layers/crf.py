@@ -213,6 +213,7 @@ class StackedBiLSTMCRF(Layer):
             dtype=self.dtype_policy,
         )
         self.crf = CRF(num_tags, True, padded, constraints, tag_weights, dtype=self.dtype_policy)
+        self.pass_on_trainable()
 
     def build(self, input_shape: Shape) -> None:
         self.encoder.build(input_shape)

@@ -82,6 +82,7 @@ class Decoder(Layer):
         if self.copies:
             self.copier = Copier(np.asarray(copy_ids, "int32"), vocab_size, **policy)
         self.projection = keras.layers.Dense(vocab_size, dtype="float32")
+        self.pass_on_trainable()
 
     def get_config(self) -> dict[str, Any]:
         copy_ids = self.copier.table.tolist() if self.copies else None

@@ -101,6 +101,7 @@ class RecurrentStack(Layer):
         self.forward_layers = tower(num_layers)
         self.backward_layers = tower(num_layers if bidirectional else 0)
         self.between = SequenceDropout(dropout, variational_dropout, dtype=self.dtype_policy)
+        self.pass_on_trainable()
 
     @property
     def output_width(self) -> int:

@@ -161,7 +161,7 @@ def adapt(model: keras.Model, batches: Iterable[Any], scalings: Sequence[Scaling
         if y.size != len(lead) * model.output.shape[1]:
             return
         y = y.reshape(len(lead), -1)
-        if "latest" in layers:
+        if "latest" in layers and readings is not None:
             rows = np.flatnonzero(real.any(axis=1))
             ends = readings.shape[1] - 1 - real[rows, ::-1].argmax(axis=1)
             y, last = y[rows], latest.add(readings[rows, ends].astype("float64"))

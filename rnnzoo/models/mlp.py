@@ -6,7 +6,7 @@ from rnnzoo.hparams.families import MLPHparams
 from rnnzoo.layers.activations import activation_layer
 from rnnzoo.layers.pooling import Concatenation, Pooling
 from rnnzoo.layers.scaling import ReadingScaling
-from rnnzoo.models.parts import optimizer_for, token_features, with_example_head, with_features
+from rnnzoo.models.parts import compiled, token_features, with_example_head, with_features
 
 
 def build_mlp(hparams: MLPHparams) -> keras.Model:
@@ -28,5 +28,4 @@ def build_mlp(hparams: MLPHparams) -> keras.Model:
         x = activation_layer(hparams.activation, name=f"activation_{depth}")(x)
         x = keras.layers.Dropout(hparams.dropout)(x)
     model = with_example_head(inputs, x, hparams)
-    model.compile(optimizer_for(hparams))
-    return model
+    return compiled(model, hparams)

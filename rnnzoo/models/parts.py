@@ -17,6 +17,7 @@ from rnnzoo.nn.optimizer import Adam
 
 CASING_DIM = 8
 MIXING_UNITS = 64
+_HEADS = ("head", "target_scaling", "decoder")
 
 
 def optimizer_for(hparams: Common) -> Adam:
@@ -26,6 +27,26 @@ def optimizer_for(hparams: Common) -> Adam:
         lazy_embeddings=hparams.lazy_embeddings,
         weight_decay=hparams.weight_decay,
     )
+
+
+def compiled(model: keras.Model, hparams: Common) -> keras.Model:
+    """A builder's last step: take over the weights of any `base`, and add the optimizer."""
+    trained = (
+        {layer.name: layer for layer in hparams.base.layers} if hparams.base is not None else {}
+    )
+    for layer in model.layers:
+        weights = trained[layer.name].get_weights() if layer.name in trained else []
+        if layer.name in _HEADS or not weights or not layer.weights:
+            continue
+        if [tuple(each.shape) for each in layer.weights] != [each.shape for each in weights]:
+            raise UserError(
+                f"The layer {layer.name} of base was trained with other num_features or pooling. "
+                "Leave those out."
+            )
+        layer.set_weights(weights)
+        layer.trainable = layer.trainable and not hparams.freeze_base
+    model.compile(optimizer_for(hparams))
+    return model
 
 
 def token_embedding(hparams: Common, scale: float = 0.1) -> TokenEmbedding:

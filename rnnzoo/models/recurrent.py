@@ -11,7 +11,7 @@ from rnnzoo.layers.inputs import PaddingMask
 from rnnzoo.layers.pooling import Pooling
 from rnnzoo.layers.scaling import ReadingScaling
 from rnnzoo.layers.stack import RecurrentStack
-from rnnzoo.models.parts import optimizer_for, token_features, with_example_head, with_features
+from rnnzoo.models.parts import compiled, token_features, with_example_head, with_features
 from rnnzoo.models.tagger import Tagger
 from rnnzoo.nn.backend import Tensor
 
@@ -39,8 +39,7 @@ def _tagger(hparams: TaggerHparams, kind: type[TagHead]) -> keras.Model:
     assert hparams.num_tags is not None
     options = {"constraints": hparams.constraints, "tag_weights": hparams.tag_weights}
     model = Tagger(inputs, kind(hparams.num_tags, **options, name="head")(x, mask=mask))
-    model.compile(optimizer_for(hparams))
-    return model
+    return compiled(model, hparams)
 
 
 def build_crf_tagger(hparams: TaggerHparams) -> keras.Model:
@@ -58,5 +57,4 @@ def build_recurrent(hparams: RecurrentHparams) -> keras.Model:
         latest = Pooling("last", dtype="float32", name="latest")(vectors, mask=mask)
     inputs, x = with_features(hparams, inputs, keras.layers.Dropout(hparams.dropout)(x), mix=True)
     model = with_example_head(inputs, x, hparams, latest)
-    model.compile(optimizer_for(hparams))
-    return model
+    return compiled(model, hparams)

@@ -9,7 +9,7 @@ from rnnzoo.layers.decoder import Decoder
 from rnnzoo.layers.dropout import SequenceDropout
 from rnnzoo.layers.inputs import PaddingMask
 from rnnzoo.layers.stack import RecurrentStack
-from rnnzoo.models.parts import optimizer_for, token_embedding
+from rnnzoo.models.parts import compiled, token_embedding
 from rnnzoo.models.translator import Seq2Seq
 
 _CELL_OPTIONS = (
@@ -51,5 +51,4 @@ def build_seq2seq(hparams: Seq2SeqHparams) -> keras.Model:
     logits = decoder([target_in, memory, mask, last, *[source] * decoder.copies])
     model = Seq2Seq((source, target_in), logits)
     model.label_smoothing = hparams.label_smoothing
-    model.compile(optimizer_for(hparams))
-    return model
+    return compiled(model, hparams)

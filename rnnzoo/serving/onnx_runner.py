@@ -78,7 +78,7 @@ class OnnxRunner:
     def step(self, x: Any, state: Any = None) -> tuple[np.ndarray, np.ndarray]:
         """What the Keras model's `step` gives."""
         if "state" not in self._inputs:
-            raise UserError("This model has no step. That is for one-way classifiers and taggers.")
+            raise UserError("This model has no step. That is for one-way recurrent models.")
         outputs = self.run(self._named(x) | ({} if state is None else {"state": state}))
         return next(iter(outputs.values())), outputs["next_state"]
 

@@ -27,6 +27,9 @@ NOT_FOR_TEXT = {
         _FROM_DATA,
     ),
     **dict.fromkeys(("input_dim", "mask_value", "standardise", "num_features"), _ONLY_BUILD),
+    **dict.fromkeys(
+        ("base", "freeze_base"), "is for rnnzoo.build. Give a saved model for the name"
+    ),
     "copy_ids": "is for rnnzoo.build. For text, set `copying`",
     **dict.fromkeys(
         ("embeddings", "freeze_embeddings", "fixed_vectors", "subword_vectors"), _USE_VECTORS
@@ -152,6 +155,8 @@ def run_settings(
     settings = checked(RunSettings, for_run)
     for entry in entries:
         tasks = tasks_for(entry.declared.model_fields)
+        if not tasks and not entry.module:
+            raise UserError(f"{entry.name} trains on arrays of ids: use rnnzoo.build, and `fit`.")
         if not tasks or not entry.takes("vocab_size"):
             raise UserError(
                 f"To train on text, {entry.name} must take vocab_size, and num_classes or num_tags."

@@ -43,7 +43,7 @@ def test_zero_is_a_reading_unless_mask_value_says_otherwise(pad, tmp_path):
 
 
 @pytest.mark.parametrize("frozen", [False, True])
-def test_pretrained_vectors_are_weights_not_settings(frozen):
+def test_pretrained_vectors_are_weights_not_settings(frozen, tmp_path):
     table = RNG.normal(size=(9, 5)).astype("float32")
     model = rnnzoo.build(
         "slp",
@@ -54,6 +54,8 @@ def test_pretrained_vectors_are_weights_not_settings(frozen):
         freeze_embeddings=frozen,
     )
     assert np.array_equal(model.get_layer("embedding").get_weights()[0], table)
+    model.save(tmp_path / "m.keras")
+    model = keras.saving.load_model(tmp_path / "m.keras")
     model.fit(IDS, IDS[:, :1] % 2, verbose=0)
     assert np.array_equal(model.get_layer("embedding").get_weights()[0], table) == frozen
     assert "embeddings" not in model.recipe.hparams and str(table[1, 0])[:7] not in model.to_json()

@@ -8,7 +8,7 @@ from tests.models.toys import tasks_of
 from tests.support import ROOT
 
 FOLDER = ROOT / "zoo_configs"
-CONFIGS = [FOLDER / f"{name}.yaml" for name in rnnzoo.list_models()]
+CONFIGS = [FOLDER / f"{name}.yaml" for name in rnnzoo.list_models() if tasks_of(name)]
 
 
 @pytest.mark.parametrize("path", [*CONFIGS, *sorted(FOLDER.glob("*/*.yaml"))], ids=lambda p: p.stem)

@@ -1,0 +1,202 @@
+"""`language_model`: the probability of each next id, and text that continues a prompt."""
+
+import threading
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops, tree
+
+from rnnzoo import search
+from rnnzoo.errors import UserError, shown
+from rnnzoo.hparams.families import LanguageModelHparams
+from rnnzoo.layers.base import serializable
+from rnnzoo.layers.dropout import SequenceDropout
+from rnnzoo.layers.inputs import PaddingMask
+from rnnzoo.layers.stack import RecurrentStack
+from rnnzoo.models import generating
+from rnnzoo.models.arrays import as_arrays
+from rnnzoo.models.base import StepModel
+from rnnzoo.models.parts import compiled, token_embedding
+from rnnzoo.nn.arrays import last_argmax
+from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.control import Tensors
+from rnnzoo.nn.id_checks import clipped, require_range, require_same_steps, step_labels
+from rnnzoo.nn.packing import Packing, masked, packed_again
+
+MAX_NEW_IDS = 1_000_000
+
+
+def build_language_model(hparams: LanguageModelHparams) -> keras.Model:
+    ids = keras.Input((None,), dtype="int32", name="tokens")
+    mask, embedding = PaddingMask(name="mask")(ids), token_embedding(hparams, scale=0.5)
+    x = SequenceDropout(hparams.dropout, hparams.variational_dropout)(embedding(ids))
+    stack = RecurrentStack(**hparams.stack_arguments(), dropout=hparams.dropout, name="encoder")
+    x = SequenceDropout(hparams.dropout, hparams.variational_dropout)(stack(x, mask=mask))
+    width = hparams.embedding_dim if hparams.tie_embeddings else hparams.vocab_size
+    x = keras.layers.Dense(width, dtype="float32", name="head")(x)
+    logits = embedding(x, reverse=True) if hparams.tie_embeddings else x
+    return compiled(LanguageModel(ids, logits), hparams)
+
+
+class Perplexity(keras.metrics.Mean):
+    """It is given each step's loss."""
+
+    def result(self) -> Tensor:
+        return ops.exp(super().result())
+
+
+class _LastLosses(threading.local):
+    """What the loss last computed on this thread, which the metric would compute again."""
+
+    logits: Tensor = None
+    found: Tensors = ()
+
+
+@serializable
+class LanguageModel(StepModel):
+    """A one-way model, trained on `x=ids[:, :-1]` and `y=ids[:, 1:]`.
+
+    A step counts if both its input and its label are not padding. The loss is a row's summed
+    cross-entropy. A call gives logits, and `predict` and `step` give probabilities.
+    """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.perplexity = Perplexity(name="perplexity", dtype="float32")
+        self.__dict__["_last"] = _LastLosses()
+
+    def keras_arguments(self, loss: Any, metrics: Any, weighted_metrics: Any) -> dict[str, Any]:
+        others = [each for each in tree.flatten(metrics) if each not in (None, "perplexity")]
+        return super().keras_arguments(loss, others, weighted_metrics)
+
+    def answers(self, x: Any, outputs: Tensor) -> Tensor:
+        packing, logits = packed_again(outputs, ops.not_equal(_ids(x), 0))
+        return packing.unpack(ops.softmax(logits))
+
+    def example_losses(self, x: Any, y: Tensor, y_pred: Tensor) -> Tensor:
+        packing, losses, labels = self._step_losses(x, y, y_pred)
+        self._last.logits, self._last.found = y_pred, (packing, losses, labels)
+        return require_range(labels, y_pred.shape[2], packing.row_sums(losses), "Next ids")
+
+    def compute_metrics(self, x: Any, y: Tensor, y_pred: Any, sample_weight: Tensor = None) -> Any:
+        is_known = y_pred is self._last.logits
+        _, losses, labels = self._last.found if is_known else self._step_losses(x, y, y_pred)
+        counts = ops.cast(ops.not_equal(labels, 0), "float32")
+        self.perplexity.update_state(*(ops.reshape(each, (-1,)) for each in (losses, counts)))
+        return super().compute_metrics(x, y, y_pred, sample_weight)
+
+    def hits(self, x: Any, y: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
+        packing, logits, labels = _packed(x, y, y_pred)
+        best, labels = packing.unpack(last_argmax(logits)), packing.unpack(labels)
+        return ops.equal(best, ops.cast(labels, "int32")), ops.not_equal(labels, 0)
+
+    def _step_losses(self, x: Any, y: Tensor, y_pred: Tensor) -> Tensors:
+        """A packing, and its steps' losses and labels."""
+        packing, logits, labels = _packed(x, y, y_pred)
+        ids = clipped(labels, logits.shape[2])
+        losses = ops.sparse_categorical_crossentropy(ids, logits, from_logits=True)
+        return packing, masked(losses, ops.not_equal(labels, 0)), labels
+
+    def generate(
+        self,
+        prompts: Any,
+        max_length: Any = 100,
+        temperature: float | None = None,
+        top_k: int | None = None,
+        seed: int | None = None,
+        end_id: int | None = None,
+        batch_size: int = 64,
+    ) -> np.ndarray:
+        """Continue each prompt: greedily or, with `temperature` or `top_k`, by sampling.
+
+        Args:
+            prompts: Padded `(batch, time)` ids, or lists of ids of any lengths but 0.
+            max_length: How many ids to write, for all rows or for each.
+            temperature: Each id is drawn from `softmax(logits / temperature)`.
+            top_k: Only so many of the most probable ids can be drawn.
+            seed: The same one gives a prompt the same sample. Repeats of a prompt get others.
+            end_id: An id that ends a row early. It is not returned.
+            batch_size: How many rows to continue at once.
+
+        Returns:
+            `(batch, time)`: only the new ids, padded with 0.
+        """
+        size = self.get_layer("embedding").vocab_size
+        prompts = _checked_prompts(prompts, self.input)
+        limits = generating.row_limits(max_length, len(prompts))
+        if limits.max(initial=0) > MAX_NEW_IDS:
+            raise UserError(f"max_length can be at most {MAX_NEW_IDS:,}.")
+        for name, value, most in (("top_k", top_k, np.inf), ("end_id", end_id, size - 1)):
+            if value is not None and not (
+                isinstance(value, int | np.integer) and 0 < value <= most
+            ):
+                raise UserError(
+                    f"{name} must be a whole number from 1 to {size - 1}, got {shown(value)}."
+                )
+        if temperature is None and not top_k and seed is not None:
+            raise UserError("seed is for sampling. Give a temperature or top_k too.")
+        if not 0 <= (heat := float(bool(top_k)) if temperature is None else temperature) < np.inf:
+            raise UserError(f"temperature must be 0 or more, got {shown(temperature)}.")
+        best, end = top_k and int(min(top_k, size)), int(end_id or search.PAD)
+
+        def function(prompts: Tensor, limits: Tensor, draws: Tensor, heat: Tensor) -> Any:
+            last, states = self._read(prompts)
+            marks = search.Marks(last, end, never=search.PAD)
+            return tuple(
+                search.sample(self._next, states, limits, draws[..., 0], heat, [], best, marks)
+            )
+
+        draws = generating.draws_for(prompts, limits, seed)[..., None] * np.float32(heat > 0)
+        arrays, key = [prompts, limits, draws], ("generate", best, end)
+        ids, _ = generating.searched(
+            self, key, function, arrays, np.array(heat, "float32"), batch_size
+        )
+        return generating.without_spare_columns(ids)
+
+    def _read(self, prompts: Tensor) -> tuple[Tensor, Tensors]:
+        """Each prompt's last id, and the states before it."""
+        real = ops.not_equal(prompts, 0)
+        counts = ops.cumsum(ops.cast(real, "int32"), axis=1)
+        is_last = ops.logical_and(real, ops.equal(counts, counts[:, -1:]))
+        vectors, before = self.get_layer("embedding")(prompts), ops.logical_xor(real, is_last)
+        _, states = self.get_layer("encoder").run(vectors, before, keep_last=True)
+        return ops.sum(masked(prompts, is_last), axis=1), ops.unstack(
+            states, states.shape[1], axis=1
+        )
+
+    def _next(self, tokens: Tensor, states: Tensors) -> tuple[Tensor, Tensors]:
+        """A `rnnzoo.search.Step` for a beam of one."""
+        embedding, new = self.get_layer("embedding"), list[Tensor]()
+        x, old = embedding(tokens[:, 0]), iter(state[:, 0] for state in states)
+        for layer in self.get_layer("encoder").forward_layers:
+            x, *others = layer.step(x, [next(old) for _ in range(layer.num_states)])
+            new += [x, *others]
+        x = self.get_layer("head")(x)
+        logits = embedding(x, reverse=True) if self.recipe.hparams["tie_embeddings"] else x
+        return ops.expand_dims(logits, 1), [ops.expand_dims(state, 1) for state in new]
+
+
+def _ids(x: Any) -> Tensor:
+    return ops.convert_to_tensor(x["tokens"] if isinstance(x, dict) else x)
+
+
+def _packed(x: Any, y: Tensor, y_pred: Tensor) -> tuple[Packing, Tensor, Tensor]:
+    """The logits and the labels of the steps that have an input."""
+    y = step_labels(y, ids := _ids(x))
+    packing, logits = packed_again(y_pred, ops.not_equal(ids, 0))
+    return packing, logits, packing.pack(require_same_steps(y, ids, y))
+
+
+def _checked_prompts(prompts: Any, symbol: Any) -> np.ndarray:
+    if isinstance(prompts, list | tuple) and all(np.ndim(row) == 1 for row in prompts):
+        width = max(map(len, prompts), default=1)
+        prompts = np.reshape(
+            [np.pad(row, (0, width - len(row))) for row in prompts], (len(prompts), width)
+        )
+    prompts = as_arrays(prompts, symbol)
+    for row in np.flatnonzero(~prompts.any(axis=1))[:1]:
+        raise UserError(
+            f"Prompt {row} is empty. Give it an id to start from, such as a line break's."
+        )
+    return prompts
