@@ -15,6 +15,7 @@ FAMILIES = {
     "mlp": "`slp` and `mlp`",
     "rnn": "the recurrent names",
     "bilstm_crf": "the CRF names",
+    "language_model": "`language_model`",
     "seq2seq": "`seq2seq`",
     "attention_seq2seq": "`attention_seq2seq`",
 }
