@@ -61,6 +61,28 @@ def defaults() -> None:
     print_markdown("Defaults", ("Data", "Name", "Dev", "Test", "Minutes"), rows)
 
 
+def options() -> None:
+    """Whether an option should be a default, by dev data. Classifiers run without n-grams."""
+    changes: list[dict[str, Any]] = [{}, {"layer_norm": True}, {"recurrent_dropout": 0.25}]
+    changes += [{"weight_decay": 0.05}, {"pooling": "attention"}]
+    columns = {data: (CRF, {"data": data}) for data in ("ncbi_disease", "uner_zh_gsdsimp", "snips")}
+    columns["banking77"] = ("bilstm", {"data": "banking77", **CLASSIFIER_ALONE})
+    runs = [
+        [
+            [Run(model, **settings, seed=0, **change)]
+            if entry_of(model).free.keys() >= change.keys()
+            else []
+            for model, settings in columns.values()
+        ]
+        for change in changes
+    ]
+    rows = [
+        (" ".join(flags(change)[1::2]), *(spread(each, "dev") if each else "" for each in row))
+        for change, row in zip(changes, runs, strict=True)
+    ]
+    print_markdown("Options, on dev data", ("Change", *columns), rows)
+
+
 def formats() -> None:
     """`ncbi_disease` as character spans, and as Parquet with numbered tags."""
     import pyarrow.parquet
@@ -238,6 +260,7 @@ if __name__ == "__main__":
         __doc__,
         [
             defaults,
+            options,
             classical,
             formats,
             small,
