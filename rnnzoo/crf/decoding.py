@@ -40,7 +40,7 @@ def viterbi(
     chain = chain_of(emissions, transitions, mask, start, end, constraints, allowed)
     packing = chain.packing
     if packing.is_end_to_end:
-        from rnnzoo.nn import tf_crf
+        from rnnzoo.nn.tf import crf as tf_crf
 
         tags = tf_crf.viterbi(chain.emissions, chain.transitions, packing)
     else:

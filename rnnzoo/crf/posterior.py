@@ -24,7 +24,7 @@ def posterior(chain: Chain) -> Posterior:
     arguments = chain.emissions, chain.transitions, chain.packing.mask
     if not backend.uses_kernels(chain.emissions.dtype):
         return _portable_posterior(*arguments)
-    from rnnzoo.nn import tf_crf
+    from rnnzoo.nn.tf import crf as tf_crf
 
     return Posterior(*tf_crf.posterior(*arguments, _portable_posterior))
 
@@ -74,7 +74,7 @@ def step_normalisers(chain: Chain) -> Tensor:
     spares the backend from keeping every step's `(batch, tags, tags)` scores to differentiate.
     """
     if chain.packing.is_end_to_end:
-        from rnnzoo.nn import tf_crf
+        from rnnzoo.nn.tf import crf as tf_crf
 
         return tf_crf.step_normalisers(chain.emissions, chain.transitions, chain.packing)
     emissions, transitions = map(ops.stop_gradient, (chain.emissions, chain.transitions))

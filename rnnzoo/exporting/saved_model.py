@@ -27,7 +27,7 @@ from rnnzoo.models.streaming import state_width, stepper, why_no_step
 from rnnzoo.models.tagger import Tagger
 from rnnzoo.models.translator import Seq2Seq, length_limits
 from rnnzoo.nn import backend
-from rnnzoo.nn.tf_files import naming_failures
+from rnnzoo.nn.tf.files import naming_failures
 
 
 def is_export(path: Path) -> bool:

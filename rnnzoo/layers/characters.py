@@ -46,7 +46,7 @@ class CharacterEncoder(Layer):
         words = ops.reshape(clipped(chars, self.vocab_size), (batch * time, letters))
         table = masked(ops.convert_to_tensor(self.table), np.arange(self.vocab_size) > 0)
         if backend.fast_path(self.compute_dtype):
-            from rnnzoo.nn.tf_sparse import pooled_convolution
+            from rnnzoo.nn.tf.sparse import pooled_convolution
 
             pooled = pooled_convolution(words, table, ops.convert_to_tensor(self.kernel))
         else:

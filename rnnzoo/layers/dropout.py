@@ -33,7 +33,7 @@ class SequenceDropout(keras.layers.Dropout):
             return inputs * (packing.for_steps(kept) if packing else ops.expand_dims(kept, 1))
         if not backend.uses_kernels(inputs.dtype, training):
             return super().call(inputs, training=True)
-        from rnnzoo.nn.tf_kernels import dropout
+        from rnnzoo.nn.tf.calling import dropout
 
         return dropout(inputs, self.rate, self.seed_generator.next())
 

@@ -132,7 +132,7 @@ def run_layer(
         first = ops.concatenate([way.first_states(batch) for way in ways], axis=2)
     kept = [way.kept_units(batch, training) for way in ways]
     if packing.is_end_to_end:
-        from rnnzoo.nn import tf_recurrent
+        from rnnzoo.nn.tf import recurrent as tf_recurrent
 
         (lead, *_), parts = ways, count if split_input else 1
         outputs, last = tf_recurrent.run_layer(

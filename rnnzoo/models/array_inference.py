@@ -97,7 +97,7 @@ def in_groups(
     fill: int = 0,
 ) -> np.ndarray:
     """A function's answers for all rows. If they come `by_step`, padding has `fill`."""
-    from rnnzoo.nn.tf_kernels import kernel_threads
+    from rnnzoo.nn.tf.calling import kernel_threads
 
     groups = _Groups(model, x, batch_size, regroup=True)
     parts, show = list(groups), groups.progress(verbose)

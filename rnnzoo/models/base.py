@@ -215,7 +215,7 @@ class ZooModel(keras.Model):
     @property
     def distribute_strategy(self) -> Any:
         strategy = super().distribute_strategy  # Only on TensorFlow is there one.
-        from rnnzoo.nn.tf_feeding import feeding_strategy
+        from rnnzoo.nn.tf.feeding import feeding_strategy
 
         return feeding_strategy(strategy)
 

@@ -33,7 +33,7 @@ def runs_plainly(model: keras.Model) -> bool:
     """Whether its steps are single TensorFlow graphs, without XLA or a distribution strategy."""
     if backend.NAME != "tensorflow":
         return False
-    from rnnzoo.nn.tf_feeding import has_no_strategy
+    from rnnzoo.nn.tf.feeding import has_no_strategy
 
     is_compiled_plainly = not (model.run_eagerly or model.jit_compile)
     return has_no_strategy(model) and is_compiled_plainly and model.steps_per_execution == 1
@@ -107,7 +107,7 @@ class StepFunction:
         """The step as a function of flat tensors, each of the shape and dtype of one of `kinds`."""
         import tensorflow as tf
 
-        from rnnzoo.nn.tf_threads import with_one_thread_each
+        from rnnzoo.nn.tf.threads import with_one_thread_each
 
         # The first batch decides, so that an epoch's short last one needs no trace of its own.
         if key not in self._traces:

@@ -85,7 +85,7 @@ class Adam(keras.optimizers.Optimizer):
         if self.weight_decay:
             decay = ops.cast(self.learning_rate, "float32") * self.weight_decay
         if fast:
-            from rnnzoo.nn import tf_sparse
+            from rnnzoo.nn.tf import sparse as tf_sparse
 
             gradients, rows = zip(*map(tf_sparse.used_rows, gradients), strict=True)
             for triple, gradient, used in zip(slots, self._clipped(gradients), rows, strict=True):

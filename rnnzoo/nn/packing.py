@@ -45,7 +45,7 @@ def packing_for(mask: Tensor, dtype: Any, training: bool = False) -> "Packing":
     """The layout in which steps of this dtype are computed fastest here."""
     if not applied_packing() and not backend.uses_kernels(dtype, training):
         return Packing(mask)
-    from rnnzoo.nn.tf_end_to_end import EndToEnd
+    from rnnzoo.nn.tf.end_to_end import EndToEnd
 
     return applied_packing() or EndToEnd(mask)
 
@@ -77,7 +77,7 @@ class Packing:
     Packed tensors have at least one step, so a loop over time never has to be empty. Where a size
     may depend on values, they end with the longest row, unless `keep_width` is asked for.
 
-    The other layout is `rnnzoo.nn.tf_end_to_end.EndToEnd`. Code that keeps to the methods that both
+    The other layout is `rnnzoo.nn.tf.end_to_end.EndToEnd`. Code that keeps to the methods that both
     have, which are all but `reversed`, works on either.
 
     Attributes:
@@ -178,7 +178,7 @@ def _moved(x: Tensor, origins: Tensor, destinations: Tensor) -> Tensor:
     rows, flat = ops.reshape(x, (first * second, *rest)), ops.reshape(origins, (-1,))
     has_floats = keras.backend.is_float_dtype(rows.dtype) and 0 not in tuple(rows.shape[1:])
     if has_floats and backend.allows_free_sizes():
-        from rnnzoo.nn import tf_sparse
+        from rnnzoo.nn.tf import sparse as tf_sparse
 
         rows = tf_sparse.move_rows(rows, flat, ops.reshape(destinations, (-1,)))
     else:

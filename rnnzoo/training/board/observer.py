@@ -16,7 +16,7 @@ from rnnzoo.features.words import Words
 from rnnzoo.layers import RecurrentStack, TokenEmbedding
 from rnnzoo.models.inner_outputs import attention_pooling
 from rnnzoo.nn import backend
-from rnnzoo.nn.tf_files import naming_failures
+from rnnzoo.nn.tf.files import naming_failures
 from rnnzoo.serving.pipeline import Pipeline
 from rnnzoo.terminal import inert
 from rnnzoo.text.identifiers import identifiers, masked_tokens

@@ -13,8 +13,8 @@ from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import Tensors
 from rnnzoo.nn.kernels import crf
 from rnnzoo.nn.packing import Packing
-from rnnzoo.nn.tf_gradients import traced_once
-from rnnzoo.nn.tf_kernels import call_gradient_kernel, call_kernel, kernel_threads
+from rnnzoo.nn.tf.calling import call_gradient_kernel, call_kernel, kernel_threads
+from rnnzoo.nn.tf.gradients import traced_once
 
 
 def _threaded(kernel: Callable[..., Any]) -> Callable[..., Any]:

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.packing import Packing, masked
-from rnnzoo.nn.tf_kernels import row_maxima
+from rnnzoo.nn.tf.calling import row_maxima
 
 
 class EndToEnd(Packing):

@@ -12,8 +12,8 @@ import tensorflow as tf
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import Tensors
 from rnnzoo.nn.kernels.recurrent import CellKernel, LayerPass, Task
-from rnnzoo.nn.tf_gradients import traced_once
-from rnnzoo.nn.tf_kernels import call_gradient_kernel, call_kernel, kernel_threads
+from rnnzoo.nn.tf.calling import call_gradient_kernel, call_kernel, kernel_threads
+from rnnzoo.nn.tf.gradients import traced_once
 
 _tickets = itertools.count(1)
 _latest: dict[int, tuple[int, list[Task]] | None] = {}

@@ -12,7 +12,7 @@ from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import Tensors
 from rnnzoo.nn.kernels import pooling
 from rnnzoo.nn.kernels.dropout import dropout_factors
-from rnnzoo.nn.tf_gradients import traced_once
+from rnnzoo.nn.tf.gradients import traced_once
 
 
 def call_kernel(function: Callable[..., Any], inputs: Tensors, dtypes: Sequence[Any]) -> Tensors:

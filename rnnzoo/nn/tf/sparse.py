@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import Tensors
-from rnnzoo.nn.tf_gradients import traced_once
+from rnnzoo.nn.tf.gradients import traced_once
 
 
 def pooled_convolution(chars: Tensor, table: Tensor, kernel: Tensor) -> Tensor:
