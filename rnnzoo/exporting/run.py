@@ -38,7 +38,7 @@ def export(source: Any, out: str | Path, *, int8: bool = False, overwrite: bool 
         from rnnzoo.exporting import checking
 
         if as_onnx:
-            from rnnzoo.exporting.onnx_file import is_export, write_onnx
+            from rnnzoo.exporting.onnx.file import is_export, write_onnx
         else:
             from rnnzoo.exporting.saved_model import is_export, write_saved_model
 

@@ -7,7 +7,7 @@ import onnxruntime
 import pytest
 
 import rnnzoo
-from rnnzoo.exporting.onnx_model import to_onnx
+from rnnzoo.exporting.onnx.model import to_onnx
 from rnnzoo.layers.subwords import SubwordMean
 from rnnzoo.layers.transformer import TransformerEncoder
 from tests.keras_support import array

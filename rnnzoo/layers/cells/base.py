@@ -70,7 +70,7 @@ class Cell(CellKernel, ABC):
         """The new states.
 
         Args:
-            ops: `keras.ops`, or `rnnzoo.exporting.onnx_ops.OnnxOps`, which has a few of those.
+            ops: `keras.ops`, or `rnnzoo.exporting.onnx.ops.OnnxOps`, which has a few of those.
             projected: `x @ kernel + bias`, normalised if the layer normalises.
             read: The last output as the gates read it, which is after any recurrent dropout.
         """

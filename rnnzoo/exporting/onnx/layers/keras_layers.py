@@ -11,8 +11,8 @@ import keras
 import numpy as np
 
 from rnnzoo.errors import UserError
-from rnnzoo.exporting.onnx_graph import Graph, Packed, Value, plain
-from rnnzoo.exporting.onnx_recurrent import affine
+from rnnzoo.exporting.onnx.graph import Graph, Packed, Value, plain
+from rnnzoo.exporting.onnx.layers.recurrent import affine
 
 _ACTIVATIONS = {
     "sigmoid": "Sigmoid",

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto
 
-from rnnzoo.exporting.onnx_graph import Graph, Value
-from rnnzoo.exporting.onnx_int8 import quantized
+from rnnzoo.exporting.onnx.graph import Graph, Value
+from rnnzoo.exporting.onnx.int8 import quantized
 
 LARGE_TABLE = 1000
 

@@ -3,8 +3,8 @@
 import numpy as np
 from onnx import TensorProto
 
-from rnnzoo.exporting.onnx_graph import Graph, Value
-from rnnzoo.exporting.onnx_tokens import checked_ids
+from rnnzoo.exporting.onnx.graph import Graph, Value
+from rnnzoo.exporting.onnx.layers.tokens import checked_ids
 from rnnzoo.layers.linear_path import TINY, Blend, NgramScores, UnitMean
 from rnnzoo.layers.subwords import SubwordMean
 

@@ -20,8 +20,8 @@ from rnnzoo.exporting.checking import (
     require_same_step,
     search_of,
 )
-from rnnzoo.exporting.onnx_model import PRODUCER, to_onnx
-from rnnzoo.exporting.onnx_search import seq2seq_to_onnx
+from rnnzoo.exporting.onnx.model import PRODUCER, to_onnx
+from rnnzoo.exporting.onnx.search import seq2seq_to_onnx
 from rnnzoo.layers.best_tags import best_tags
 from rnnzoo.models.tagger import Tagger
 from rnnzoo.models.translator import Seq2Seq

@@ -7,7 +7,7 @@ constant columns, and the state gets two units whose biases hold them at 1 and -
 
 import numpy as np
 
-from rnnzoo.exporting.onnx_graph import Graph, Packing, Value
+from rnnzoo.exporting.onnx.graph import Graph, Packing, Value
 
 _SATURATING = 30.0
 _SIGNS = np.array([1.0, -1.0], "float32")

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto
 
-from rnnzoo.exporting.onnx_graph import Graph, Value
-from rnnzoo.exporting.onnx_int8 import quantized
-from rnnzoo.exporting.onnx_tokens import looked_up
+from rnnzoo.exporting.onnx.graph import Graph, Value
+from rnnzoo.exporting.onnx.int8 import quantized
+from rnnzoo.exporting.onnx.layers.tokens import looked_up
 from rnnzoo.layers.transformer import BLOCK_WEIGHTS, TransformerEncoder
 
 FLOAT, INT64 = TensorProto.FLOAT, TensorProto.INT64

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from rnnzoo.exporting.onnx_graph import Graph, Output, Value
+from rnnzoo.exporting.onnx.graph import Graph, Output, Value
 
 
 class Carry:

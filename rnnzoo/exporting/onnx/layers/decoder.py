@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from rnnzoo.exporting.onnx_graph import Graph, Value
-from rnnzoo.exporting.onnx_recurrent import affine, cell_step, stack_with_states
-from rnnzoo.exporting.onnx_tokens import embedding
+from rnnzoo.exporting.onnx.graph import Graph, Value
+from rnnzoo.exporting.onnx.layers.recurrent import affine, cell_step, stack_with_states
+from rnnzoo.exporting.onnx.layers.tokens import embedding
 from rnnzoo.layers.attention import ELSEWHERE, MOVES
 from rnnzoo.layers.copying import NEVER
 from rnnzoo.models.translator import Seq2Seq

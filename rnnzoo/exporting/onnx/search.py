@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from rnnzoo.exporting.onnx_decoder import Decoding
-from rnnzoo.exporting.onnx_graph import Graph, Output, Value
-from rnnzoo.exporting.onnx_model import finished
+from rnnzoo.exporting.onnx.graph import Graph, Output, Value
+from rnnzoo.exporting.onnx.layers.decoder import Decoding
+from rnnzoo.exporting.onnx.model import finished
 from rnnzoo.models.translator import Seq2Seq
 from rnnzoo.search import END, IMPOSSIBLE, PAD, START
 from rnnzoo.target_lengths import MAX_TARGET_TOKENS, SPARE_TOKENS, USUAL_GROWTH

@@ -9,15 +9,13 @@ import numpy as np
 from onnx import TensorProto
 
 from rnnzoo.errors import UserError
-from rnnzoo.exporting import (
-    onnx_frozen,
-    onnx_keras_layers,
-    onnx_recurrent,
-    onnx_tags,
-    onnx_tokens,
-    onnx_transformer,
-)
-from rnnzoo.exporting.onnx_graph import Graph, Packing, Value, plain
+from rnnzoo.exporting.onnx.graph import Graph, Packing, Value, plain
+from rnnzoo.exporting.onnx.layers import frozen as onnx_frozen
+from rnnzoo.exporting.onnx.layers import keras_layers as onnx_keras_layers
+from rnnzoo.exporting.onnx.layers import recurrent as onnx_recurrent
+from rnnzoo.exporting.onnx.layers import tags as onnx_tags
+from rnnzoo.exporting.onnx.layers import tokens as onnx_tokens
+from rnnzoo.exporting.onnx.layers import transformer as onnx_transformer
 from rnnzoo.layers.characters import CharacterEncoder
 from rnnzoo.layers.crf import StackedBiLSTMCRF, TagHead
 from rnnzoo.layers.inputs import Beside, PaddingMask, TokenEmbedding

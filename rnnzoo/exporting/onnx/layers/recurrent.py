@@ -6,9 +6,9 @@ import keras
 import numpy as np
 from keras import ops
 
-from rnnzoo.exporting import onnx_int8
-from rnnzoo.exporting.onnx_graph import Graph, Packed, Packing, Value
-from rnnzoo.exporting.onnx_ops import OnnxOps, Symbol
+from rnnzoo.exporting.onnx import int8 as onnx_int8
+from rnnzoo.exporting.onnx.graph import Graph, Packed, Packing, Value
+from rnnzoo.exporting.onnx.ops import OnnxOps, Symbol
 from rnnzoo.layers.recurrence import Recurrence
 from rnnzoo.layers.stack import RecurrentStack
 

@@ -6,8 +6,8 @@ import numpy as np
 from keras import ops
 from onnx import TensorProto
 
-from rnnzoo.exporting.onnx_graph import Graph, Output, Packing, Value
-from rnnzoo.exporting.onnx_recurrent import affine
+from rnnzoo.exporting.onnx.graph import Graph, Output, Packing, Value
+from rnnzoo.exporting.onnx.layers.recurrent import affine
 from rnnzoo.layers.crf import TagHead
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from rnnzoo.exporting.onnx_graph import Graph, Value
+from rnnzoo.exporting.onnx.graph import Graph, Value
 
 
 def _applied(g: Graph, operator: str, *inputs: Any) -> "Symbol":

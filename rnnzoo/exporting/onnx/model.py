@@ -9,10 +9,10 @@ from keras import tree
 from onnx import TensorProto, helper
 
 from rnnzoo.errors import UserError
-from rnnzoo.exporting.onnx_carry import Carry
-from rnnzoo.exporting.onnx_graph import OPSET, Graph, Output, plain
-from rnnzoo.exporting.onnx_layers import translator_for
-from rnnzoo.exporting.onnx_tokens import LARGE_TABLE
+from rnnzoo.exporting.onnx.carry import Carry
+from rnnzoo.exporting.onnx.graph import OPSET, Graph, Output, plain
+from rnnzoo.exporting.onnx.layers.table import translator_for
+from rnnzoo.exporting.onnx.layers.tokens import LARGE_TABLE
 from rnnzoo.models.assembly import all_layers
 from rnnzoo.models.classifier import output_name
 from rnnzoo.models.language_model import LanguageModel

@@ -1,0 +1,1 @@
+"""Each type of layer in ONNX's operators. `table` lists them."""
