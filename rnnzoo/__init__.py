@@ -78,8 +78,9 @@ def _register_with_keras(keras: Any) -> None:
     This may run while one of our own packages is what imports Keras. So each of those imports Keras
     before any of its modules, and the modules import each other by their full names.
     """
-    for module in ("language_model", "mlp", "recurrent", "seq2seq", "runner"):
-        import_module(f"rnnzoo.models.{module}")
+    for module in ("language_model", "mlp", "recurrent", "seq2seq"):
+        import_module(f"rnnzoo.models.builders.{module}")
+    import_module("rnnzoo.models.runner")
 
 
 if find_spec("keras"):

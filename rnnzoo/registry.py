@@ -116,7 +116,7 @@ class Entry:
 @cache
 def _builder(path: str) -> Callable[[Any], Any]:
     """A builder that is imported when it is called, so that this table needs no Keras."""
-    return lambda hparams: resolve_name(f"rnnzoo.models.{path}")(hparams)
+    return lambda hparams: resolve_name(f"rnnzoo.models.builders.{path}")(hparams)
 
 
 def _builtin_entries() -> list[Entry]:

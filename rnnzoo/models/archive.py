@@ -16,7 +16,7 @@ from rnnzoo.format_version import FORMAT_VERSION, check_format
 from rnnzoo.hparams.shared import Common
 from rnnzoo.models.assembly import bare_copy
 from rnnzoo.models.base import ZooModel
-from rnnzoo.models.parts import optimizer_for
+from rnnzoo.models.builders.parts import optimizer_for
 
 MEMBER = "rnnzoo.json"
 MAX_JSON_BYTES = 512 * 2**20

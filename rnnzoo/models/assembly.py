@@ -7,10 +7,10 @@ import keras
 import numpy as np
 
 from rnnzoo.layers.crf import TagSoftmax
+from rnnzoo.layers.frozen.ngram_ensemble import Blend, NgramScores, UnitMean
+from rnnzoo.layers.frozen.subwords import SubwordMean
+from rnnzoo.layers.frozen.transformer import TransformerEncoder
 from rnnzoo.layers.inputs import PaddingMask
-from rnnzoo.layers.linear_path import Blend, NgramScores, UnitMean
-from rnnzoo.layers.subwords import SubwordMean
-from rnnzoo.layers.transformer import TransformerEncoder
 from rnnzoo.models.base import Recipe, ZooModel
 from rnnzoo.models.classifier import Classifier, MultiLabelClassifier, Regressor
 from rnnzoo.models.tagger import Tagger

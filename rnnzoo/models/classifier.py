@@ -10,7 +10,7 @@ from keras import ops, tree
 
 from rnnzoo.errors import UserError
 from rnnzoo.layers.base import serializable
-from rnnzoo.layers.linear_path import Blend
+from rnnzoo.layers.frozen.ngram_ensemble import Blend
 from rnnzoo.layers.scaling import TargetScaling
 from rnnzoo.models.adapting import MISSING_TARGET
 from rnnzoo.models.base import ZooModel

@@ -9,10 +9,10 @@ from keras import ops, tree
 
 from rnnzoo.errors import UserError
 from rnnzoo.layers.pooling import Pooling
-from rnnzoo.models import array_inference
-from rnnzoo.models.array_batches import BATCH_SIZE, takes_the_short_way
 from rnnzoo.models.arrays import as_arrays, concatenated, in_batches, plain
-from rnnzoo.models.end_to_end import without_padding
+from rnnzoo.models.fast import array_inference
+from rnnzoo.models.fast.array_batches import BATCH_SIZE, takes_the_short_way
+from rnnzoo.models.fast.end_to_end import without_padding
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.compiling import infer
 from rnnzoo.nn.packing import masked, packing_for

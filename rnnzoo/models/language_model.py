@@ -1,4 +1,4 @@
-"""`language_model`: the probability of each next id, and text that continues a prompt."""
+"""The model that gives the probability of each next id, and continues prompts."""
 
 import threading
 from typing import Any
@@ -9,15 +9,10 @@ from keras import ops, tree
 
 from rnnzoo import search
 from rnnzoo.errors import UserError, shown
-from rnnzoo.hparams.families import LanguageModelHparams
 from rnnzoo.layers.base import serializable
-from rnnzoo.layers.dropout import SequenceDropout
-from rnnzoo.layers.inputs import PaddingMask
-from rnnzoo.layers.stack import RecurrentStack
 from rnnzoo.models import generating
 from rnnzoo.models.arrays import as_arrays
 from rnnzoo.models.base import StepModel
-from rnnzoo.models.parts import compiled, token_embedding
 from rnnzoo.nn.arrays import last_argmax
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import Tensors
@@ -25,18 +20,6 @@ from rnnzoo.nn.id_checks import clipped, require_range, require_same_steps, step
 from rnnzoo.nn.packing import Packing, masked, packed_again
 
 MAX_NEW_IDS = 1_000_000
-
-
-def build_language_model(hparams: LanguageModelHparams) -> keras.Model:
-    ids = keras.Input((None,), dtype="int32", name="tokens")
-    mask, embedding = PaddingMask(name="mask")(ids), token_embedding(hparams, scale=0.5)
-    x = SequenceDropout(hparams.dropout, hparams.variational_dropout)(embedding(ids))
-    stack = RecurrentStack(**hparams.stack_arguments(), dropout=hparams.dropout, name="encoder")
-    x = SequenceDropout(hparams.dropout, hparams.variational_dropout)(stack(x, mask=mask))
-    width = hparams.embedding_dim if hparams.tie_embeddings else hparams.vocab_size
-    x = keras.layers.Dense(width, dtype="float32", name="head")(x)
-    logits = embedding(x, reverse=True) if hparams.tie_embeddings else x
-    return compiled(LanguageModel(ids, logits), hparams)
 
 
 class Perplexity(keras.metrics.Mean):

@@ -8,13 +8,13 @@ from keras import tree
 
 from rnnzoo.layers.characters import CharacterEncoder
 from rnnzoo.layers.crf import CRF, TagSoftmax
-from rnnzoo.layers.decoder import Decoder
+from rnnzoo.layers.decoding.decoder import Decoder
 from rnnzoo.layers.dropout import SequenceDropout
+from rnnzoo.layers.frozen.subwords import SubwordMean
 from rnnzoo.layers.inputs import Beside, PaddingMask, TokenEmbedding
 from rnnzoo.layers.pooling import Concatenation, Pooling
 from rnnzoo.layers.scaling import FeatureScaling, ReadingScaling, TargetScaling
 from rnnzoo.layers.stack import RecurrentStack
-from rnnzoo.layers.subwords import SubwordMean
 
 _BUILT_FROM = {
     *(CharacterEncoder, PaddingMask, ReadingScaling, SubwordMean, TokenEmbedding),

@@ -9,7 +9,7 @@ import keras
 
 from rnnzoo.cores import usable_cores
 from rnnzoo.errors import UserError
-from rnnzoo.layers.transformer import TransformerEncoder
+from rnnzoo.layers.frozen.transformer import TransformerEncoder
 from rnnzoo.models import archive
 from rnnzoo.models.classifier import output_name
 from rnnzoo.models.translator import Seq2Seq

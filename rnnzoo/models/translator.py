@@ -8,9 +8,9 @@ from keras import ops
 
 from rnnzoo import search
 from rnnzoo.errors import UserError, shown
-from rnnzoo.layers.attention import weights_of
 from rnnzoo.layers.base import serializable
-from rnnzoo.layers.copying import NEVER
+from rnnzoo.layers.decoding.attention import weights_of
+from rnnzoo.layers.decoding.copying import NEVER
 from rnnzoo.models.arrays import as_arrays
 from rnnzoo.models.base import StepModel
 from rnnzoo.models.generating import (

@@ -29,7 +29,7 @@ _Key = tuple[tuple[str, ...], bytes]
 
 def encoder_layer(transformer: Transformer, num_layers: int, averaged_layers: int) -> Any:
     """The Keras layer, with its pretrained weights."""
-    from rnnzoo.layers.transformer import TransformerEncoder
+    from rnnzoo.layers.frozen.transformer import TransformerEncoder
 
     sizes = transformer.sizes | {"num_layers": num_layers, "averaged_layers": averaged_layers}
     layer = TransformerEncoder(**sizes, name="transformer")

@@ -6,8 +6,8 @@ from rnnzoo.data.layout import Layout
 from rnnzoo.errors import UserError
 from rnnzoo.features.pieces import Pieces
 from rnnzoo.features.subword_vectors import SubwordVectors, reduced
-from rnnzoo.layers.subwords import SubwordMean
-from rnnzoo.layers.transformer import TransformerEncoder
+from rnnzoo.layers.frozen.subwords import SubwordMean
+from rnnzoo.layers.frozen.transformer import TransformerEncoder
 from rnnzoo.loading import load
 from rnnzoo.models.assembly import all_layers, fine_tuned_model
 from rnnzoo.models.runner import KerasRunner

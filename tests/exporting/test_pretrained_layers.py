@@ -8,8 +8,8 @@ import pytest
 
 import rnnzoo
 from rnnzoo.exporting.onnx.model import to_onnx
-from rnnzoo.layers.subwords import SubwordMean
-from rnnzoo.layers.transformer import TransformerEncoder
+from rnnzoo.layers.frozen.subwords import SubwordMean
+from rnnzoo.layers.frozen.transformer import TransformerEncoder
 from tests.keras_support import array
 from tests.support import FORMAT_2, assert_holds, saved_answers
 

@@ -10,7 +10,7 @@ import pytest
 from keras import tree
 
 import rnnzoo
-from rnnzoo.models.trimming import trimmed
+from rnnzoo.models.fast.trimming import trimmed
 from rnnzoo.nn.packing import Packing
 from tests.keras_support import array, tensorflow_only, tensors
 from tests.models.toys import Toy
@@ -62,7 +62,7 @@ def test_a_script_with_nothing_set_has_the_portable_results_on_all_cores():
 
 @pytest.mark.parametrize("toy", FAMILIES, ids=str)
 def test_predict_and_evaluate_on_arrays_give_what_keras_gives(toy, monkeypatch):
-    monkeypatch.setattr("rnnzoo.models.array_inference._GROUP_STEPS", 40)
+    monkeypatch.setattr("rnnzoo.models.fast.array_inference._GROUP_STEPS", 40)
     model, (x, y) = toy.build(), toy.data(70)
     tree.flatten(x)[0][3] = 0
     weights, the_long_way = np.linspace(0, 2, 70), {"callbacks": [keras.callbacks.Callback()]}
@@ -108,7 +108,9 @@ def test_the_bar_counts_the_steps_of_the_batch_size(capsys):
 def test_fit_on_arrays_takes_the_steps_that_keras_takes(arguments, monkeypatch):
     toy, found = Toy("mlp", "classification"), []
     for is_short in (True, False):
-        monkeypatch.setattr("rnnzoo.models.array_batches._reads_numbers", lambda _, a=is_short: a)
+        monkeypatch.setattr(
+            "rnnzoo.models.fast.array_batches._reads_numbers", lambda _, a=is_short: a
+        )
         keras.utils.set_random_seed(0)
         model = toy.build()
         history = model.fit(*toy.data(20), epochs=2, shuffle=False, verbose=0, **arguments)

@@ -1,4 +1,4 @@
-"""`rnnzoo.layers.decoder.Decoder`, step by step, in ONNX's operators."""
+"""`rnnzoo.layers.decoding.decoder.Decoder`, step by step, in ONNX's operators."""
 
 from typing import Any
 
@@ -7,8 +7,8 @@ import numpy as np
 from rnnzoo.exporting.onnx.graph import Graph, Value
 from rnnzoo.exporting.onnx.layers.recurrent import affine, cell_step, stack_with_states
 from rnnzoo.exporting.onnx.layers.tokens import embedding
-from rnnzoo.layers.attention import ELSEWHERE, MOVES
-from rnnzoo.layers.copying import NEVER
+from rnnzoo.layers.decoding.attention import ELSEWHERE, MOVES
+from rnnzoo.layers.decoding.copying import NEVER
 from rnnzoo.models.translator import Seq2Seq
 from rnnzoo.search import IMPOSSIBLE, UNKNOWN
 

@@ -5,8 +5,8 @@ from onnx import TensorProto
 
 from rnnzoo.exporting.onnx.graph import Graph, Value
 from rnnzoo.exporting.onnx.layers.tokens import checked_ids
-from rnnzoo.layers.linear_path import TINY, Blend, NgramScores, UnitMean
-from rnnzoo.layers.subwords import SubwordMean
+from rnnzoo.layers.frozen.ngram_ensemble import TINY, Blend, NgramScores, UnitMean
+from rnnzoo.layers.frozen.subwords import SubwordMean
 
 
 def _floats(g: Graph, x: Value) -> Value:

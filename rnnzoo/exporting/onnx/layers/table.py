@@ -18,13 +18,13 @@ from rnnzoo.exporting.onnx.layers import tokens as onnx_tokens
 from rnnzoo.exporting.onnx.layers import transformer as onnx_transformer
 from rnnzoo.layers.characters import CharacterEncoder
 from rnnzoo.layers.crf import StackedBiLSTMCRF, TagHead
+from rnnzoo.layers.frozen.ngram_ensemble import Blend, NgramScores, UnitMean
+from rnnzoo.layers.frozen.subwords import SubwordMean
+from rnnzoo.layers.frozen.transformer import TransformerEncoder
 from rnnzoo.layers.inputs import Beside, PaddingMask, TokenEmbedding
-from rnnzoo.layers.linear_path import Blend, NgramScores, UnitMean
 from rnnzoo.layers.pooling import Concatenation, Pooling
 from rnnzoo.layers.scaling import ReadingScaling, TargetScaling
 from rnnzoo.layers.stack import RecurrentStack
-from rnnzoo.layers.subwords import SubwordMean
-from rnnzoo.layers.transformer import TransformerEncoder
 
 
 def translator_for(layer: Any) -> Callable[..., Any]:

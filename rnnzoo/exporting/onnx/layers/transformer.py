@@ -8,7 +8,7 @@ from onnx import TensorProto
 from rnnzoo.exporting.onnx.graph import Graph, Value
 from rnnzoo.exporting.onnx.int8 import quantized
 from rnnzoo.exporting.onnx.layers.tokens import looked_up
-from rnnzoo.layers.transformer import BLOCK_WEIGHTS, TransformerEncoder
+from rnnzoo.layers.frozen.transformer import BLOCK_WEIGHTS, TransformerEncoder
 
 FLOAT, INT64 = TensorProto.FLOAT, TensorProto.INT64
 

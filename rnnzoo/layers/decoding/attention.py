@@ -6,7 +6,7 @@ from keras import ops
 
 from rnnzoo.hparams.families import Scoring
 from rnnzoo.layers.base import Layer, Shape, one_of
-from rnnzoo.layers.copying import moved_on
+from rnnzoo.layers.decoding.copying import moved_on
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.packing import masked
 

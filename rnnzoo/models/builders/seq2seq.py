@@ -5,11 +5,11 @@ import numpy as np
 
 from rnnzoo import search
 from rnnzoo.hparams.families import Seq2SeqHparams
-from rnnzoo.layers.decoder import Decoder
+from rnnzoo.layers.decoding.decoder import Decoder
 from rnnzoo.layers.dropout import SequenceDropout
 from rnnzoo.layers.inputs import PaddingMask
 from rnnzoo.layers.stack import RecurrentStack
-from rnnzoo.models.parts import compiled, token_embedding
+from rnnzoo.models.builders.parts import compiled, token_embedding
 from rnnzoo.models.translator import Seq2Seq
 
 _CELL_OPTIONS = (

@@ -11,7 +11,7 @@ from rnnzoo.layers.inputs import PaddingMask
 from rnnzoo.layers.pooling import Pooling
 from rnnzoo.layers.scaling import ReadingScaling
 from rnnzoo.layers.stack import RecurrentStack
-from rnnzoo.models.parts import compiled, token_features, with_example_head, with_features
+from rnnzoo.models.builders.parts import compiled, token_features, with_example_head, with_features
 from rnnzoo.models.tagger import Tagger
 from rnnzoo.nn.backend import Tensor
 

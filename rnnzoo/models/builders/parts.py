@@ -8,9 +8,9 @@ from rnnzoo.errors import UserError
 from rnnzoo.hparams.families import MLPHparams, RecurrentHparams
 from rnnzoo.hparams.shared import Common, TokenInputs
 from rnnzoo.layers.characters import CharacterEncoder
+from rnnzoo.layers.frozen.subwords import SubwordMean
 from rnnzoo.layers.inputs import Beside, PaddingMask, TokenEmbedding
 from rnnzoo.layers.scaling import FeatureScaling, TargetScaling
-from rnnzoo.layers.subwords import SubwordMean
 from rnnzoo.models.classifier import BinaryClassifier, Classifier, MultiLabelClassifier, Regressor
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.optimizer import Adam

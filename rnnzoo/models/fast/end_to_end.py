@@ -10,7 +10,7 @@ from typing import Any
 import keras
 from keras import ops, tree
 
-from rnnzoo.layers.decoder import Decoder
+from rnnzoo.layers.decoding.decoder import Decoder
 from rnnzoo.layers.pooling import Concatenation
 from rnnzoo.models.recognising import fits_inputs, is_built, map_steps, steps_input
 from rnnzoo.nn import backend

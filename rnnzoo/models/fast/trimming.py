@@ -8,7 +8,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from rnnzoo.models.end_to_end import runs_end_to_end
+from rnnzoo.models.fast.end_to_end import runs_end_to_end
 from rnnzoo.models.recognising import fits_inputs, is_built_recurrent, map_steps, steps_input
 from rnnzoo.nn import backend
 from rnnzoo.nn.backend import Tensor

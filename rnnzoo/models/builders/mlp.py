@@ -6,7 +6,7 @@ from rnnzoo.hparams.families import MLPHparams
 from rnnzoo.layers.activations import activation_layer
 from rnnzoo.layers.pooling import Concatenation, Pooling
 from rnnzoo.layers.scaling import ReadingScaling
-from rnnzoo.models.parts import compiled, token_features, with_example_head, with_features
+from rnnzoo.models.builders.parts import compiled, token_features, with_example_head, with_features
 
 
 def build_mlp(hparams: MLPHparams) -> keras.Model:

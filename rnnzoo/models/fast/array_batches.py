@@ -15,8 +15,8 @@ import numpy as np
 from keras import tree
 
 from rnnzoo.models.arrays import rows_of
+from rnnzoo.models.fast.step_function import StepFunction, numbered, runs_plainly
 from rnnzoo.models.recognising import fits_inputs, is_built
-from rnnzoo.models.step_function import StepFunction, numbered, runs_plainly
 
 BATCH_SIZE = 32
 

@@ -6,9 +6,9 @@ import keras
 import numpy as np
 from keras import ops
 
-from rnnzoo.layers.attention import Attention, weights_of
 from rnnzoo.layers.base import Layer, serializable
-from rnnzoo.layers.copying import Copier, longer_runs, longest, runs_of
+from rnnzoo.layers.decoding.attention import Attention, weights_of
+from rnnzoo.layers.decoding.copying import Copier, longer_runs, longest, runs_of
 from rnnzoo.layers.dropout import SequenceDropout
 from rnnzoo.layers.inputs import TokenEmbedding
 from rnnzoo.layers.recurrence import Recurrence, run_layer

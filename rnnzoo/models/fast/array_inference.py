@@ -13,8 +13,8 @@ import numpy as np
 from keras import tree
 
 from rnnzoo.layers.inputs import PaddingMask
-from rnnzoo.models.array_batches import BATCH_SIZE
 from rnnzoo.models.arrays import as_arrays
+from rnnzoo.models.fast.array_batches import BATCH_SIZE
 from rnnzoo.models.recognising import steps_input
 from rnnzoo.nn import backend
 from rnnzoo.nn.compiling import infer

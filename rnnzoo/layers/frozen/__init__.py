@@ -1,0 +1,1 @@
+"""Layers whose weights are pretrained, or fitted apart from the network."""

@@ -1,0 +1,1 @@
+"""From a family's hyperparameters to a compiled model."""

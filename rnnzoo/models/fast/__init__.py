@@ -1,0 +1,1 @@
+"""What makes `fit`, `evaluate` and `predict` of a built model fast on TensorFlow."""
