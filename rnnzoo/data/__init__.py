@@ -1,1 +1,1 @@
-"""Readers for users' files, named data sets and batching."""
+"""Reading users' files and named data sets as examples, and holding out dev data."""

@@ -5,20 +5,21 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from rnnzoo.data import formats, numeric
-from rnnzoo.data.choosing import Chosen, choose_columns
-from rnnzoo.data.columns import columns_of
+from rnnzoo.data import formats
 from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.files import display_name, extension
-from rnnzoo.data.guessing import look_for_several_labels, schema_for
-from rnnzoo.data.label_names import LabelNames, listed_names
 from rnnzoo.data.layout import Layout
 from rnnzoo.data.limits import MAX_ROWS, too_many_rows
 from rnnzoo.data.options import FILE_SETTINGS, ReadOptions
 from rnnzoo.data.report import Report
-from rnnzoo.data.schema import Reading, Schema
+from rnnzoo.data.schemas.base import Reading, Schema
+from rnnzoo.data.schemas.guessing import look_for_several_labels, schema_for
+from rnnzoo.data.schemas.label_names import LabelNames, listed_names
 from rnnzoo.data.sources import Source, is_path, matching_files, open_tables
-from rnnzoo.data.table import GRID_FORMATS, Row, Table
+from rnnzoo.data.tables import numeric
+from rnnzoo.data.tables.choosing import Chosen, choose_columns
+from rnnzoo.data.tables.columns import columns_of
+from rnnzoo.data.tables.table import GRID_FORMATS, Row, Table
 from rnnzoo.errors import UserError
 from rnnzoo.text.tokenizers import Tokenizer
 

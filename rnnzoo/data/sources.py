@@ -9,11 +9,12 @@ from typing import Any
 
 from rnnzoo.data import formats
 from rnnzoo.data.files import PathLike, display_name, expanded
-from rnnzoo.data.formats import brat, class_folders, memory, parallel
+from rnnzoo.data.formats import class_folders, memory, parallel
+from rnnzoo.data.formats.annotations import brat
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.report import Report
-from rnnzoo.data.schema import Schema
-from rnnzoo.data.table import Table
+from rnnzoo.data.schemas.base import Schema
+from rnnzoo.data.tables.table import Table
 from rnnzoo.errors import UserError
 
 Source = PathLike | Iterable[Any]

@@ -8,21 +8,21 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rnnzoo.data import files, formats
-from rnnzoo.data.cells import is_list, is_number, items_of, scalar
-from rnnzoo.data.choosing import Chosen, choose_columns, known_columns, unclear_columns
-from rnnzoo.data.columns import Columns, columns_of
 from rnnzoo.data.formats import memory, unread
 from rnnzoo.data.formats.records import RecordCells
 from rnnzoo.data.formats.text_file import TextFile
-from rnnzoo.data.headers import columns_called
-from rnnzoo.data.labelled import LABEL_SEPARATORS
 from rnnzoo.data.layout import Layout
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.report import Report
-from rnnzoo.data.schema import Schema
+from rnnzoo.data.schemas.base import Schema
+from rnnzoo.data.schemas.labelled import LABEL_SEPARATORS
+from rnnzoo.data.schemas.token_rows import sentence_columns, with_breaks
 from rnnzoo.data.sources import is_folder, open_folder
-from rnnzoo.data.table import Row, Table
-from rnnzoo.data.token_rows import sentence_columns, with_breaks
+from rnnzoo.data.tables.cells import is_list, is_number, items_of, scalar
+from rnnzoo.data.tables.choosing import Chosen, choose_columns, known_columns, unclear_columns
+from rnnzoo.data.tables.columns import Columns, columns_of
+from rnnzoo.data.tables.headers import columns_called
+from rnnzoo.data.tables.table import Row, Table
 from rnnzoo.errors import UserError
 
 

@@ -11,9 +11,9 @@ from typing import IO, Any
 import regex
 
 from rnnzoo import atomic
-from rnnzoo.data import formulas
 from rnnzoo.data.formats.records import Number
-from rnnzoo.data.token_rows import sentence_columns
+from rnnzoo.data.schemas.token_rows import sentence_columns
+from rnnzoo.data.tables import formulas
 from rnnzoo.data.unlabelled import Item
 from rnnzoo.errors import UserError
 from rnnzoo.tasks.base import Task

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from rnnzoo.data.examples import Corpus, Example
-from rnnzoo.data.schema import Schema
+from rnnzoo.data.schemas.base import Schema
 from rnnzoo.errors import UserError, shown
 from rnnzoo.features.base import Arrays, Feature, Sentences
 from rnnzoo.tasks.network import Network

@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import Field
 
 from rnnzoo.data.examples import Corpus, Example
-from rnnzoo.data.labelled import LabelledSchema, without_decimals
 from rnnzoo.data.limits import MAX_CLASSES
+from rnnzoo.data.schemas.labelled import LabelledSchema, without_decimals
 from rnnzoo.errors import UserError, shown, suggest
 from rnnzoo.features.base import Sentences
 from rnnzoo.scoring.labels import label_scores

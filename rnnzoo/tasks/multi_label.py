@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field
 
-from rnnzoo.data.cells import is_list, items_of, scalar
 from rnnzoo.data.examples import Corpus, Example
-from rnnzoo.data.labelled import LABEL_SEPARATORS, LabelledSchema, without_decimals
-from rnnzoo.data.schema import Reading
-from rnnzoo.data.twins import note_twins
+from rnnzoo.data.schemas.base import Reading
+from rnnzoo.data.schemas.labelled import LABEL_SEPARATORS, LabelledSchema, without_decimals
+from rnnzoo.data.schemas.twins import note_twins
+from rnnzoo.data.tables.cells import is_list, items_of, scalar
 from rnnzoo.errors import UserError
 from rnnzoo.features.base import Sentences
 from rnnzoo.features.batching import Rows

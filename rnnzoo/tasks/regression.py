@@ -10,11 +10,11 @@ from unicodedata import normalize
 import numpy as np
 from pydantic import Field, FiniteFloat
 
-from rnnzoo.data.cells import text_of
-from rnnzoo.data.columns import Columns
 from rnnzoo.data.examples import Corpus, Example
-from rnnzoo.data.labelled import LabelledSchema, is_number
-from rnnzoo.data.schema import Choice, Reading, Role
+from rnnzoo.data.schemas.base import Choice, Reading, Role
+from rnnzoo.data.schemas.labelled import LabelledSchema, is_number
+from rnnzoo.data.tables.cells import text_of
+from rnnzoo.data.tables.columns import Columns
 from rnnzoo.errors import UserError, shown
 from rnnzoo.features.base import Sentences
 from rnnzoo.tasks.base import Mistake, PredictOptions, Targets, Task, Text, joined

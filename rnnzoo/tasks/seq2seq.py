@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from rnnzoo.data.examples import Corpus, Example
-from rnnzoo.data.paired import PairedSchema
+from rnnzoo.data.schemas.paired import PairedSchema
 from rnnzoo.draws import draws_of, row_seeds
 from rnnzoo.errors import UserError
 from rnnzoo.features.base import Arrays, Feature, Sentences

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from rnnzoo.data.examples import Corpus, Example
-from rnnzoo.data.tagged import TaggedSchema
+from rnnzoo.data.schemas.tagged import TaggedSchema
 from rnnzoo.errors import UserError, shown
 from rnnzoo.features.base import Arrays, Sentences
 from rnnzoo.features.batching import Rows

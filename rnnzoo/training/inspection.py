@@ -9,7 +9,7 @@ import numpy as np
 from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.reading import read
-from rnnzoo.data.twins import twin_labels
+from rnnzoo.data.schemas.twins import twin_labels
 from rnnzoo.declarations import checked
 from rnnzoo.errors import UserError, shown, suggest
 from rnnzoo.serving.pipeline import tokens_of

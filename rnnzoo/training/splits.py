@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from rnnzoo.data.examples import Corpus, Example
-from rnnzoo.data.labelled import refuse_numbers_as_classes
 from rnnzoo.data.named import fetch
 from rnnzoo.data.reading import read
+from rnnzoo.data.schemas.labelled import refuse_numbers_as_classes
 from rnnzoo.data.splitting import hold_out
 from rnnzoo.errors import UserError
 from rnnzoo.serving.pipeline import Pipeline

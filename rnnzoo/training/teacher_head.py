@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from rnnzoo.data.label_names import LabelNames, listed_names
 from rnnzoo.data.options import ReadOptions
+from rnnzoo.data.schemas.label_names import LabelNames, listed_names
 from rnnzoo.errors import UserError, shown
 from rnnzoo.pretrained.transformer import Transformer
 from rnnzoo.tasks import TASKS

@@ -1,9 +1,9 @@
 """Choosing the answer's column in an export: only among those that the annotator filled in."""
 
-from rnnzoo.data.columns import Columns
 from rnnzoo.data.layout import Layout
-from rnnzoo.data.schema import Schema
-from rnnzoo.data.table import Export
+from rnnzoo.data.schemas.base import Schema
+from rnnzoo.data.tables.columns import Columns
+from rnnzoo.data.tables.table import Export
 from rnnzoo.errors import UserError, shown
 
 _NOTHING_MARKED = {"O", "_"}

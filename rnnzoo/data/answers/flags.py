@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from rnnzoo.data.cells import is_list, is_number, preview
 from rnnzoo.data.limits import MAX_COLUMNS
+from rnnzoo.data.tables.cells import is_list, is_number, preview
 from rnnzoo.errors import UserError, shown
 
 if TYPE_CHECKING:
-    from rnnzoo.data.columns import Columns
+    from rnnzoo.data.tables.columns import Columns
 
 _FLAGS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
 _SAMPLE_ROWS, _LEAST_SHARE = 100, 0.7

@@ -6,9 +6,9 @@ from itertools import pairwise, zip_longest
 from typing import Any
 
 from rnnzoo.data.answers.offsets import CHARACTERS, COUNTINGS, Counting, Mark, MarkedText, squeezed
-from rnnzoo.data.cells import is_list, scalar
-from rnnzoo.data.label_names import LabelNames, whole_number
 from rnnzoo.data.report import Report
+from rnnzoo.data.schemas.label_names import LabelNames, whole_number
+from rnnzoo.data.tables.cells import is_list, scalar
 from rnnzoo.errors import UserError, shown
 from rnnzoo.text.schemes import Span, encode
 from rnnzoo.text.tokenizers import Tokenizer

@@ -4,22 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from rnnzoo.data.files import PathLike, check_size, display_name, extension
-from rnnzoo.data.formats import (
-    brat,
-    conllu,
-    delimited,
-    fasttext,
-    json_text,
-    parquet,
-    unread,
-    webanno,
-    xlsx,
-)
+from rnnzoo.data.formats import conllu, delimited, fasttext, json_text, parquet, unread, xlsx
+from rnnzoo.data.formats.annotations import brat, webanno
 from rnnzoo.data.formats.exported_grid import as_export
 from rnnzoo.data.formats.text_file import TextFile
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.report import Report
-from rnnzoo.data.table import Table
+from rnnzoo.data.tables.table import Table
 
 _BINARY: dict[str, Callable[[PathLike, ReadOptions, Report], Table]] = {
     "parquet": parquet.open_table,

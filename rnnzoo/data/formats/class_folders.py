@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rnnzoo.data import files
 from rnnzoo.data.report import Report
-from rnnzoo.data.table import Stream, Table
+from rnnzoo.data.tables.table import Stream, Table
 from rnnzoo.errors import UserError, shown
 
 _SPLITS = {"train", "training", "dev", "val", "valid", "validation", "test", "testing"}

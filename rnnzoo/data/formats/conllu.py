@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rnnzoo.data.formats.text_file import TextFile
 from rnnzoo.data.report import Report
-from rnnzoo.data.table import Row, Stream, Table
+from rnnzoo.data.tables.table import Row, Stream, Table
 from rnnzoo.errors import UserError, shown
 
 _NAMES = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"]

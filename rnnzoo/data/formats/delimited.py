@@ -8,11 +8,11 @@ from contextlib import suppress
 from itertools import islice
 from operator import itemgetter
 
-from rnnzoo.data.cells import split_on_spaces
 from rnnzoo.data.formats.text_file import TextFile
 from rnnzoo.data.limits import MAX_LINE_LENGTH
 from rnnzoo.data.report import Report
-from rnnzoo.data.table import Row, Stream, Table
+from rnnzoo.data.tables.cells import split_on_spaces
+from rnnzoo.data.tables.table import Row, Stream, Table
 from rnnzoo.errors import UserError, shown
 
 SEPARATOR_NAMES = {"\t": "tabs", ";": "semicolons", ",": "commas", " ": "spaces", "|": "bars"}

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from rnnzoo.data.formats.annotations import evident_tool
 from rnnzoo.data.formats.annotations.tool import Record
 from rnnzoo.data.formats.records import table_of_records
-from rnnzoo.data.formulas import unescaped
 from rnnzoo.data.report import Report
-from rnnzoo.data.table import MAX_TITLE_ROWS, Table
+from rnnzoo.data.tables.formulas import unescaped
+from rnnzoo.data.tables.table import MAX_TITLE_ROWS, Table
 from rnnzoo.errors import UserError
 
 

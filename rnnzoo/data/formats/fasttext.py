@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rnnzoo.data.formats.text_file import TextFile
 from rnnzoo.data.report import Report
-from rnnzoo.data.table import Row, Stream, Table
+from rnnzoo.data.tables.table import Row, Stream, Table
 
 _MARK = "__label__"
 _COMMENT = re.compile(r"(?<!\S)__comment__")

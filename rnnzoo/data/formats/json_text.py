@@ -8,7 +8,7 @@ from typing import Any
 from rnnzoo.data.formats.records import Number, table_of_records
 from rnnzoo.data.formats.text_file import TextFile
 from rnnzoo.data.report import Report
-from rnnzoo.data.table import Table
+from rnnzoo.data.tables.table import Table
 from rnnzoo.errors import UserError, shown
 
 _RECORD_FIELDS = ("text", "content", "messages", "tokenized_text")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from rnnzoo.data.files import PathLike, check_size, display_name, lines
-from rnnzoo.data.table import Row, Stream, Table
+from rnnzoo.data.tables.table import Row, Stream, Table
 from rnnzoo.errors import UserError
 
 

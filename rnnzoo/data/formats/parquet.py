@@ -10,7 +10,7 @@ from rnnzoo.data.answers.spans import LABEL_FIELDS
 from rnnzoo.data.formats.records import table_of_records
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.report import Report
-from rnnzoo.data.table import Table
+from rnnzoo.data.tables.table import Table
 from rnnzoo.errors import UserError, needs_full_install
 
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from rnnzoo.data.answers.spans import from_columns
-from rnnzoo.data.cells import is_list
 from rnnzoo.data.formats.annotations import evident_tool
 from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record
 from rnnzoo.data.limits import MAX_COLUMNS
 from rnnzoo.data.report import Report
-from rnnzoo.data.table import Export, Row, Stream, Table
+from rnnzoo.data.tables.cells import is_list
+from rnnzoo.data.tables.table import Export, Row, Stream, Table
 from rnnzoo.errors import UserError, shown
 
 

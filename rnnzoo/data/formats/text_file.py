@@ -5,7 +5,7 @@ from itertools import chain
 
 from rnnzoo.data import files
 from rnnzoo.data.limits import MAX_DOCUMENT_SIZE, MAX_LINE_LENGTH
-from rnnzoo.data.table import HEAD_ROWS
+from rnnzoo.data.tables.table import HEAD_ROWS
 from rnnzoo.errors import UserError
 
 

@@ -12,7 +12,7 @@ from rnnzoo.data import files
 from rnnzoo.data.limits import MAX_DOCUMENT_SIZE, MAX_SHEET_ROWS, UnpackedSize, check_rows
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.report import Report
-from rnnzoo.data.table import Row, Stream, Table
+from rnnzoo.data.tables.table import Row, Stream, Table
 from rnnzoo.errors import UserError, needs_full_install, shown, suggest
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from rnnzoo.data.cells import is_list
 from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record, Tool, field_of
 from rnnzoo.data.report import Report
+from rnnzoo.data.tables.cells import is_list
 from rnnzoo.errors import UserError
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from rnnzoo.data.cells import is_list, is_missing
 from rnnzoo.data.formats.annotations.tool import (
     UNLABELLED,
     Annotated,
@@ -13,6 +12,7 @@ from rnnzoo.data.formats.annotations.tool import (
     field_of,
 )
 from rnnzoo.data.report import Report
+from rnnzoo.data.tables.cells import is_list, is_missing
 from rnnzoo.errors import UserError, shown
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from rnnzoo.data.cells import written_list
 from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record, Tool
 from rnnzoo.data.report import Report
+from rnnzoo.data.tables.cells import written_list
 
 _ANSWERS = ("label", "entities", "cats")
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rnnzoo.data.answers.spans import tags_of
-from rnnzoo.data.cells import is_list, preview
 from rnnzoo.data.formats.annotations.tool import UNLABELLED, Annotated, Entry, Record, Tool
-from rnnzoo.data.label_names import whole_number
 from rnnzoo.data.report import Report
+from rnnzoo.data.schemas.label_names import whole_number
+from rnnzoo.data.tables.cells import is_list, preview
 from rnnzoo.errors import UserError, shown
 from rnnzoo.text.schemes import Span
 

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
-from rnnzoo.data.cells import is_list
 from rnnzoo.data.formats.annotations.tool import (
     UNLABELLED,
     Annotated,
@@ -15,6 +14,7 @@ from rnnzoo.data.formats.annotations.tool import (
     field_of,
 )
 from rnnzoo.data.report import Report
+from rnnzoo.data.tables.cells import is_list
 from rnnzoo.errors import UserError, shown
 
 FURTHER_ANNOTATIONS = "further annotations of a task, beside its ground truth or its last"

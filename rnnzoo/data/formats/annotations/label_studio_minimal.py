@@ -6,11 +6,11 @@ from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
-from rnnzoo.data.cells import is_list, preview
 from rnnzoo.data.formats.annotations import label_studio
 from rnnzoo.data.formats.annotations.tool import UNLABELLED, Annotated, Entry, Record, Tool
-from rnnzoo.data.label_names import whole_number
 from rnnzoo.data.report import Report
+from rnnzoo.data.schemas.label_names import whole_number
+from rnnzoo.data.tables.cells import is_list, preview
 
 _BOOKKEEPING = {
     "id",

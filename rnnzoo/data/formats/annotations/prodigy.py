@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 from unicodedata import normalize
 
-from rnnzoo.data.cells import is_list, preview
 from rnnzoo.data.formats.annotations.tool import (
     UNLABELLED,
     Annotated,
@@ -15,6 +14,7 @@ from rnnzoo.data.formats.annotations.tool import (
     yes_or_no,
 )
 from rnnzoo.data.report import Report
+from rnnzoo.data.tables.cells import is_list, preview
 
 _VERDICTS = ("accept", "reject", "ignore")
 _SIGNS = ("spans", "label", "accept", "_view_id")

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rnnzoo.data.answers.flags import FlaggedLabels, are_flags, flag_of
-from rnnzoo.data.cells import is_list
 from rnnzoo.data.formats.annotations.tool import (
     UNLABELLED,
     Annotated,
@@ -14,6 +13,7 @@ from rnnzoo.data.formats.annotations.tool import (
     yes_or_no,
 )
 from rnnzoo.data.report import Report
+from rnnzoo.data.tables.cells import is_list
 from rnnzoo.errors import UserError, shown
 
 _SPAN_FIELDS = ("entities", "ents", "spans")

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from sys import intern
 
-from rnnzoo.data.cells import preview, scalar
-from rnnzoo.data.columns import Columns
 from rnnzoo.data.examples import Example
 from rnnzoo.data.limits import MAX_TOKENS
-from rnnzoo.data.schema import Cells, Reading, plain_name
-from rnnzoo.data.table import Row
+from rnnzoo.data.schemas.base import Cells, Reading, plain_name
+from rnnzoo.data.tables.cells import preview, scalar
+from rnnzoo.data.tables.columns import Columns
+from rnnzoo.data.tables.table import Row
 from rnnzoo.errors import UserError, shown
 
 _NUMBER = "(_?(id|idx|index|no|nr|num|number))"

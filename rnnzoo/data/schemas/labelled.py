@@ -10,14 +10,14 @@ from unicodedata import normalize
 
 from rnnzoo.data.answers import flags
 from rnnzoo.data.answers.unreached import refuse_unreached_tail
-from rnnzoo.data.cells import is_list, is_number, items_of, preview, scalar, text_of
-from rnnzoo.data.choosing import Chosen
-from rnnzoo.data.columns import Columns
 from rnnzoo.data.examples import Corpus, Example
-from rnnzoo.data.label_names import whole_number
-from rnnzoo.data.schema import Cells, Choice, Reading, Role, Schema
-from rnnzoo.data.table import Row
-from rnnzoo.data.twins import note_twins
+from rnnzoo.data.schemas.base import Cells, Choice, Reading, Role, Schema
+from rnnzoo.data.schemas.label_names import whole_number
+from rnnzoo.data.schemas.twins import note_twins
+from rnnzoo.data.tables.cells import is_list, is_number, items_of, preview, scalar, text_of
+from rnnzoo.data.tables.choosing import Chosen
+from rnnzoo.data.tables.columns import Columns
+from rnnzoo.data.tables.table import Row
 from rnnzoo.errors import UserError, shown
 
 LABEL_SEPARATORS = re.compile(r"\s*[,;|]\s*")

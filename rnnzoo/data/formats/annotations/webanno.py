@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rnnzoo.data.answers.spans import tags_of
 from rnnzoo.data.formats.text_file import TextFile
 from rnnzoo.data.report import Report
-from rnnzoo.data.table import Export, Row, Stream, Table
+from rnnzoo.data.tables.table import Export, Row, Stream, Table
 from rnnzoo.errors import UserError, shown
 from rnnzoo.text.schemes import Span
 

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from rnnzoo.data.cells import preview, text_of, written_list
-from rnnzoo.data.comments import without_comments
 from rnnzoo.data.formats.delimited import SEPARATOR_NAMES
-from rnnzoo.data.formulas import unescaped
-from rnnzoo.data.headers import find_header
 from rnnzoo.data.layout import Layout
 from rnnzoo.data.limits import MAX_COLUMNS, MAX_LINE_LENGTH, cell_too_long
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.report import Report
-from rnnzoo.data.schema import Schema
-from rnnzoo.data.table import Row, Table
+from rnnzoo.data.schemas.base import Schema
+from rnnzoo.data.schemas.comments import without_comments
+from rnnzoo.data.tables.cells import preview, text_of, written_list
+from rnnzoo.data.tables.formulas import unescaped
+from rnnzoo.data.tables.headers import find_header
+from rnnzoo.data.tables.table import Row, Table
 from rnnzoo.errors import UserError, shown
 
 

@@ -5,17 +5,17 @@ from dataclasses import replace
 from itertools import combinations, tee
 
 from rnnzoo.data.answers.flags import FlaggedLabels, are_flags, row_width
-from rnnzoo.data.cells import is_list, preview
-from rnnzoo.data.choosing import Chosen
-from rnnzoo.data.columns import Columns, columns_of
-from rnnzoo.data.labelled import LabelledSchema
 from rnnzoo.data.options import ReadOptions
-from rnnzoo.data.paired import PairedSchema
 from rnnzoo.data.report import Report
-from rnnzoo.data.schema import Reading, Schema
-from rnnzoo.data.table import Row, Table
-from rnnzoo.data.tagged import TaggedSchema, holds_entity_tags, holds_spans, marks_entities
-from rnnzoo.data.token_rows import sentence_columns
+from rnnzoo.data.schemas.base import Reading, Schema
+from rnnzoo.data.schemas.labelled import LabelledSchema
+from rnnzoo.data.schemas.paired import PairedSchema
+from rnnzoo.data.schemas.tagged import TaggedSchema, holds_entity_tags, holds_spans, marks_entities
+from rnnzoo.data.schemas.token_rows import sentence_columns
+from rnnzoo.data.tables.cells import is_list, preview
+from rnnzoo.data.tables.choosing import Chosen
+from rnnzoo.data.tables.columns import Columns, columns_of
+from rnnzoo.data.tables.table import Row, Table
 from rnnzoo.errors import UserError
 from rnnzoo.text.word_rules import UNSPACED
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from rnnzoo.data.cells import is_number
 from rnnzoo.data.layout import Layout
 from rnnzoo.data.options import Column, ReadOptions
-from rnnzoo.data.schema import Schema
-from rnnzoo.data.table import GRID_FORMATS, MAX_TITLE_ROWS, Row
+from rnnzoo.data.schemas.base import Schema
+from rnnzoo.data.tables.cells import is_number
+from rnnzoo.data.tables.table import GRID_FORMATS, MAX_TITLE_ROWS, Row
 from rnnzoo.errors import UserError, shown
 from rnnzoo.text.schemes import standard_spelling
 

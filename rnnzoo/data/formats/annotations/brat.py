@@ -8,7 +8,7 @@ from typing import Any
 
 from rnnzoo.data import files
 from rnnzoo.data.report import Report
-from rnnzoo.data.table import Row, Stream, Table
+from rnnzoo.data.tables.table import Row, Stream, Table
 from rnnzoo.errors import UserError, shown
 
 _TEXT_BOUND = re.compile(r"T\S*\t(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)(?:\t(.*))?")

@@ -9,8 +9,8 @@ from sys import intern
 from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.report import Report
-from rnnzoo.data.schema import Reading
-from rnnzoo.data.twins import note_twins
+from rnnzoo.data.schemas.base import Reading
+from rnnzoo.data.schemas.twins import note_twins
 from rnnzoo.errors import UserError, shown
 from rnnzoo.text import schemes
 from rnnzoo.text.schemes import Scheme, alternatives, is_partial, standard_spelling

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from rnnzoo.data.answers.spans import are_spans
 from rnnzoo.data.examples import Corpus, Example
-from rnnzoo.data.label_names import LabelNames
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.report import Report
-from rnnzoo.data.table import Row
+from rnnzoo.data.schemas.label_names import LabelNames
+from rnnzoo.data.tables.table import Row
 from rnnzoo.text.tokenizers import Tokenizer
 
 if TYPE_CHECKING:
-    from rnnzoo.data.choosing import Chosen
-    from rnnzoo.data.columns import Columns
+    from rnnzoo.data.tables.choosing import Chosen
+    from rnnzoo.data.tables.columns import Columns
 
 Choice = tuple[int | None, int | None]
 """The indices of the input's column and the answer's, as far as they are known."""

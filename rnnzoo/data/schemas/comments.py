@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from rnnzoo.data.report import Report
-from rnnzoo.data.table import Row, Table
+from rnnzoo.data.tables.table import Row, Table
 
 _METADATA = re.compile(r"# ?(\w[\w .-]{0,60} =( |$)|(newdoc|newpar)( |$))")
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from rnnzoo.data.cells import text_of
-from rnnzoo.data.choosing import Chosen
-from rnnzoo.data.columns import Columns
 from rnnzoo.data.examples import Example
-from rnnzoo.data.schema import Choice, Reading, Role, Schema, plain_name
-from rnnzoo.data.table import Row
+from rnnzoo.data.schemas.base import Choice, Reading, Role, Schema, plain_name
+from rnnzoo.data.tables.cells import text_of
+from rnnzoo.data.tables.choosing import Chosen
+from rnnzoo.data.tables.columns import Columns
+from rnnzoo.data.tables.table import Row
 
 _LANGUAGES = (
     "en eng english de deu german fr fra french es spa spanish it ita italian pt por portuguese "

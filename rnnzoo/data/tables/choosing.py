@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from rnnzoo.data.answers.annotators import annotators_answer
-from rnnzoo.data.columns import Columns
-from rnnzoo.data.headers import columns_called
 from rnnzoo.data.layout import Layout
 from rnnzoo.data.options import Column, ReadOptions
-from rnnzoo.data.schema import Cells, Choice, Schema, plain_name
-from rnnzoo.data.table import GRID_FORMATS, Row
+from rnnzoo.data.schemas.base import Cells, Choice, Schema, plain_name
+from rnnzoo.data.tables.columns import Columns
+from rnnzoo.data.tables.headers import columns_called
+from rnnzoo.data.tables.table import GRID_FORMATS, Row
 from rnnzoo.errors import UserError, shown, suggest
 
 _ROW_IDS = ("id", "index", "idx", "unnamed_0")

@@ -1,0 +1,1 @@
+"""What each task reads of a table, and how the cells become examples."""

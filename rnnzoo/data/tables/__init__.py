@@ -1,0 +1,1 @@
+"""A table of cells: its header, and the choice of its columns."""
