@@ -23,7 +23,7 @@ from rnnzoo.serving.review import Review
 from rnnzoo.tasks.base import PredictOptions, Task, Text
 from rnnzoo.tasks.network import Network
 from rnnzoo.tasks.results import Result, Results
-from rnnzoo.tasks.seq2seq import Seq2SeqTask
+from rnnzoo.tasks.seq2seq.task import Seq2SeqTask
 from rnnzoo.text.tokenizers import Tokenizer
 
 CHUNK_CHARACTERS = 400_000

@@ -12,7 +12,7 @@ from rnnzoo.features.batching import Rows
 from rnnzoo.features.pieces import Pieces
 from rnnzoo.serving.pipeline import Pipeline
 from rnnzoo.target_lengths import MAX_TARGET_TOKENS, SPARE_TOKENS
-from rnnzoo.tasks.seq2seq import Seq2SeqTask
+from rnnzoo.tasks.seq2seq.task import Seq2SeqTask
 
 MAX_BODY_BYTES = 5_000_000
 MAX_TEXTS = 1_000

@@ -3,11 +3,11 @@
 from collections.abc import Container
 
 from rnnzoo.tasks.base import Task
-from rnnzoo.tasks.classification import ClassificationTask
-from rnnzoo.tasks.multi_label import MultiLabelTask
-from rnnzoo.tasks.regression import RegressionTask
-from rnnzoo.tasks.seq2seq import Seq2SeqTask
-from rnnzoo.tasks.tagging import TaggingTask
+from rnnzoo.tasks.classification.task import ClassificationTask
+from rnnzoo.tasks.multi_label.task import MultiLabelTask
+from rnnzoo.tasks.regression.task import RegressionTask
+from rnnzoo.tasks.seq2seq.task import Seq2SeqTask
+from rnnzoo.tasks.tagging.task import TaggingTask
 
 _ALL = (TaggingTask, ClassificationTask, MultiLabelTask, RegressionTask, Seq2SeqTask)
 TASKS: dict[str, type[Task]] = {task.name: task for task in _ALL}

@@ -22,7 +22,7 @@ from rnnzoo.loading import load, model_file
 from rnnzoo.registry import entry_of, list_models
 from rnnzoo.serving.pipeline import Pipeline
 from rnnzoo.tasks.base import Task
-from rnnzoo.tasks.seq2seq import Seq2SeqTask
+from rnnzoo.tasks.seq2seq.task import Seq2SeqTask
 from rnnzoo.training.context import Context
 from rnnzoo.training.settings import NOT_FOR_TEXT, RunSettings
 

@@ -17,7 +17,7 @@ from rnnzoo.registry import Entry
 from rnnzoo.serving.pipeline import Pipeline
 from rnnzoo.tasks import tasks_for
 from rnnzoo.tasks.base import appended, joined
-from rnnzoo.tasks.tagging import TaggingTask
+from rnnzoo.tasks.tagging.task import TaggingTask
 from rnnzoo.text import schemes
 from rnnzoo.training.label_types import label_types, label_types_in
 from rnnzoo.training.preparing import Prepared, Training, prepare

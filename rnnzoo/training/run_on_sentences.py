@@ -10,7 +10,7 @@ import numpy as np
 
 from rnnzoo.features.base import Sentences
 from rnnzoo.serving.pipeline import Pipeline
-from rnnzoo.tasks.tagging import TaggingTask
+from rnnzoo.tasks.tagging.task import TaggingTask
 from rnnzoo.text.sentence_ends import has_final_mark
 from rnnzoo.training.context import context_of
 

@@ -14,7 +14,7 @@ from rnnzoo.models.runner import KerasRunner
 from rnnzoo.pretrained.transformer import Transformer
 from rnnzoo.serving.pipeline import Pipeline
 from rnnzoo.tasks.options import TaskOptions
-from rnnzoo.tasks.tagging import TaggingTask
+from rnnzoo.tasks.tagging.task import TaggingTask
 from rnnzoo.text.tokenizers import tokenizer_for_spans
 from rnnzoo.training.context import NO_WORDS, encoder_layer
 from rnnzoo.training.teacher_head import task_of_head

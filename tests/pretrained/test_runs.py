@@ -11,7 +11,7 @@ from rnnzoo.features.inputs import Inputs
 from rnnzoo.features.options import FeatureOptions
 from rnnzoo.features.subword_vectors import SubwordVectors
 from rnnzoo.nn.steps import TrainStep
-from rnnzoo.tasks.classification import ClassificationTask
+from rnnzoo.tasks.classification.task import ClassificationTask
 from rnnzoo.tasks.network import Network
 from rnnzoo.training import context, lesson, neighbours, teacher_answers
 from rnnzoo.training.config_file import read_config

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import rnnzoo
-from rnnzoo.tasks.classification import ClassificationTask
+from rnnzoo.tasks.classification.task import ClassificationTask
 from tests.support import FORMAT_1, FORMAT_2, FORMATS, assert_holds, in_forked_child, saved_answers
 
 FILES = [path for folder in FORMATS for path in sorted(folder.glob("*.onnx"))]

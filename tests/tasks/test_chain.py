@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from rnnzoo.tasks.chain import Chain
-from rnnzoo.tasks.tag_set import TagSet
+from rnnzoo.tasks.tagging.chain import Chain
+from rnnzoo.tasks.tagging.tag_set import TagSet
 from rnnzoo.text.schemes import spans
 from tests.crf.enumeration import BATCH, NAMES, problem
 

@@ -11,9 +11,9 @@ import pytest
 import rnnzoo
 from rnnzoo.data.examples import Example
 from rnnzoo.serving.saved import pipeline_from_json
-from rnnzoo.tasks.long_texts import SentenceSplitting
 from rnnzoo.tasks.options import TaskOptions
-from rnnzoo.tasks.passages import Passages
+from rnnzoo.tasks.tagging.long_texts import SentenceSplitting
+from rnnzoo.tasks.tagging.passages import Passages
 from rnnzoo.text.schemes import Span, repair
 from rnnzoo.text.tokenizers import tokenizer_for_tokens
 from tests.corpora import examples

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rnnzoo.tasks.respelling import keeps_spellings, respelled
+from rnnzoo.tasks.seq2seq.respelling import keeps_spellings, respelled
 from rnnzoo.text.normalising import normalised
 from rnnzoo.text.spacing import as_written, gaps_of, spaced_text
 from rnnzoo.text.tokenizers import (

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rnnzoo
-from rnnzoo.tasks.classification import ClassificationTask
+from rnnzoo.tasks.classification.task import ClassificationTask
 from rnnzoo.tasks.network import DivergedError
 from rnnzoo.training.best_epoch import EpochScores
 from rnnzoo.training.loop import Loop

@@ -25,7 +25,7 @@ from rnnzoo.tasks.base import (
     joined,
     unseen_notes,
 )
-from rnnzoo.tasks.classification import ClassOptions, by_label, class_labels
+from rnnzoo.tasks.classification.task import ClassOptions, by_label, class_labels
 from rnnzoo.tasks.network import Network
 from rnnzoo.tasks.options import TaskOptions
 from rnnzoo.tasks.results import Result

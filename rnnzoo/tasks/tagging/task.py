@@ -17,7 +17,6 @@ from rnnzoo.features.batching import Rows
 from rnnzoo.features.pieces import Pieces
 from rnnzoo.scoring.entities import entity_scores
 from rnnzoo.scoring.labels import label_scores
-from rnnzoo.tasks import marks
 from rnnzoo.tasks.base import (
     CHUNK_NUMBERS,
     Mistake,
@@ -29,14 +28,15 @@ from rnnzoo.tasks.base import (
     unseen_notes,
 )
 from rnnzoo.tasks.calibration import best_temperature
-from rnnzoo.tasks.chain import Chain
-from rnnzoo.tasks.long_texts import SentenceSplitting
 from rnnzoo.tasks.network import DivergedError, Network
 from rnnzoo.tasks.options import TaskOptions
-from rnnzoo.tasks.passages import Passage, Passages
 from rnnzoo.tasks.results import Result
-from rnnzoo.tasks.tag_set import TagSet, tags_of
-from rnnzoo.tasks.tagging_options import TaggingOptions
+from rnnzoo.tasks.tagging import marks
+from rnnzoo.tasks.tagging.chain import Chain
+from rnnzoo.tasks.tagging.long_texts import SentenceSplitting
+from rnnzoo.tasks.tagging.options import TaggingOptions
+from rnnzoo.tasks.tagging.passages import Passage, Passages
+from rnnzoo.tasks.tagging.tag_set import TagSet, tags_of
 from rnnzoo.tasks.views import MAX_SIDE, Grid, confusion
 from rnnzoo.text.identifiers import masked_tokens
 from rnnzoo.text.schemes import Scheme, Span, alternatives, is_partial, spans

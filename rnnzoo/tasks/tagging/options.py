@@ -8,7 +8,7 @@ from pydantic import Field
 
 from rnnzoo.errors import UserError, shown
 from rnnzoo.tasks.base import PredictOptions
-from rnnzoo.tasks.tag_set import TagSet
+from rnnzoo.tasks.tagging.tag_set import TagSet
 
 MAX_PATHS = 1000
 

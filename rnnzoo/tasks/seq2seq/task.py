@@ -23,11 +23,11 @@ from rnnzoo.target_lengths import MAX_TARGET_TOKENS, SPARE_TOKENS, USUAL_GROWTH
 from rnnzoo.tasks.base import Mistake, Targets, Task, Text, appended, joined
 from rnnzoo.tasks.network import BATCH_ROWS, DivergedError, Network
 from rnnzoo.tasks.options import MAX_BEAM_SIZE, TaskOptions
-from rnnzoo.tasks.renaming import renamed
-from rnnzoo.tasks.respelling import keeps_spellings, respelled, written_forms
 from rnnzoo.tasks.results import Result
-from rnnzoo.tasks.seq2seq_options import Seq2SeqOptions
-from rnnzoo.tasks.seq2seq_sizes import defaults_for
+from rnnzoo.tasks.seq2seq.options import Seq2SeqOptions
+from rnnzoo.tasks.seq2seq.renaming import renamed
+from rnnzoo.tasks.seq2seq.respelling import keeps_spellings, respelled, written_forms
+from rnnzoo.tasks.seq2seq.sizes import defaults_for
 from rnnzoo.tasks.views import MAX_SIDE, Grid
 from rnnzoo.text.identifiers import masked, masked_parts, masked_tokens
 from rnnzoo.text.spacing import Sentence, as_written

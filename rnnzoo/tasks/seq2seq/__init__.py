@@ -1,0 +1,1 @@
+"""Translation, and other tasks that write a text for a text."""

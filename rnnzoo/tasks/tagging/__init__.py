@@ -1,0 +1,1 @@
+"""Sequence labelling: tags and entities for text."""
