@@ -17,11 +17,11 @@ from benchmarks import baselines
 from benchmarks.corpora import examples_of, pairs, set_aside, work_file, written
 from benchmarks.reporting import RNNZOO, WORK, flags, print_markdown
 from benchmarks.runs import Run, main, minutes, spread
+from rnnzoo.config.yaml_files import read_config
 from rnnzoo.data.named import fetch
 from rnnzoo.registry import entry_of
 from rnnzoo.tasks import tasks_for
 from rnnzoo.text.schemes import spans
-from rnnzoo.training.config_file import read_config
 
 CRF = "stacked_bilstm_crf"
 SEEDS = (0, 1, 2)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from rnnzoo import list_models
 from rnnzoo.cli.catalogue import HEADER, declaration_rows
+from rnnzoo.config.settings import RunSettings
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.registry import entry_of
-from rnnzoo.training.settings import RunSettings
 from rnnzoo.tuning.settings import SearchSettings
 
 FAMILIES = {

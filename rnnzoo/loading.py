@@ -6,7 +6,7 @@ from typing import Any
 
 from rnnzoo.data.files import expanded
 from rnnzoo.errors import UserError, needs_full_install, prefixed
-from rnnzoo.serving.saved import pipeline_from_json
+from rnnzoo.pipeline.saved import pipeline_from_json
 
 
 def load(path: str | Path) -> Any:
@@ -35,7 +35,7 @@ def model_fingerprint(path: str | Path) -> str:
 
 
 def _from_onnx(path: Path) -> Any:
-    from rnnzoo.serving.onnx_runner import OnnxRunner
+    from rnnzoo.pipeline.onnx_runner import OnnxRunner
 
     runner = OnnxRunner(path.read_bytes())
     return pipeline_from_json(runner.metadata, runner) if "task" in runner.metadata else runner

@@ -9,7 +9,7 @@ import rnnzoo
 from rnnzoo.errors import UserError, shown
 
 if TYPE_CHECKING:
-    from rnnzoo.serving.pipeline import Pipeline
+    from rnnzoo.pipeline.pipeline import Pipeline
 
 
 def set_option(what: str) -> Any:
@@ -22,7 +22,7 @@ def set_option(what: str) -> Any:
 def _assigned(context: Any, option: Any, assignments: Sequence[str]) -> dict[str, Any]:
     values = {}
     for assignment in assignments:
-        from rnnzoo.training.config_file import parse_yaml  # Most calls of `predict` need no YAML.
+        from rnnzoo.config.yaml_files import parse_yaml  # Most calls of `predict` need no YAML.
 
         key, equals, value = assignment.partition("=")
         if not equals:
@@ -37,7 +37,7 @@ def given(**options: Any) -> dict[str, Any]:
 
 
 def text_model(path: str) -> "Pipeline":
-    from rnnzoo.serving.pipeline import Pipeline
+    from rnnzoo.pipeline.pipeline import Pipeline
 
     pipeline = rnnzoo.load(path)
     if not isinstance(pipeline, Pipeline):

@@ -7,10 +7,10 @@ import click
 from pydantic.fields import FieldInfo
 
 from rnnzoo import registry
+from rnnzoo.config.settings import RunSettings
 from rnnzoo.declarations import Search, When, legal_values, marks
 from rnnzoo.tasks import tasks_for
 from rnnzoo.terminal import print_table
-from rnnzoo.training.settings import RunSettings
 from rnnzoo.tuning.settings import SearchSettings
 
 HEADER = ("name", "default", "values", "searched", "meaning")

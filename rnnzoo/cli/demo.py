@@ -8,7 +8,7 @@ import click
 
 import rnnzoo
 from rnnzoo.terminal import print_table, say
-from rnnzoo.training.folder import LOGS, METRICS, MODEL
+from rnnzoo.training.folder.run_folder import LOGS, METRICS, MODEL
 from rnnzoo.training.run import require_keras
 
 SENTENCE = "Ada left the Red Cross and flew to Lisbon."

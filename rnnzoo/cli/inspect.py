@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
+from rnnzoo.cli import inspection
 from rnnzoo.cli.arguments import given, set_option
-from rnnzoo.training import inspection
 
 
 @click.command()

@@ -19,8 +19,8 @@ from rnnzoo.data.sources import matching_files
 from rnnzoo.data.unlabelled import Item
 from rnnzoo.declarations import checked
 from rnnzoo.errors import UserError
+from rnnzoo.pipeline.pipeline import Pipeline, in_chunks
 from rnnzoo.serving import writing
-from rnnzoo.serving.pipeline import Pipeline, in_chunks
 from rnnzoo.tasks.results import Result
 from rnnzoo.terminal import progress_bar, say
 

@@ -9,8 +9,8 @@ import click
 
 import rnnzoo
 from rnnzoo.cli.arguments import given, set_option
+from rnnzoo.config.settings import name_and_values
 from rnnzoo.terminal import say
-from rnnzoo.training.settings import name_and_values
 
 _SHARED = (
     click.argument("model"),

@@ -19,13 +19,13 @@ class Example:
         text: Raw text, or a tuple of tokens.
         answer: A tuple of tags, a label, a tuple of labels, a number or a text, as the task says.
         place: "file:line", or "example 3" for data in memory.
-        rivals: From a teacher: its most probable answers, each with its probability.
+        soft_labels: From a teacher: its most probable answers, each with its probability.
     """
 
     text: Any
     answer: Any
     place: str
-    rivals: tuple[tuple[Any, float], ...] = ()
+    soft_labels: tuple[tuple[Any, float], ...] = ()
 
 
 @dataclass(frozen=True)

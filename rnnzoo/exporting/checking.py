@@ -12,7 +12,7 @@ from rnnzoo.features.words import words_of
 from rnnzoo.layers.pooling import Concatenation
 from rnnzoo.models.base import ZooModel
 from rnnzoo.models.translator import Seq2Seq
-from rnnzoo.serving.pipeline import Pipeline
+from rnnzoo.pipeline.pipeline import Pipeline
 
 TOLERANCE = 1e-3
 

@@ -10,7 +10,7 @@ from rnnzoo.data.files import expanded
 from rnnzoo.errors import UserError, needs_full_install, shown
 from rnnzoo.format_version import FORMAT_VERSION
 from rnnzoo.loading import load, model_file
-from rnnzoo.serving.pipeline import Pipeline
+from rnnzoo.pipeline.pipeline import Pipeline
 
 
 def export(source: Any, out: str | Path, *, int8: bool = False, overwrite: bool = False) -> None:

@@ -49,7 +49,7 @@ class Transformer:
 
     Attributes:
         source: The setting that gives this very model again.
-        sizes: The settings of `rnnzoo.layers.frozen.transformer.TransformerEncoder`, at its whole depth.
+        sizes: The settings of the `TransformerEncoder` layer, at its whole depth.
         subwords: Its tokenizer.
         labels: What its fine-tuned head predicts, by id.
         task: "tagging", "classification", "multi_label" or "regression", or None without a head.

@@ -1,1 +1,1 @@
-"""A trained model at work: the pipeline, its saved form, the ONNX runner and the HTTP server."""
+"""The HTTP server, and files of answers."""

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp
 
 import rnnzoo
 from rnnzoo.errors import UserError, shown
-from rnnzoo.serving.pipeline import Pipeline
+from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.serving.request_limits import MAX_TEXTS, TooLargeError, check_request
 from rnnzoo.serving.request_queue import RequestQueue
 from rnnzoo.serving.stopping import StoppableRunner

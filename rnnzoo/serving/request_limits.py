@@ -10,7 +10,7 @@ from rnnzoo.data.limits import MAX_TOKENS
 from rnnzoo.errors import UserError
 from rnnzoo.features.batching import Rows
 from rnnzoo.features.pieces import Pieces
-from rnnzoo.serving.pipeline import Pipeline
+from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.target_lengths import MAX_TARGET_TOKENS, SPARE_TOKENS
 from rnnzoo.tasks.seq2seq.task import Seq2SeqTask
 

@@ -7,8 +7,8 @@ import numpy as np
 import onnxruntime
 
 from rnnzoo.features.base import Arrays
-from rnnzoo.serving.onnx_runner import OnnxRunner
-from rnnzoo.serving.pipeline import Pipeline
+from rnnzoo.pipeline.onnx_runner import OnnxRunner
+from rnnzoo.pipeline.pipeline import Pipeline
 
 _STEPS_A_CALL = 30_000
 """The most `rows * beam * output tokens` in a Keras translator's call of several rows."""

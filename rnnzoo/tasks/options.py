@@ -11,7 +11,7 @@ from rnnzoo.text.tokenizers import TokenizerKind
 _TAGGING = When("task", ("tagging",))
 _SEQ2SEQ = When("task", ("seq2seq",))
 
-MAX_BEAM_SIZE = 100
+MAX_PIPELINE_BEAM_SIZE = 100
 
 
 class TaskOptions(FeatureOptions):
@@ -35,7 +35,10 @@ class TaskOptions(FeatureOptions):
         description="Copy from the source. Unset: with attention, if both sides are cut alike.",
     )
     beam_size: Annotated[int, _SEQ2SEQ] = Field(
-        5, ge=1, le=MAX_BEAM_SIZE, description="The beam for predicting and for the final scores."
+        5,
+        ge=1,
+        le=MAX_PIPELINE_BEAM_SIZE,
+        description="The beam for predicting and for the final scores.",
     )
     length_penalty: Annotated[float, _SEQ2SEQ] = Field(
         1.0, ge=0, le=10, description="A beam ranks by log probability / length ** this."

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import keras
 import numpy as np
 
-from rnnzoo.training.checkpoint import assign, values_of
+from rnnzoo.training.folder.checkpoint import assign, values_of
 
 STEPS_APART = 8
 RECENCY = 6

@@ -7,7 +7,7 @@ import numpy as np
 
 from rnnzoo.features.base import Arrays, Sentences
 from rnnzoo.features.inputs import Inputs, WordDropout
-from rnnzoo.serving.pipeline import Pipeline
+from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.tasks.base import Targets
 from rnnzoo.training.run_on_sentences import RunOnSentences
 

@@ -11,21 +11,27 @@ import keras
 import numpy as np
 
 from rnnzoo import atomic
+from rnnzoo.config.settings import NOT_FOR_TEXT, RunSettings
+from rnnzoo.config.yaml_files import MOVABLE_SETTINGS, yaml_text
 from rnnzoo.errors import UserError
 from rnnzoo.models.assembly import with_encoder, with_linear_path
 from rnnzoo.models.runner import KerasRunner
 from rnnzoo.models.tagger import Tagger
 from rnnzoo.nn.replicas import Replicas
+from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.registry import Entry, build
-from rnnzoo.serving.pipeline import Pipeline
 from rnnzoo.tasks.base import CHUNK_NUMBERS
-from rnnzoo.training.config_file import FILE_SETTINGS, yaml_text
-from rnnzoo.training.context import context_of
-from rnnzoo.training.folder import CONFIG, LOGS, PROJECTOR_FILES, REFIT_CHECKPOINT, RunFolder
+from rnnzoo.training.folder.run_folder import (
+    CONFIG,
+    LOGS,
+    PROJECTOR_FILES,
+    REFIT_CHECKPOINT,
+    RunFolder,
+)
+from rnnzoo.training.frozen_encoder import context_of
 from rnnzoo.training.loop import Loop, Observer, epochs_that_learn_as_much
 from rnnzoo.training.old_labels import unscored_labels
 from rnnzoo.training.preparing import Prepared
-from rnnzoo.training.settings import NOT_FOR_TEXT, RunSettings
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,7 @@ class Job:
 
 def identity_of(config: Mapping[str, Any], fingerprints: Mapping[str, str]) -> dict[str, Any]:
     """What must not change for a run to resume. Files may move, and logging may change."""
-    free = (*FILE_SETTINGS, "data", "tensorboard", "devices")
+    free = (*MOVABLE_SETTINGS, "data", "tensorboard", "devices")
     hashes = {f"{name} data": value for name, value in fingerprints.items()}
     return {key: value for key, value in config.items() if key not in free} | hashes
 

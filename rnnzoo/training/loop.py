@@ -17,13 +17,19 @@ from rnnzoo.models.base import StepModel
 from rnnzoo.nn.replicas import Replicas
 from rnnzoo.nn.shapes import as_model_input, rounded_up, with_few_shapes
 from rnnzoo.nn.steps import TrainStep
-from rnnzoo.serving.pipeline import Pipeline
+from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.tasks.network import DivergedError
 from rnnzoo.training.averaging import STEPS_APART, Average
 from rnnzoo.training.best_epoch import EpochScores, part_scores
-from rnnzoo.training.checkpoint import Checkpoint, Progress, assign, changing_variables, values_of
-from rnnzoo.training.context import context_of
-from rnnzoo.training.folder import CHECKPOINT, MODEL, RunFolder
+from rnnzoo.training.folder.checkpoint import (
+    Checkpoint,
+    Progress,
+    assign,
+    changing_variables,
+    values_of,
+)
+from rnnzoo.training.folder.run_folder import CHECKPOINT, MODEL, RunFolder
+from rnnzoo.training.frozen_encoder import context_of
 from rnnzoo.training.preparing import Prepared
 
 WARM_UP = 0.1

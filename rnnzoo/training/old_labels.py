@@ -10,7 +10,7 @@ from typing import Any
 
 from rnnzoo.data.examples import Example
 from rnnzoo.errors import UserError, shown
-from rnnzoo.serving.pipeline import Pipeline
+from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.text import schemes
 from rnnzoo.training.label_types import label_types, label_types_in, marks_entities
 

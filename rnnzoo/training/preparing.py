@@ -10,6 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from rnnzoo.config.resolving import resolved
+from rnnzoo.config.settings import SPLITS, RunSettings, default_epochs
+from rnnzoo.config.yaml_files import PATH_SETTINGS, anchored
 from rnnzoo.data.examples import Corpus, Example, fingerprint
 from rnnzoo.data.sources import is_on_disk, is_path
 from rnnzoo.declarations import When, marks
@@ -18,22 +21,19 @@ from rnnzoo.features import FITTED_FEATURES
 from rnnzoo.features.base import Feature, Sentences
 from rnnzoo.features.batching import length_batches
 from rnnzoo.loading import model_fingerprint
+from rnnzoo.pipeline.pipeline import Pipeline, tokens_of
 from rnnzoo.pretrained.transformer import Transformer
 from rnnzoo.registry import Entry
-from rnnzoo.serving.pipeline import Pipeline, tokens_of
 from rnnzoo.tasks import TASKS, tasks_for
 from rnnzoo.tasks.base import Targets
 from rnnzoo.text.tokenizers import Tokenizer
-from rnnzoo.training.config_file import PATH_SETTINGS, anchored
-from rnnzoo.training.context import Context, context_of
-from rnnzoo.training.continuing import Earlier
 from rnnzoo.training.dataset import Dataset, StandIns, recased
 from rnnzoo.training.export_size import export_size_notes
+from rnnzoo.training.frozen_encoder import Context, context_of
 from rnnzoo.training.old_labels import OldLabels
-from rnnzoo.training.resolving import resolved
-from rnnzoo.training.settings import SPLITS, RunSettings, default_epochs
 from rnnzoo.training.splits import read_training_data, sources_of, with_dev_held_out
 from rnnzoo.training.summary import summary_lines
+from rnnzoo.training.warm_start import Earlier
 
 BATCH_SIZE = 32
 VARIANT_SHARE = 0.5
@@ -127,7 +127,7 @@ class Training:
         vectors = [feature for feature in self.pipeline.features if feature.is_pretrained]
         if not task.link or not (settings.ngrams or vectors):
             return None
-        from rnnzoo.training.linear_path import LinearPath  # SciPy is slow to import.
+        from rnnzoo.training.finishing.linear_models import LinearPath  # SciPy is slow to import.
 
         start = self.earlier.linear_start() if self.earlier else None
         labels = task.score_targets(self.corpus.examples)

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-from rnnzoo.serving.pipeline import Pipeline
+from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.terminal import print_scores, progress_bar, rounded, say
-from rnnzoo.training.context import context_of
+from rnnzoo.training.frozen_encoder import context_of
 from rnnzoo.training.loop import Epoch, Loop, Observer
 from rnnzoo.training.old_labels import listed
 from rnnzoo.training.preparing import Prepared

@@ -4,16 +4,16 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from rnnzoo.config.settings import model_argument, name_and_values, run_settings
 from rnnzoo.data.files import expanded
+from rnnzoo.distilling.lesson import Lesson
 from rnnzoo.errors import needs_full_install, prefixed
 from rnnzoo.registry import entry_of
 from rnnzoo.terminal import say
-from rnnzoo.training.continuing import Earlier, names_a_saved_model
-from rnnzoo.training.folder import RunFolder
-from rnnzoo.training.lesson import Lesson
+from rnnzoo.training.folder.run_folder import RunFolder
+from rnnzoo.training.folder.run_inputs import RunInputs
 from rnnzoo.training.preparing import Prepared, prepare
-from rnnzoo.training.run_inputs import RunInputs
-from rnnzoo.training.settings import model_argument, name_and_values, run_settings
+from rnnzoo.training.warm_start import Earlier, names_a_saved_model
 
 FEW_EXAMPLES = 4000
 
@@ -47,7 +47,7 @@ def train(model: str | Path | None = None, /, *, verbose: bool = True, **setting
     inputs = RunInputs.of(chosen, config, settings, earlier.path if earlier else None)
     folder = RunFolder(Path(expanded(chosen.out)), inputs=inputs) if chosen.out else None
     if lesson:
-        from rnnzoo.training.teaching import teach
+        from rnnzoo.distilling.run import teach
 
         return teach(lesson, entry, hparams, folder, verbose)
     assert prepared

@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 
 from rnnzoo.features.base import Sentences
-from rnnzoo.serving.pipeline import Pipeline
+from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.tasks.tagging.task import TaggingTask
 from rnnzoo.text.sentence_ends import has_final_mark
-from rnnzoo.training.context import context_of
+from rnnzoo.training.frozen_encoder import context_of
 
 JOINED_SHARE = 0.5
 """The share of a batch's examples that are read with a neighbour."""

@@ -3,16 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
+from rnnzoo.config.settings import SPLITS, RunSettings
 from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.named import fetch
 from rnnzoo.data.reading import read
 from rnnzoo.data.schemas.labelled import refuse_numbers_as_classes
 from rnnzoo.data.splitting import hold_out
 from rnnzoo.errors import UserError
-from rnnzoo.serving.pipeline import Pipeline
+from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.tasks import TASKS
 from rnnzoo.text.tokenizers import tokenizer_for_spans
-from rnnzoo.training.settings import SPLITS, RunSettings
 
 MAX_HELD_OUT = 500
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from rnnzoo.data.examples import Corpus
 from rnnzoo.errors import shown
-from rnnzoo.serving.pipeline import Pipeline
+from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.tasks.seq2seq.task import Seq2SeqTask
 
 _COMMONEST = 8

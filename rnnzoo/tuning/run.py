@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from rnnzoo.config.settings import RunSettings, model_argument, name_and_values, run_settings
 from rnnzoo.declarations import Search, check_each, checked
+from rnnzoo.distilling.lesson import LABEL_FIRST
 from rnnzoo.errors import UserError, prefixed
-from rnnzoo.training.continuing import names_a_saved_model
-from rnnzoo.training.lesson import LABEL_FIRST
+from rnnzoo.training.folder.run_inputs import RunInputs
 from rnnzoo.training.preparing import prepare
 from rnnzoo.training.run import require_keras, show_what_was_read
-from rnnzoo.training.run_inputs import RunInputs
-from rnnzoo.training.settings import RunSettings, model_argument, name_and_values, run_settings
+from rnnzoo.training.warm_start import names_a_saved_model
 from rnnzoo.tuning import workers
 from rnnzoo.tuning.settings import TUNABLE_RUN_SETTINGS, SearchSettings
 from rnnzoo.tuning.space import Space, edge_values, range_of

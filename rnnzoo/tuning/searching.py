@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from rnnzoo import atomic
+from rnnzoo.config.settings import SPLITS, run_settings
+from rnnzoo.config.yaml_files import anchored, read_config, yaml_text
 from rnnzoo.data.files import expanded
 from rnnzoo.data.sources import is_on_disk
 from rnnzoo.declarations import Search
@@ -19,12 +21,10 @@ from rnnzoo.loading import load
 from rnnzoo.nn.replicas import Replicas
 from rnnzoo.registry import entry_of
 from rnnzoo.terminal import print_scores, print_table, rounded, say
-from rnnzoo.training.config_file import anchored, read_config, yaml_text
 from rnnzoo.training.fitting import Job, identity_of, run_job
-from rnnzoo.training.folder import CONFIG, METRICS, SEARCH, TRIALS, RunFolder
+from rnnzoo.training.folder.run_folder import CONFIG, METRICS, SEARCH, TRIALS, RunFolder
+from rnnzoo.training.folder.run_inputs import RunInputs
 from rnnzoo.training.preparing import Prepared
-from rnnzoo.training.run_inputs import RunInputs
-from rnnzoo.training.settings import SPLITS, run_settings
 from rnnzoo.tuning import tuner, workers
 from rnnzoo.tuning.settings import TUNABLE_RUN_SETTINGS, SearchSettings
 from rnnzoo.tuning.space import Space

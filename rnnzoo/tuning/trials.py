@@ -12,14 +12,14 @@ import keras
 from keras_tuner import HyperParameters
 
 from rnnzoo import atomic
+from rnnzoo.config.settings import RunSettings
 from rnnzoo.errors import UserError
 from rnnzoo.nn.replicas import Replicas
 from rnnzoo.registry import Entry
 from rnnzoo.training.fitting import Job, run_job
-from rnnzoo.training.folder import CHECKPOINT, LOGS, METRICS, SEARCH, RunFolder
+from rnnzoo.training.folder.run_folder import CHECKPOINT, LOGS, METRICS, SEARCH, RunFolder
 from rnnzoo.training.loop import Loop, Observer
 from rnnzoo.training.preparing import Prepared
-from rnnzoo.training.settings import RunSettings
 from rnnzoo.tuning.settings import SearchSettings
 from rnnzoo.tuning.space import Space, sample
 

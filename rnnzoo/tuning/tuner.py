@@ -8,7 +8,7 @@ from typing import Any
 
 import keras_tuner
 
-from rnnzoo.training.folder import SEARCH
+from rnnzoo.training.folder.run_folder import SEARCH
 from rnnzoo.tuning import workers
 from rnnzoo.tuning.oracles import oracle_for
 from rnnzoo.tuning.trials import Record, Trials

@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 import rnnzoo
-from rnnzoo.serving.onnx_runner import OnnxRunner
+from rnnzoo.pipeline.onnx_runner import OnnxRunner
 from tests.support import FORMAT_2
 
 pytestmark = pytest.mark.xdist_group("checksum")

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from tokenizers import Tokenizer
 
+from rnnzoo.distilling.teachers import fine_tuned_teacher
 from rnnzoo.features.inputs import Inputs
 from rnnzoo.features.pieces import Pieces
 from rnnzoo.models.assembly import encoder_model
@@ -13,8 +14,7 @@ from rnnzoo.models.runner import KerasRunner
 from rnnzoo.pretrained.transformer import FAMILIES, Transformer
 from rnnzoo.tasks.options import TaskOptions
 from rnnzoo.text.tokenizers import tokenizer_for_spans
-from rnnzoo.training.context import NO_WORDS, encoder_layer
-from rnnzoo.training.teachers import fine_tuned_teacher
+from rnnzoo.training.frozen_encoder import NO_WORDS, encoder_layer
 from tests.support import MINILM, needs_hub
 from tests.tiny_transformer import SIZES, WIDTH, saved_tokenizer
 

@@ -2,10 +2,10 @@
 
 import pytest
 
+from rnnzoo.config.settings import RunSettings
 from rnnzoo.pretrained.transformer import Transformer
 from rnnzoo.registry import entry_of
 from rnnzoo.training.preparing import prepare
-from rnnzoo.training.settings import RunSettings
 from tests.corpora import examples
 from tests.pretrained.test_files import changed
 from tests.tiny_transformer import tiny_bert

@@ -7,14 +7,17 @@ import numpy as np
 import pytest
 
 import rnnzoo
+from rnnzoo.config.yaml_files import read_config
+from rnnzoo.distilling import answers as teacher_answers
+from rnnzoo.distilling import label_smoothing as neighbours
+from rnnzoo.distilling import lesson
 from rnnzoo.features.inputs import Inputs
 from rnnzoo.features.options import FeatureOptions
 from rnnzoo.features.subword_vectors import SubwordVectors
 from rnnzoo.nn.steps import TrainStep
 from rnnzoo.tasks.classification.task import ClassificationTask
 from rnnzoo.tasks.network import Network
-from rnnzoo.training import context, lesson, neighbours, teacher_answers
-from rnnzoo.training.config_file import read_config
+from rnnzoo.training import frozen_encoder as context
 from tests.corpora import NAMES, SMALL, examples
 from tests.support import MINILM, assert_holds, needs_hub
 from tests.tiny_transformer import tiny_bert
@@ -133,7 +136,7 @@ def test_a_text_takes_the_class_of_those_around_it(monkeypatch):
     taught[0] = lesson.Example("", "b", "", (("b", 0.6), ("a", 0.4)))
     evened = neighbours.evened_out(taught, vectors / np.linalg.norm(vectors, axis=1)[:, None])
     assert [each.answer for each in evened] == labels
-    assert evened[0].rivals == (("a", 0.65), ("b", 0.3))
+    assert evened[0].soft_labels == (("a", 0.65), ("b", 0.3))
 
 
 def test_a_words_vector_is_that_of_its_best_known_case(bert):

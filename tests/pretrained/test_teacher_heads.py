@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import rnnzoo
+from rnnzoo.distilling.teachers import fine_tuned_teacher
 from rnnzoo.pretrained.transformer import Transformer
 from rnnzoo.tasks.options import TaskOptions
-from rnnzoo.training.teachers import fine_tuned_teacher
 from tests.corpora import SMALL, examples
 from tests.pretrained.test_against_transformers import SENTENCES, saved, their_outputs
 from tests.pretrained.test_files import changed

@@ -9,9 +9,9 @@ import onnx.parser
 import pytest
 
 import rnnzoo
+from rnnzoo.pipeline.onnx_runner import OnnxRunner
 from rnnzoo.serving import request_queue
 from rnnzoo.serving.http import create_app
-from rnnzoo.serving.onnx_runner import OnnxRunner
 from rnnzoo.serving.request_queue import MAX_RUNNING, RequestQueue
 from rnnzoo.serving.stopping import StoppableRunner, StoppedError
 from tests.support import FORMAT_2

@@ -10,7 +10,7 @@ import pytest
 
 import rnnzoo
 from rnnzoo.data.examples import Example
-from rnnzoo.serving.saved import pipeline_from_json
+from rnnzoo.pipeline.saved import pipeline_from_json
 from rnnzoo.tasks.options import TaskOptions
 from rnnzoo.tasks.tagging.long_texts import SentenceSplitting
 from rnnzoo.tasks.tagging.passages import Passages

@@ -7,7 +7,7 @@ import pytest
 
 import rnnzoo
 from rnnzoo.nn.optimizer import Adam
-from rnnzoo.training import linear_path
+from rnnzoo.training.finishing import linear_models as linear_path
 from tests.corpora import examples
 from tests.support import FORMAT_1, FORMAT_2
 

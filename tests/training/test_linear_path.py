@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 import rnnzoo
 from rnnzoo.features.inputs import Inputs
 from rnnzoo.features.ngrams import Ngrams
-from rnnzoo.training import linear_path
+from rnnzoo.training.finishing import linear_models as linear_path
 from tests.corpora import examples
 from tests.support import assert_holds
 
@@ -41,7 +41,7 @@ def test_codes_that_are_each_seen_once_keep_the_letters_that_many_share():
 @pytest.mark.all_backends
 @pytest.mark.parametrize("most_weights", [8_000_000, 20_000], ids=["dense", "a few classes each"])
 def test_it_learns_from_spellings_and_its_size_is_bounded(most_weights, monkeypatch, tmp_path):
-    monkeypatch.setattr(linear_path, "MAX_WEIGHTS", most_weights)
+    monkeypatch.setattr(linear_path, "MAX_NGRAM_WEIGHTS", most_weights)
     rng = random.Random(0)
     stems = ["".join(rng.choices("abcdefghijklmnop", k=7)) for _ in range(60)]
     train, dev, test = (

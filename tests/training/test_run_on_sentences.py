@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from rnnzoo.config.settings import RunSettings
 from rnnzoo.features.inputs import WordDropout
 from rnnzoo.registry import entry_of
 from rnnzoo.training.preparing import prepare
-from rnnzoo.training.settings import RunSettings
 from tests.corpora import examples
 
 PROSE = examples("tagging", 60)

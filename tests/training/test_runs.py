@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import rnnzoo
+from rnnzoo.config.yaml_files import read_config
 from rnnzoo.nn.steps import TrainStep
 from rnnzoo.text.schemes import encode, repair, spans
-from rnnzoo.training.config_file import read_config
 from tests.corpora import SMALL, examples, written
 
 QUICK = {"verbose": False, "tensorboard": "off", "embedding_dim": 8, "characters": False}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rnnzoo
-from rnnzoo.training import teacher_answers
+from rnnzoo.distilling import answers as teacher_answers
 from rnnzoo.training.loop import Loop
 from tests.corpora import NAMES, SMALL, examples
 from tests.support import FORMAT_2

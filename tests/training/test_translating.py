@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import rnnzoo
+from rnnzoo.config.settings import RunSettings
 from rnnzoo.registry import entry_of
 from rnnzoo.training.preparing import prepare
-from rnnzoo.training.settings import RunSettings
 from tests.support import assert_holds
 
 pytestmark = pytest.mark.xdist_group("translating")

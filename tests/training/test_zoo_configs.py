@@ -1,8 +1,8 @@
 import pytest
 
 import rnnzoo
+from rnnzoo.config.yaml_files import read_config
 from rnnzoo.data.named import NAMES
-from rnnzoo.training.config_file import read_config
 from tests.corpora import examples
 from tests.models.toys import tasks_of
 from tests.support import ROOT

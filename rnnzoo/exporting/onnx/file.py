@@ -25,9 +25,9 @@ from rnnzoo.exporting.onnx.search import seq2seq_to_onnx
 from rnnzoo.layers.best_tags import best_tags
 from rnnzoo.models.tagger import Tagger
 from rnnzoo.models.translator import Seq2Seq
+from rnnzoo.pipeline.onnx_checksum import with_checksum
+from rnnzoo.pipeline.onnx_runner import METADATA_KEY, OnnxRunner
 from rnnzoo.search import END, START
-from rnnzoo.serving.onnx_checksum import with_checksum
-from rnnzoo.serving.onnx_runner import METADATA_KEY, OnnxRunner
 from rnnzoo.training.export_size import MAX_ONNX_WEIGHTS
 
 INT8_TOLERANCE = 0.15

@@ -6,7 +6,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from rnnzoo.exporting.onnx.graph import Graph, Output, Value
-from rnnzoo.exporting.onnx.layers.decoder import Decoding
+from rnnzoo.exporting.onnx.layers.decoder import DecoderGraph
 from rnnzoo.exporting.onnx.model import finished
 from rnnzoo.models.translator import Seq2Seq
 from rnnzoo.search import END, IMPOSSIBLE, PAD, START
@@ -34,7 +34,7 @@ def seq2seq_to_onnx(model: Seq2Seq, search: dict[str, Any], int8: bool) -> Any:
     for name, (value, shape) in defaults.items():
         g.constants.append(numpy_helper.from_array(value, name))
         inputs.append(helper.make_tensor_value_info(name, g.constants[-1].data_type, shape))
-    decoding = Decoding(g, model, "source")
+    decoding = DecoderGraph(g, model, "source")
     limits = g("Cast", "limits", to=INT64)
     limits = g("Where", g("Less", limits, 0), _usual_limits(g, decoding.lengths, search), limits)
     ids, scores = _ranked(g, *_last_beam(g, decoding, limits))
@@ -63,7 +63,7 @@ def _of_beams(g: Graph, x: Value, beams: Value) -> Value:
     return g("GatherND", x, g.column(beams), batch_dims=1)
 
 
-def _last_beam(g: Graph, decoding: Decoding, limits: Value) -> tuple[Value, Value]:
+def _last_beam(g: Graph, decoding: DecoderGraph, limits: Value) -> tuple[Value, Value]:
     samples = g("GreaterOrEqual", "temperature", 0.0)
     size = g("Where", samples, [1], g("Unsqueeze", "beam_size", [0]))
     zeros = g("Expand", 0, g("Concat", g("Shape", limits), size, axis=0))

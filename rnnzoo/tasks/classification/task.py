@@ -31,7 +31,7 @@ from rnnzoo.tasks.options import TaskOptions
 from rnnzoo.tasks.results import Result
 from rnnzoo.tasks.views import Grid, confusion
 
-_RIVALS = 8
+_SOFT_LABELS = 8
 
 
 class ClassOptions(PredictOptions):
@@ -88,7 +88,7 @@ class ClassificationTask(Task):
         return {"num_classes": len(self.labels)}
 
     def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
-        if any(example.rivals for example in examples):
+        if any(example.soft_labels for example in examples):
             soft = self.score_targets(examples)
             return Targets(lambda rows, _: (soft(rows), {}))
         numbers = {label: number for number, label in enumerate(self.labels)}
@@ -101,7 +101,7 @@ class ClassificationTask(Task):
         def shares(rows: np.ndarray) -> np.ndarray:
             wanted = np.zeros((len(rows), len(numbers)), "float32")
             for row, example in zip(wanted, map(examples.__getitem__, rows), strict=True):
-                for label, chance in example.rivals or [(example.answer, 1.0)]:
+                for label, chance in example.soft_labels or [(example.answer, 1.0)]:
                     if label in numbers:
                         row[numbers[label]] = chance
             return wanted / np.maximum(wanted.sum(axis=1, keepdims=True), 1e-9)
@@ -127,10 +127,10 @@ class ClassificationTask(Task):
     ) -> list[Example]:
         taught = list(raw)
         for row, chances in self._probabilities(network, sentences):
-            rivals = tuple(
-                (x, round(p, 4)) for x, p in by_label(self.labels, chances, _RIVALS).items()
+            soft_labels = tuple(
+                (x, round(p, 4)) for x, p in by_label(self.labels, chances, _SOFT_LABELS).items()
             )
-            taught[row] = Example(raw[row].text, rivals[0][0], raw[row].place, rivals)
+            taught[row] = Example(raw[row].text, soft_labels[0][0], raw[row].place, soft_labels)
         return taught
 
     @property

@@ -6,15 +6,15 @@ from pydantic import Field, PrivateAttr, model_validator
 
 from rnnzoo.target_lengths import MAX_TARGET_TOKENS
 from rnnzoo.tasks.base import PredictOptions
-from rnnzoo.tasks.options import MAX_BEAM_SIZE
+from rnnzoo.tasks.options import MAX_PIPELINE_BEAM_SIZE
 
 
 class Seq2SeqOptions(PredictOptions):
-    beam_size: int | None = Field(None, ge=1, le=MAX_BEAM_SIZE, description="The beam.")
+    beam_size: int | None = Field(None, ge=1, le=MAX_PIPELINE_BEAM_SIZE, description="The beam.")
     max_length: int | None = Field(
         None, ge=1, le=MAX_TARGET_TOKENS, description="The most tokens to write."
     )
-    nbest: int = Field(0, ge=0, le=MAX_BEAM_SIZE, description="Add this many best texts.")
+    nbest: int = Field(0, ge=0, le=MAX_PIPELINE_BEAM_SIZE, description="Add this many best texts.")
     temperature: float | None = Field(
         None, ge=0, le=100, description="Sample at this temperature, in place of searching."
     )

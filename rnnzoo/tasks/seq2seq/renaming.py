@@ -34,7 +34,7 @@ def renamed(examples: Sequence[Example], seed: int) -> Iterator[tuple[int, Examp
                 _NAME.sub(lambda match, new=new: new.get(match[0], match[0]), side)
                 for side in (examples[row].text, examples[row].answer)
             )
-            yield row, replace(examples[row], text=text, answer=answer, rivals=())
+            yield row, replace(examples[row], text=text, answer=answer, soft_labels=())
 
 
 def _like(old: str, words: Sequence[str], rng: random.Random) -> str:

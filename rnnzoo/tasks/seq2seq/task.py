@@ -22,7 +22,7 @@ from rnnzoo.scoring.sequences import sequence_scores
 from rnnzoo.target_lengths import MAX_TARGET_TOKENS, SPARE_TOKENS, USUAL_GROWTH
 from rnnzoo.tasks.base import Mistake, Targets, Task, Text, appended, joined
 from rnnzoo.tasks.network import BATCH_ROWS, DivergedError, Network
-from rnnzoo.tasks.options import MAX_BEAM_SIZE, TaskOptions
+from rnnzoo.tasks.options import MAX_PIPELINE_BEAM_SIZE, TaskOptions
 from rnnzoo.tasks.results import Result
 from rnnzoo.tasks.seq2seq.options import Seq2SeqOptions
 from rnnzoo.tasks.seq2seq.renaming import renamed
@@ -43,7 +43,7 @@ _ATTENTION_MAPS = 3
 class Decoding(BaseModel):
     """How to search. `rnnzoo.target_lengths` says what `growth` is."""
 
-    beam_size: int = Field(ge=1, le=MAX_BEAM_SIZE)
+    beam_size: int = Field(ge=1, le=MAX_PIPELINE_BEAM_SIZE)
     length_penalty: float
     growth: float = Field(gt=0)
 

@@ -91,8 +91,10 @@ class Passages:
         The passages are independent, so log probabilities add up. The best paths leave the very
         best one only in the `count - 1` passages where that costs least.
         """
-        rivals = (number for number, paths in enumerate(found) if len(paths) > 1)
-        closest = heapq.nsmallest(count - 1, rivals, key=lambda n: found[n][0][1] - found[n][1][1])
+        soft_labels = (number for number, paths in enumerate(found) if len(paths) > 1)
+        closest = heapq.nsmallest(
+            count - 1, soft_labels, key=lambda n: found[n][0][1] - found[n][1][1]
+        )
         best: list[tuple[float, dict[int, int]]] = [(0.0, {})]  # A loss, and the passages' ranks.
         for number in closest:
             losses = [found[number][0][1] - log for _, log in found[number]]

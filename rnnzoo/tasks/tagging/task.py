@@ -43,7 +43,7 @@ from rnnzoo.text.schemes import Scheme, Span, alternatives, is_partial, spans
 from rnnzoo.text.spacing import as_written, token_offsets
 from rnnzoo.text.tokenizers import Tokenizer, tokenizer_for_tokens
 
-_RIVALS = 8
+_SOFT_LABELS = 8
 _PAIR_CELLS = 4_000_000  # The most `rows * tags * tags` in a batch.
 
 _Forced = Mapping[int, Mapping[int, np.ndarray]]
@@ -135,7 +135,7 @@ class TaggingTask(Task):
         """Drawing one of a teacher's paths at each step teaches, on average, their distribution."""
         known = self.tag_set.ids.keys()
         choices = [
-            [r for r in e.rivals if known >= set(r[0])] or [(e.answer, 1.0)] for e in examples
+            [r for r in e.soft_labels if known >= set(r[0])] or [(e.answer, 1.0)] for e in examples
         ]
         labels = Rows([tags for each in choices for tags, _ in each])
         firsts = np.cumsum([0, *map(len, choices)])
@@ -164,7 +164,7 @@ class TaggingTask(Task):
         self, network: Network, raw: Sequence[Example], sentences: Sentences
     ) -> list[Example]:
         texts = list(map(as_written, sentences))
-        results = self.results(network, texts, sentences, TaggingOptions(nbest=_RIVALS))
+        results = self.results(network, texts, sentences, TaggingOptions(nbest=_SOFT_LABELS))
         return [
             Example(
                 tuple(result.tokens),

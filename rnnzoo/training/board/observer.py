@@ -17,12 +17,12 @@ from rnnzoo.layers import RecurrentStack, TokenEmbedding
 from rnnzoo.models.inner_outputs import attention_pooling
 from rnnzoo.nn import backend
 from rnnzoo.nn.tf.files import naming_failures
-from rnnzoo.serving.pipeline import Pipeline
+from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.terminal import inert
 from rnnzoo.text.identifiers import identifiers, masked_tokens
 from rnnzoo.training.board import markup, summaries
 from rnnzoo.training.board.attention import MAX_TEXTS, write_attention
-from rnnzoo.training.folder import PROJECTOR_FILES, RunFolder
+from rnnzoo.training.folder.run_folder import PROJECTOR_FILES, RunFolder
 from rnnzoo.training.gradient_flow import gradient_flow
 from rnnzoo.training.loop import Epoch, Loop, Observer
 

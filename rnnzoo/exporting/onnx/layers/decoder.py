@@ -13,7 +13,7 @@ from rnnzoo.models.translator import Seq2Seq
 from rnnzoo.search import IMPOSSIBLE, UNKNOWN
 
 
-class Decoding:
+class DecoderGraph:
     """An encoded source, and the steps that follow from it. All states are floats.
 
     Attributes:

@@ -10,7 +10,7 @@ from rnnzoo.cores import usable_cores
 from rnnzoo.errors import UserError
 from rnnzoo.features.base import Arrays
 from rnnzoo.format_version import check_format
-from rnnzoo.serving.onnx_checksum import FORMATS_WITHOUT_CHECKSUM, has_checksum, matches_checksum
+from rnnzoo.pipeline.onnx_checksum import FORMATS_WITHOUT_CHECKSUM, has_checksum, matches_checksum
 
 METADATA_KEY = "rnnzoo"
 

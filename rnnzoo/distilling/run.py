@@ -8,19 +8,26 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
+from rnnzoo.config.yaml_files import yaml_text
+from rnnzoo.distilling import teachers
+from rnnzoo.distilling.answers import labelled_by
+from rnnzoo.distilling.lesson import LABEL_FIRST, Lesson
 from rnnzoo.errors import UserError
 from rnnzoo.nn.replicas import Replicas
+from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.registry import Entry
-from rnnzoo.serving.pipeline import Pipeline
 from rnnzoo.terminal import print_table, say
-from rnnzoo.training import teachers
-from rnnzoo.training.config_file import yaml_text
 from rnnzoo.training.fitting import Job, files_of, fit, identity_of, run_job
-from rnnzoo.training.folder import ANSWERS, METRICS, MODEL, TEACHER, TEACHER_CACHE, RunFolder
-from rnnzoo.training.lesson import LABEL_FIRST, Lesson
+from rnnzoo.training.folder.run_folder import (
+    ANSWERS,
+    METRICS,
+    MODEL,
+    TEACHER,
+    TEACHER_CACHE,
+    RunFolder,
+)
 from rnnzoo.training.preparing import Prepared, settings_config
 from rnnzoo.training.progress import observers_for
-from rnnzoo.training.teacher_answers import labelled_by
 
 _TIMED_WORDS = 3000
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rnnzoo.config.settings import NOT_FOR_TEXT, RunSettings
 from rnnzoo.data.files import expanded
 from rnnzoo.errors import UserError, shown
 from rnnzoo.features.base import Feature
@@ -19,12 +20,11 @@ from rnnzoo.features.subword_vectors import SubwordVectors
 from rnnzoo.features.vectors import FileVectors
 from rnnzoo.features.words import Words
 from rnnzoo.loading import load, model_file
+from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.registry import entry_of, list_models
-from rnnzoo.serving.pipeline import Pipeline
 from rnnzoo.tasks.base import Task
 from rnnzoo.tasks.seq2seq.task import Seq2SeqTask
-from rnnzoo.training.context import Context
-from rnnzoo.training.settings import NOT_FOR_TEXT, RunSettings
+from rnnzoo.training.frozen_encoder import Context
 
 _MAY_CHANGE = [
     "learning_rate",
@@ -118,7 +118,7 @@ class Earlier:
 
     def linear_start(self) -> Any:
         """Its linear models, as a `LinearStart`, or None."""
-        from rnnzoo.training.linear_path import LinearStart
+        from rnnzoo.training.finishing.linear_models import LinearStart
 
         if "blend" not in (layers := self._layers()):
             return None

@@ -19,7 +19,7 @@ from rnnzoo.declarations import checked
 from rnnzoo.errors import UserError, shown, suggest
 from rnnzoo.features.base import Feature
 from rnnzoo.features.inputs import Inputs
-from rnnzoo.serving.review import Review
+from rnnzoo.pipeline.review import Review
 from rnnzoo.tasks.base import PredictOptions, Task, Text
 from rnnzoo.tasks.network import Network
 from rnnzoo.tasks.results import Result, Results
@@ -165,7 +165,7 @@ class Pipeline:
         raise UserError("Attention weights need the model.keras of an 'attention_seq2seq'.")
 
     def to_json(self) -> dict[str, Any]:
-        """All but the model. `rnnzoo.serving.saved` reads it back."""
+        """All but the model. `rnnzoo.pipeline.saved` reads it back."""
         return {
             "task": self.task.name,
             "tokenizer": self.tokenizer.to_json(),

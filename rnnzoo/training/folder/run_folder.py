@@ -8,8 +8,8 @@ from typing import Any
 
 from rnnzoo import atomic
 from rnnzoo.errors import UserError
-from rnnzoo.training.ledger import Ledger
-from rnnzoo.training.run_inputs import RunInputs
+from rnnzoo.training.folder.ledger import Ledger
+from rnnzoo.training.folder.run_inputs import RunInputs
 
 MODEL, CONFIG, METRICS, LOGS = "model.keras", "config.yaml", "metrics.json", "logs"
 CHECKPOINT, SEARCH, TRIALS = "checkpoint.npz", "search", "trials.json"

@@ -14,7 +14,7 @@ from scipy import sparse
 from rnnzoo.data.examples import Example
 from rnnzoo.features.base import Arrays, Sentences
 from rnnzoo.models.runner import KerasRunner
-from rnnzoo.serving.pipeline import Pipeline
+from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.tasks.network import Network
 
 NEIGHBOURS = 10
@@ -51,9 +51,9 @@ class VectorKeeper(Network):
 
 def evened_out(taught: Sequence[Example], vectors: np.ndarray) -> list[Example]:
     """Mix each text's probabilities with the mean of its nearest texts'."""
-    labels = sorted({label for example in taught for label, _ in example.rivals})
+    labels = sorted({label for example in taught for label, _ in example.soft_labels})
     numbers, evened = {label: number for number, label in enumerate(labels)}, list(taught)
-    cells = [(p, row, numbers[x]) for row, e in enumerate(taught) for x, p in e.rivals]
+    cells = [(p, row, numbers[x]) for row, e in enumerate(taught) for x, p in e.soft_labels]
     chances, *places = zip(*cells, strict=True)
     table = sparse.csr_array((chances, places), (len(taught), len(labels)))
     pools = -(-len(taught) // POOL)
@@ -69,7 +69,9 @@ def evened_out(taught: Sequence[Example], vectors: np.ndarray) -> list[Example]:
             mixed = table[rows] * (1 - THEIR_SHARE)
             mixed += sum(table[column] for column in nearest.T) * (THEIR_SHARE / NEIGHBOURS)
             for row, line in zip(rows, mixed.toarray(), strict=True):
-                best = np.argsort(-line, kind="stable")[: len(taught[row].rivals)]
-                rivals = tuple((labels[n], round(float(line[n]), 4)) for n in best)
-                evened[row] = replace(taught[row], answer=rivals[0][0], rivals=rivals)
+                best = np.argsort(-line, kind="stable")[: len(taught[row].soft_labels)]
+                soft_labels = tuple((labels[n], round(float(line[n]), 4)) for n in best)
+                evened[row] = replace(
+                    taught[row], answer=soft_labels[0][0], soft_labels=soft_labels
+                )
     return evened

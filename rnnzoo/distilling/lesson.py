@@ -5,24 +5,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from rnnzoo.config.resolving import resolved
+from rnnzoo.config.settings import RunSettings
 from rnnzoo.data.examples import Corpus, Example, fingerprint
 from rnnzoo.data.files import display_name, lines
 from rnnzoo.data.sources import is_path, matching_files
 from rnnzoo.errors import UserError, shown
 from rnnzoo.features.base import Feature
 from rnnzoo.loading import model_fingerprint
+from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.pretrained.hub import is_transformer
 from rnnzoo.pretrained.transformer import Transformer
 from rnnzoo.registry import Entry
-from rnnzoo.serving.pipeline import Pipeline
 from rnnzoo.tasks import tasks_for
 from rnnzoo.tasks.base import appended, joined
 from rnnzoo.tasks.tagging.task import TaggingTask
 from rnnzoo.text import schemes
 from rnnzoo.training.label_types import label_types, label_types_in
 from rnnzoo.training.preparing import Prepared, Training, prepare
-from rnnzoo.training.resolving import resolved
-from rnnzoo.training.settings import RunSettings
 from rnnzoo.training.splits import with_dev_held_out
 from rnnzoo.training.summary import summary_lines
 
@@ -102,7 +102,7 @@ class Lesson:
 
     def ready_teacher(self) -> Pipeline | None:
         """The teacher, unless it is yet to be trained."""
-        from rnnzoo.training import teachers  # It loads Keras.
+        from rnnzoo.distilling import teachers  # It loads Keras.
 
         if self.transformer is None:
             return teachers.saved_teacher(str(self.settings.teacher))
@@ -198,7 +198,7 @@ class Lesson:
         return replace(
             example,
             answer=legal(example.answer),
-            rivals=tuple((legal(t), p) for t, p in example.rivals),
+            soft_labels=tuple((legal(t), p) for t, p in example.soft_labels),
         )
 
     def for_student(

@@ -8,7 +8,7 @@ from rnnzoo.data.layout import Layout
 from rnnzoo.data.limits import MAX_TOKENS
 from rnnzoo.errors import UserError
 from rnnzoo.features import FEATURES
-from rnnzoo.serving.pipeline import Pipeline
+from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.tasks import TASKS
 from rnnzoo.text.tokenizers import Tokenizer
 

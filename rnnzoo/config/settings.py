@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from rnnzoo.config.yaml_files import read_config
 from rnnzoo.declarations import When, checked
 from rnnzoo.errors import UserError, shown, suggest
 from rnnzoo.registry import Entry
 from rnnzoo.tasks import TASKS, tasks_for
 from rnnzoo.tasks.base import Task
 from rnnzoo.tasks.options import TaskOptions
-from rnnzoo.training.config_file import read_config
 
 SPLITS = ("train", "dev", "test")
 

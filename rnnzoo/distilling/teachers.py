@@ -3,6 +3,7 @@
 import numpy as np
 
 from rnnzoo.data.layout import Layout
+from rnnzoo.distilling.fine_tuned_head import task_of_head
 from rnnzoo.errors import UserError
 from rnnzoo.features.pieces import Pieces
 from rnnzoo.features.subword_vectors import SubwordVectors, reduced
@@ -11,13 +12,12 @@ from rnnzoo.layers.frozen.transformer import TransformerEncoder
 from rnnzoo.loading import load
 from rnnzoo.models.assembly import all_layers, fine_tuned_model
 from rnnzoo.models.runner import KerasRunner
+from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.pretrained.transformer import Transformer
-from rnnzoo.serving.pipeline import Pipeline
 from rnnzoo.tasks.options import TaskOptions
 from rnnzoo.tasks.tagging.task import TaggingTask
 from rnnzoo.text.tokenizers import tokenizer_for_spans
-from rnnzoo.training.context import NO_WORDS, encoder_layer
-from rnnzoo.training.teacher_head import task_of_head
+from rnnzoo.training.frozen_encoder import NO_WORDS, encoder_layer
 
 
 def saved_teacher(source: str) -> Pipeline:

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from rnnzoo.config.settings import RunSettings
 from rnnzoo.declarations import When, marks
 from rnnzoo.errors import UserError
 from rnnzoo.features import FITTED_FEATURES
 from rnnzoo.pretrained.hub import ModelFiles, is_hub_name
 from rnnzoo.registry import Entry
 from rnnzoo.tasks import TASKS
-from rnnzoo.training.settings import RunSettings
 
 RECASE = 0.16
 

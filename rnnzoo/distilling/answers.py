@@ -13,12 +13,12 @@ import numpy as np
 
 from rnnzoo import atomic
 from rnnzoo.data.examples import Example
-from rnnzoo.serving.pipeline import Pipeline, in_chunks
+from rnnzoo.distilling.label_smoothing import VectorKeeper, evened_out
+from rnnzoo.distilling.lesson import Lesson
+from rnnzoo.pipeline.pipeline import Pipeline, in_chunks
 from rnnzoo.terminal import progress_bar
 from rnnzoo.text.spacing import as_written
-from rnnzoo.training.folder import ANSWERS, ANSWERS_SO_FAR, TEXT_VECTORS, RunFolder
-from rnnzoo.training.lesson import Lesson
-from rnnzoo.training.neighbours import VectorKeeper, evened_out
+from rnnzoo.training.folder.run_folder import ANSWERS, ANSWERS_SO_FAR, TEXT_VECTORS, RunFolder
 
 _CHUNK_TEXTS = 1000  # What a stopped run may have to label again.
 
@@ -38,7 +38,9 @@ def labelled_by(
     if cache:  # Much of a text can be recovered from its vector, so these go at once.
         cache.discard(ANSWERS_SO_FAR)
         cache.discard(TEXT_VECTORS)
-    return labelled if lesson.settings.soft_targets else [replace(e, rivals=()) for e in labelled]
+    return (
+        labelled if lesson.settings.soft_targets else [replace(e, soft_labels=()) for e in labelled]
+    )
 
 
 def _label(
@@ -71,17 +73,17 @@ def _label(
 
 
 def _lines(examples: Iterable[Example]) -> Iterable[bytes]:
-    return (f"{json.dumps([each.answer, each.rivals])}\n".encode() for each in examples)
+    return (f"{json.dumps([each.answer, each.soft_labels])}\n".encode() for each in examples)
 
 
 def _examples(teacher: Pipeline, raw: Sequence[Example], lines: Sequence[bytes]) -> list[Example]:
     """Join texts and cached answers. A tagger's texts are cut into its tokens again."""
     examples = []
     for example, line in zip(raw, lines, strict=True):
-        text, (answer, rivals) = example.text, _as_tuples(json.loads(line))
+        text, (answer, soft_labels) = example.text, _as_tuples(json.loads(line))
         if teacher.task.name == "tagging":
             text = tuple(as_written(teacher.split(text, example.place)))
-        examples.append(Example(text, answer, example.place, rivals))
+        examples.append(Example(text, answer, example.place, soft_labels))
     return examples
 
 

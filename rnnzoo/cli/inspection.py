@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from rnnzoo.config.settings import RunSettings
 from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.reading import read
 from rnnzoo.data.schemas.twins import twin_labels
 from rnnzoo.declarations import checked
 from rnnzoo.errors import UserError, shown, suggest
-from rnnzoo.serving.pipeline import tokens_of
+from rnnzoo.pipeline.pipeline import tokens_of
 from rnnzoo.tasks import TASKS
 from rnnzoo.tasks.base import Task, joined
 from rnnzoo.terminal import print_table, say
 from rnnzoo.text.tokenizers import Tokenizer
-from rnnzoo.training.settings import RunSettings
 from rnnzoo.training.splits import read_training_data
 from rnnzoo.training.summary import labels_title, task_title
 

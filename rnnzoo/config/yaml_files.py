@@ -15,9 +15,9 @@ from rnnzoo.pretrained.hub import is_hub_name
 
 MAX_CONFIG_BYTES = 100_000
 _MAX_DEPTH = 8
-FILE_SETTINGS = ("train", "dev", "test", "unlabelled", "vectors", "out")
+MOVABLE_SETTINGS = ("train", "dev", "test", "unlabelled", "vectors", "out")
 """The settings whose files a run knows by their content, so that they may move."""
-PATH_SETTINGS = (*FILE_SETTINGS, "encoder", "teacher")
+PATH_SETTINGS = (*MOVABLE_SETTINGS, "encoder", "teacher")
 
 
 def parse_yaml(text: str, place: str) -> Any:

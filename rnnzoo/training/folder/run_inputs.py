@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rnnzoo.config.settings import RunSettings
+from rnnzoo.config.yaml_files import PATH_SETTINGS, anchored
 from rnnzoo.data.files import expanded
 from rnnzoo.data.sources import is_on_disk, is_path, matching_files
 from rnnzoo.errors import UserError
 from rnnzoo.loading import model_file
-from rnnzoo.training.config_file import PATH_SETTINGS, anchored
-from rnnzoo.training.settings import RunSettings
 
 _INPUT_SETTINGS = [key for key in (*PATH_SETTINGS, "tag_names", "label_names") if key != "out"]
 

@@ -18,7 +18,7 @@ from rnnzoo.features.batching import length_batches
 from rnnzoo.features.inputs import Inputs
 from rnnzoo.features.ngrams import Ngrams
 
-MAX_WEIGHTS = 8_000_000
+MAX_NGRAM_WEIGHTS = 8_000_000
 """Of the n-grams. With more classes than this allows, each n-gram scores only some of them."""
 
 LINKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -88,7 +88,7 @@ class NgramModel:
             self.feature = start.ngrams.joined_with(self.feature)
         self.training_inputs = self.inputs(sentences)
         size = len(self.feature.hashes) + 1
-        spread = min(classes, MAX_WEIGHTS // size)
+        spread = min(classes, MAX_NGRAM_WEIGHTS // size)
         first = (
             start.scores_of(self.feature, classes) if start else sparse.csr_array((size, classes))
         )

@@ -1,0 +1,1 @@
+"""A trained model with its inputs and its task, and its saved form."""
