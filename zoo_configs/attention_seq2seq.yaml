@@ -5,15 +5,15 @@ model: attention_seq2seq
 # A public data set, downloaded once. For your own files, use `train:`, `dev:` and `test:`.
 data: sigmorphon2021_g2p
 
-# These suit its 8,000 words. Leave one out, and it follows your data.
-embedding_dim: 100    # Width of a token's vector.
-units: 128            # Width of the state, in each direction.
+# These values suit that data set's 8,000 words. Leave one out to get a default that suits your data.
+embedding_dim: 100    # Size of a token's embedding.
+units: 128            # Size of the hidden state, in each direction.
 num_layers: 2         # In the encoder, and in the decoder.
-dropout: 0.3          # Raise it if the dev score falls while the loss does too.
-learning_rate: 0.004  # The peak of the cycle.
-cell: lstm            # Or rnn, gru.
-bidirectional: true   # Whether the encoder reads both ways.
+dropout: 0.3          # Raise it if the model overfits.
+learning_rate: 0.004  # The peak rate, reached after warm-up.
+cell: lstm            # Or rnn, gru, mingru, slstm.
+bidirectional: true   # Whether the encoder reads in both directions.
 attention: luong      # Or bahdanau.
 input_feeding: false  # true feeds each attention output to the next step, and is slower.
-monotonic: false      # true favours reading on in order, which helps with few words.
+monotonic: false      # true favours left-to-right attention, which helps on small data sets.
 beam_size: 5          # 1 is greedy search.

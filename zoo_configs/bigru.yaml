@@ -5,9 +5,9 @@ model: bigru
 # A public data set, downloaded once. For your own files, use `train:`, `dev:` and `test:`.
 data: banking77
 
-embedding_dim: 100    # Width of a token's vector.
-units: 128            # Width of the state, in each direction.
+embedding_dim: 100    # Size of a token's embedding.
+units: 128            # Size of the hidden state, in each direction.
 reset_after: false    # true lets cuDNN run it on a GPU.
-pooling: max          # Or mean, last. Leave it out for tagging.
-dropout: 0.4          # Raise it if the dev score falls while the loss does too.
-learning_rate: 0.004  # The peak of the cycle.
+pooling: max          # Or mean, last, attention. Leave it out for tagging.
+dropout: 0.4          # Raise it if the model overfits.
+learning_rate: 0.004  # The peak rate, reached after warm-up.

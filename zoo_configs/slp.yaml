@@ -5,7 +5,7 @@ model: slp
 # A public data set, downloaded once. For your own files, use `train:`, `dev:` and `test:`.
 data: banking77
 
-embedding_dim: 100    # Width of a token's vector.
-pooling: mean         # Or max, or concat with sequence_length.
-dropout: 0.0          # Raise it if the dev score falls while the loss does too.
-learning_rate: 0.004  # The peak of the cycle.
+embedding_dim: 100    # Size of a token's embedding.
+pooling: mean         # Or max, attention, or concat with sequence_length.
+dropout: 0.0          # Raise it if the model overfits.
+learning_rate: 0.004  # The peak rate, reached after warm-up.

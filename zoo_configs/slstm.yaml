@@ -5,10 +5,10 @@ model: slstm
 # A public data set, downloaded once. For your own files, use `train:`, `dev:` and `test:`.
 data: banking77
 
-embedding_dim: 100    # Width of a token's vector.
-units: 128            # Width of the state, in each direction.
-bidirectional: false  # true reads the text both ways.
-num_layers: 1         # More make a stack.
-pooling: max          # Or mean, last. Leave it out for tagging.
-dropout: 0.4          # Raise it if the dev score falls while the loss does too.
-learning_rate: 0.004  # The peak of the cycle.
+embedding_dim: 100    # Size of a token's embedding.
+units: 128            # Size of the hidden state, in each direction.
+bidirectional: false  # true reads the text in both directions.
+num_layers: 1         # Number of stacked layers.
+pooling: max          # Or mean, last, attention. Leave it out for tagging.
+dropout: 0.4          # Raise it if the model overfits.
+learning_rate: 0.004  # The peak rate, reached after warm-up.
