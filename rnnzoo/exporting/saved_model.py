@@ -25,9 +25,10 @@ from rnnzoo.models.archive import MEMBER
 from rnnzoo.models.classifier import output_name
 from rnnzoo.models.streaming import state_width, stepper, why_no_step
 from rnnzoo.models.tagger import Tagger
-from rnnzoo.models.translator import Seq2Seq, length_limits
+from rnnzoo.models.translator import Seq2Seq
 from rnnzoo.nn import backend
 from rnnzoo.nn.tf.files import naming_failures
+from rnnzoo.target_lengths import length_limits
 
 
 def is_export(path: Path) -> bool:
@@ -118,8 +119,8 @@ def _loaded_step(loaded: Any, x: Any, state: np.ndarray) -> tuple[None, np.ndarr
 
 def _generating(model: Seq2Seq, search: dict[str, Any]) -> Callable[[Any], dict[str, Any]]:
     def answer(source: Any) -> dict[str, Any]:
-        lengths = tf.math.count_nonzero(source, axis=1, dtype=tf.int32)
-        limits = length_limits(lengths, search.get("growth"))
+        lengths = tf.math.count_nonzero(source, axis=1, dtype=tf.float32)
+        limits = tf.cast(length_limits(keras.ops, lengths, search.get("growth")), tf.int32)
         width = tf.maximum(tf.reduce_max(limits), 1)
         ids, scores = model.beam_tensors(
             source, limits, width, search["beam_size"], search["length_penalty"]

@@ -25,21 +25,9 @@ from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.compiling import infer
 from rnnzoo.nn.id_checks import clipped, require_range, require_same_steps, step_labels
 from rnnzoo.nn.packing import Packing, masked, packed_again
-from rnnzoo.target_lengths import MAX_TARGET_TOKENS, SPARE_TOKENS, USUAL_GROWTH
+from rnnzoo.target_lengths import length_limits
 
 MAX_BEAM_SIZE = 10_000
-
-
-def length_limits(lengths: Tensor, growth: float | None = None) -> Tensor:
-    """The most tokens to generate for sources of these lengths.
-
-    A text pipeline has its own `growth`. It writes nothing for an empty source, and
-    never more than `MAX_TARGET_TOKENS`.
-    """
-    limits = ops.ceil(ops.cast(lengths, "float32") * (growth or USUAL_GROWTH)) + SPARE_TOKENS
-    if growth:
-        limits = masked(ops.minimum(limits, MAX_TARGET_TOKENS), ops.greater(lengths, 0))
-    return ops.cast(limits, "int32")
 
 
 @serializable
@@ -193,7 +181,7 @@ class Seq2Seq(StepModel):
     def _with_limits(self, source: Any, max_length: Any) -> tuple[np.ndarray, np.ndarray]:
         source = as_arrays(source, self.input[0])
         if max_length is None:
-            max_length = ops.convert_to_numpy(length_limits(np.count_nonzero(source, axis=1)))
+            max_length = length_limits(np, np.count_nonzero(source, axis=1)).astype(int)
         return source, row_limits(max_length, len(source))
 
     def attention_weights(self, source: Any, target_in: Any) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A few of `keras.ops` that write ONNX operators, so that a cell's equations serve exports."""
+"""A few of `keras.ops` that write ONNX operators, so that equations are written only once."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -43,6 +43,7 @@ class OnnxOps:
 
     sigmoid, tanh, softplus, elu = map(_function, ("Sigmoid", "Tanh", "Softplus", "Elu"))
     matmul, where = map(_function, ("MatMul", "Where"))
+    log, ceil, minimum, maximum = map(_function, ("Log", "Ceil", "Min", "Max"))
 
     def layer_normalization(self, x: Symbol, gain: Any, offset: Any, epsilon: float) -> Symbol:
         normalised = self.graph("LayerNormalization", x.value, gain, offset, epsilon=epsilon)

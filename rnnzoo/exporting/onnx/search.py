@@ -8,9 +8,10 @@ from onnx import TensorProto, helper, numpy_helper
 from rnnzoo.exporting.onnx.graph import Graph, Output, Value
 from rnnzoo.exporting.onnx.layers.decoder import DecoderGraph
 from rnnzoo.exporting.onnx.model import finished
+from rnnzoo.exporting.onnx.ops import OnnxOps, Symbol
 from rnnzoo.models.translator import Seq2Seq
 from rnnzoo.search import END, IMPOSSIBLE, PAD, START
-from rnnzoo.target_lengths import MAX_TARGET_TOKENS, SPARE_TOKENS, USUAL_GROWTH
+from rnnzoo.target_lengths import length_limits
 
 BOOL, FLOAT, INT32, INT64 = (
     TensorProto.BOOL,
@@ -35,8 +36,10 @@ def seq2seq_to_onnx(model: Seq2Seq, search: dict[str, Any], int8: bool) -> Any:
         g.constants.append(numpy_helper.from_array(value, name))
         inputs.append(helper.make_tensor_value_info(name, g.constants[-1].data_type, shape))
     decoding = DecoderGraph(g, model, "source")
+    lengths = Symbol(g, g("Cast", decoding.lengths, to=FLOAT))
+    usual = g("Cast", length_limits(OnnxOps(g), lengths, search.get("growth")).value, to=INT64)
     limits = g("Cast", "limits", to=INT64)
-    limits = g("Where", g("Less", limits, 0), _usual_limits(g, decoding.lengths, search), limits)
+    limits = g("Where", g("Less", limits, 0), usual, limits)
     ids, scores = _ranked(g, *_last_beam(g, decoding, limits))
     best = _trimmed(g, g("Gather", ids, 0, axis=1))
     outputs = {
@@ -46,17 +49,6 @@ def seq2seq_to_onnx(model: Seq2Seq, search: dict[str, Any], int8: bool) -> Any:
         "beam_scores": Output(scores, FLOAT, ["batch", "beam"]),
     }
     return finished(g, model.recipe.name, inputs, outputs)
-
-
-def _usual_limits(g: Graph, lengths: Value, search: dict[str, Any]) -> Value:
-    """`rnnzoo.models.translator.length_limits`."""
-    lengths = g("Cast", lengths, to=FLOAT)
-    grown = g("Ceil", g("Mul", lengths, float(search.get("growth", USUAL_GROWTH))))
-    limits = g("Add", grown, float(SPARE_TOKENS))
-    if "growth" in search:
-        limits = g("Min", limits, float(MAX_TARGET_TOKENS))
-        limits = g("Where", g("Greater", lengths, 0.0), limits, 0.0)
-    return g("Cast", limits, to=INT64)
 
 
 def _of_beams(g: Graph, x: Value, beams: Value) -> Value:
