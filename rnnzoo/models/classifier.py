@@ -10,6 +10,7 @@ from keras import ops, tree
 
 from rnnzoo.errors import UserError
 from rnnzoo.layers.base import serializable
+from rnnzoo.layers.frozen.links import inverse_link
 from rnnzoo.layers.frozen.ngram_ensemble import Blend
 from rnnzoo.layers.scaling import TargetScaling
 from rnnzoo.models.adapting import MISSING_TARGET
@@ -80,6 +81,8 @@ class ProbabilityModel(ExampleModel):
     A probability that has rounded to 0 or 1 has no gradient, however wrong it is.
     """
 
+    link = "softmax"
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         head, blend, tapped = self.layers[-1], None, None
@@ -104,13 +107,10 @@ class ProbabilityModel(ExampleModel):
         if isinstance(head, ProbabilityModel):
             return head.logits_of(probabilities)
         if probabilities is not last.probabilities:
-            return self.inverse_link(probabilities)
+            return inverse_link(ops, self.link, probabilities)
         hidden, *scores = last.taps
         logits = ops.matmul(ops.cast(hidden, head.compute_dtype), head.kernel) + head.bias
         return self._blend.blended(logits, scores) if self._blend else logits
-
-    def inverse_link(self, probabilities: Tensor) -> Tensor:
-        return ops.log(probabilities + 1e-30)
 
     def keras_arguments(self, loss: Any, metrics: Any, weighted_metrics: Any) -> dict[str, Any]:
         if isinstance(loss, keras.losses.Loss) and loss.get_config().get("from_logits"):
@@ -167,6 +167,8 @@ class Classifier(ProbabilityModel):
 class MultiLabelClassifier(ProbabilityModel):
     """An independent probability for each class, trained on rows of 0 and 1."""
 
+    link = "sigmoid"
+
     def default_metric(self) -> Any:
         return keras.metrics.BinaryAccuracy("accuracy")
 
@@ -185,9 +187,6 @@ class MultiLabelClassifier(ProbabilityModel):
     def example_losses(self, x: Any, y: Tensor, y_pred: Tensor) -> Tensor:
         logits = self.checked(y, self.logits_of(y_pred))
         return ops.mean(ops.softplus(logits * (1 - 2 * self.columns(y, y_pred))), axis=1)
-
-    def inverse_link(self, probabilities: Tensor) -> Tensor:
-        return ops.log(probabilities + 1e-30) - ops.log(1 - probabilities + 1e-30)
 
 
 @serializable

@@ -6,13 +6,12 @@ import keras
 from keras import ops
 
 from rnnzoo.layers.base import Layer, Shape, one_of, serializable
+from rnnzoo.layers.frozen.links import inverse_link
 from rnnzoo.nn.arrays import take_rows
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import Tensors
 from rnnzoo.nn.id_checks import clipped, require_range
 from rnnzoo.nn.packing import masked
-
-TINY = 1e-30
 
 
 @serializable
@@ -92,9 +91,7 @@ class Blend(Layer):
 
     def call(self, inputs: Tensors) -> Tensor:
         outputs, *scores = inputs
-        logits = outputs if self.link == "linear" else ops.log(outputs + TINY)
-        if self.link == "sigmoid":
-            logits -= ops.log(ops.maximum(1 - outputs, 1e-7))
+        logits = inverse_link(ops, self.link, outputs)
         return keras.activations.get(self.link)(self.blended(logits, scores))
 
     def blended(self, logits: Tensor, scores: Tensors) -> Tensor:

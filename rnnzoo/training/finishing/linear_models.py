@@ -17,6 +17,7 @@ from rnnzoo.features.base import Feature, Sentences
 from rnnzoo.features.batching import length_batches
 from rnnzoo.features.inputs import Inputs
 from rnnzoo.features.ngrams import Ngrams
+from rnnzoo.layers.frozen.links import inverse_link
 
 MAX_NGRAM_WEIGHTS = 8_000_000
 """Of the n-grams. With more classes than this allows, each n-gram scores only some of them."""
@@ -231,17 +232,9 @@ class LinearPath:
         self, outputs: np.ndarray, sentences: Sentences, labels: np.ndarray
     ) -> dict[str, float]:
         """How much each model, and the "network" whose `outputs` these are, should count."""
-        logits = outputs.astype("float64")
-        if self.link != "linear":
-            logits = np.log(logits + 1e-30) - (self.link == "sigmoid") * np.log(
-                np.maximum(1 - logits, 1e-7)
-            )
-        parts = np.stack(
-            [
-                logits,
-                *(m.scores(m.inputs(sentences)) + self.biases[n] for n, m in self.models.items()),
-            ]
-        )
+        logits = inverse_link(np, self.link, outputs.astype("float64"))
+        linear = (m.scores(m.inputs(sentences)) + self.biases[n] for n, m in self.models.items())
+        parts = np.stack([logits, *linear])
         usual = np.full(len(parts), 1 / len(parts))
 
         def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:

@@ -5,7 +5,9 @@ from onnx import TensorProto
 
 from rnnzoo.exporting.onnx.graph import Graph, Value
 from rnnzoo.exporting.onnx.layers.tokens import checked_ids
-from rnnzoo.layers.frozen.ngram_ensemble import TINY, Blend, NgramScores, UnitMean
+from rnnzoo.exporting.onnx.ops import OnnxOps, Symbol
+from rnnzoo.layers.frozen.links import inverse_link
+from rnnzoo.layers.frozen.ngram_ensemble import Blend, NgramScores, UnitMean
 from rnnzoo.layers.frozen.subwords import SubwordMean
 
 
@@ -64,9 +66,6 @@ def unit_mean(g: Graph, layer: UnitMean, x: Value, mask: Value) -> Value:
 
 
 def blend(g: Graph, layer: Blend, inputs: list[Value]) -> Value:
-    outputs, *scores = inputs
-    logits = outputs if layer.link == "linear" else g("Log", g("Add", outputs, TINY))
-    if layer.link == "sigmoid":
-        logits = g("Sub", logits, g("Log", g("Max", g("Sub", 1.0, outputs), 1e-7)))
-    total = g("Sum", g("Add", g("Mul", logits, layer.share), layer.bias), *scores)
+    outputs, *scores = (Symbol(g, each) for each in inputs)
+    total = layer.blended(inverse_link(OnnxOps(g), layer.link, outputs), scores).value
     return total if layer.link == "linear" else g(layer.link.capitalize(), total)
