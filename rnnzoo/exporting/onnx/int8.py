@@ -8,15 +8,10 @@ constant columns, and the state gets two units whose biases hold them at 1 and -
 import numpy as np
 
 from rnnzoo.exporting.onnx.graph import Graph, Packing, Value
+from rnnzoo.nn.quantization import quantized
 
 _SATURATING = 30.0
 _SIGNS = np.array([1.0, -1.0], "float32")
-
-
-def quantized(weights: np.ndarray, axis: int, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """Whole numbers up to `most`, and scales that are shared along `axis`."""
-    scales = np.maximum(np.abs(weights).max(axis=axis, keepdims=True), 1e-12) / most
-    return np.round(weights / scales).astype("int8"), scales.astype("float32")
 
 
 def lstm(
@@ -43,7 +38,7 @@ def lstm(
     bias[0, :3, units:], bias[0, 3, units:] = _SATURATING, _SATURATING * _SIGNS
     # Weights of 7 bits cannot overflow the 16-bit sums of processors without VNNI.
     kernel, recurrent = (
-        quantized(widened(matrix).reshape(1, len(matrix) + 2, -1), axis=1, most=63)
+        quantized(widened(matrix).reshape(1, len(matrix) + 2, -1), axis=1, limit=63)
         for matrix in (weights[0] * bounds[:, None], weights[1])
     )
     starts = [

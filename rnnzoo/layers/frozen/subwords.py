@@ -9,6 +9,7 @@ from rnnzoo.layers.base import Layer, Shape, serializable
 from rnnzoo.nn.arrays import take_rows
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.id_checks import clipped, require_range
+from rnnzoo.nn.quantization import quantized
 
 
 @serializable
@@ -32,11 +33,9 @@ class SubwordMean(Layer):
         self.built = True
 
     def set_table(self, vectors: np.ndarray) -> None:
-        scales = np.abs(vectors).max(axis=1) / 127 * (np.arange(len(vectors)) > 0)
-        self.table.assign(
-            np.round(vectors / np.where(scales, scales, np.inf)[:, None]).astype("int8")
-        )
-        self.scales.assign(scales)
+        table, scales = quantized(vectors, axis=1)
+        table[0] = scales[0] = 0  # Padding.
+        self.set_weights([table, scales[:, 0]])
 
     def vectors(self) -> np.ndarray:
         return self.table.numpy() * self.scales.numpy()[:, None]

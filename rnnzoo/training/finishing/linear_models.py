@@ -18,6 +18,7 @@ from rnnzoo.features.batching import length_batches
 from rnnzoo.features.inputs import Inputs
 from rnnzoo.features.ngrams import Ngrams
 from rnnzoo.layers.frozen.links import inverse_link
+from rnnzoo.nn.quantization import quantized
 
 MAX_NGRAM_WEIGHTS = 8_000_000
 """Of the n-grams. With more classes than this allows, each n-gram scores only some of them."""
@@ -156,10 +157,8 @@ class NgramModel:
 
     def layer_weights(self, share: float) -> list[np.ndarray]:
         """As `NgramScores` holds them: 8 bits, a scale for each row, and any targets."""
-        values = self._weights.values
-        scales = np.abs(values).max(axis=1) / 127
-        table = np.round(values / np.where(scales, scales, 1)[:, None]).astype("int8")
-        return [table, scales * share, *([] if self._targets is None else [self._targets])]
+        table, scales = quantized(self._weights.values, axis=1)
+        return [table, scales[:, 0] * share, *([] if self._targets is None else [self._targets])]
 
 
 class MeanModel:

@@ -7,7 +7,7 @@ import numpy as np
 from onnx import TensorProto
 
 from rnnzoo.exporting.onnx.graph import Graph, Value
-from rnnzoo.exporting.onnx.int8 import quantized
+from rnnzoo.nn.quantization import quantized
 
 LARGE_TABLE = 1000
 
@@ -22,7 +22,7 @@ def looked_up(g: Graph, table: np.ndarray, ids: Value) -> Value:
     """`table[ids]`. In an int8 file, a large table has 8 bits and a scale for each row."""
     ids = checked_ids(g, ids, len(table))
     if g.int8 and len(table) > LARGE_TABLE:
-        whole, scales = quantized(table, axis=1, most=127)
+        whole, scales = quantized(table, axis=1)
         rows = g(
             "Mul",
             g("Cast", g("Gather", whole, ids), to=TensorProto.FLOAT),

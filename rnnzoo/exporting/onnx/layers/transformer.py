@@ -6,9 +6,9 @@ import numpy as np
 from onnx import TensorProto
 
 from rnnzoo.exporting.onnx.graph import Graph, Value
-from rnnzoo.exporting.onnx.int8 import quantized
 from rnnzoo.exporting.onnx.layers.tokens import looked_up
 from rnnzoo.layers.frozen.transformer import BLOCK_WEIGHTS, TransformerEncoder
+from rnnzoo.nn.quantization import quantized
 
 FLOAT, INT64 = TensorProto.FLOAT, TensorProto.INT64
 
@@ -40,7 +40,7 @@ def _stored(g: Graph, weight: np.ndarray) -> Value:
     """
     if not g.int8 or weight.ndim < 2:
         return g.constant(weight)
-    whole, scales = quantized(weight, axis=0, most=127)
+    whole, scales = quantized(weight, axis=0)
     g.has_int8 = True
     return g("Mul", g("Cast", whole, to=FLOAT), scales)
 
