@@ -12,13 +12,13 @@ from rnnzoo.data.layout import Layout
 from rnnzoo.data.limits import MAX_ROWS, too_many_rows
 from rnnzoo.data.options import FILE_SETTINGS, ReadOptions
 from rnnzoo.data.report import Report
+from rnnzoo.data.schemas import numeric
 from rnnzoo.data.schemas.base import Reading, Schema
 from rnnzoo.data.schemas.guessing import look_for_several_labels, schema_for
 from rnnzoo.data.schemas.label_names import LabelNames, listed_names
 from rnnzoo.data.sources import Source, is_path, matching_files, open_tables
-from rnnzoo.data.tables import numeric
 from rnnzoo.data.tables.choosing import Chosen, choose_columns
-from rnnzoo.data.tables.columns import columns_of
+from rnnzoo.data.tables.headers import columns_of
 from rnnzoo.data.tables.table import GRID_FORMATS, Row, Table
 from rnnzoo.errors import UserError
 from rnnzoo.text.tokenizers import Tokenizer

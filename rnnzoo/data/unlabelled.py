@@ -20,8 +20,8 @@ from rnnzoo.data.schemas.token_rows import sentence_columns, with_breaks
 from rnnzoo.data.sources import is_folder, open_folder
 from rnnzoo.data.tables.cells import is_list, is_number, items_of, scalar
 from rnnzoo.data.tables.choosing import Chosen, choose_columns, known_columns, unclear_columns
-from rnnzoo.data.tables.columns import Columns, columns_of
-from rnnzoo.data.tables.headers import columns_called
+from rnnzoo.data.tables.columns import Columns
+from rnnzoo.data.tables.headers import columns_called, columns_of
 from rnnzoo.data.tables.table import Row, Table
 from rnnzoo.errors import UserError
 

@@ -3,14 +3,12 @@
 import re
 from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rnnzoo.data.limits import MAX_COLUMNS
 from rnnzoo.data.tables.cells import is_list, is_number, preview
+from rnnzoo.data.tables.columns import Columns
 from rnnzoo.errors import UserError, shown
-
-if TYPE_CHECKING:
-    from rnnzoo.data.tables.columns import Columns
 
 _FLAGS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
 _SAMPLE_ROWS, _LEAST_SHARE = 100, 0.7
@@ -54,7 +52,7 @@ def row_width(cells: Sequence[Any]) -> int:
     return len(flags[0]) if has_repeats or len(set(map(len, rows))) == 1 else 0
 
 
-def converter(columns: "Columns", indices: list[int], name_count: int) -> Converter | None:
+def converter(columns: Columns, indices: list[int], name_count: int) -> Converter | None:
     """What reads these columns of answers, if they hold flags."""
     if len(indices) > 1:
         return _column_converter(columns, indices)
@@ -69,7 +67,7 @@ def converter(columns: "Columns", indices: list[int], name_count: int) -> Conver
     return lambda cell, place: _flagged(places, _items(cell), place) if preview(cell) else None
 
 
-def _column_converter(columns: "Columns", indices: list[int]) -> Converter:
+def _column_converter(columns: Columns, indices: list[int]) -> Converter:
     """Where no flag is 0, as in a sheet in which people mark only the 1s, a gap stands for 0."""
     names = [columns.names[i] if columns.names else str(n) for n, i in enumerate(indices)]
     parents = {name.partition(".")[0] if "." in name else None for name in names}

@@ -1,17 +1,19 @@
 """Entities that are marked by character offsets, as annotation tools save them."""
 
 from bisect import bisect_left, insort
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise, zip_longest
 from typing import Any
 
 from rnnzoo.data.answers.offsets import CHARACTERS, COUNTINGS, Counting, Mark, MarkedText, squeezed
 from rnnzoo.data.report import Report
-from rnnzoo.data.schemas.label_names import LabelNames, whole_number
-from rnnzoo.data.tables.cells import is_list, scalar
+from rnnzoo.data.tables.cells import is_list, scalar, whole_number
 from rnnzoo.errors import UserError, shown
 from rnnzoo.text.schemes import Span, encode
 from rnnzoo.text.tokenizers import Tokenizer
+
+NameOf = Callable[[str, str], str]
+"""From a label, which may be a number, and its place to the label's name."""
 
 LABEL_FIELDS = ("label", "labels", "type", "entity", "entity_group", "tag")
 
@@ -32,7 +34,7 @@ def from_columns(cell: Mapping[Any, Any]) -> list[dict[Any, Any]] | None:
     return [dict(zip(cell, values, strict=True)) for values in zip_longest(*cell.values())]
 
 
-def marked_text(text: str, cell: Iterable[Any], place: str, names: LabelNames) -> MarkedText:
+def marked_text(text: str, cell: Iterable[Any], place: str, names: NameOf) -> MarkedText:
     return MarkedText(text, [_mark(item, place, names) for item in cell])
 
 
@@ -78,7 +80,7 @@ def _has_span_fields(item: Mapping[Any, Any]) -> bool:
     return any(key in item for key in _STARTS) and any(key in item for key in LABEL_FIELDS)
 
 
-def _mark(item: Any, place: str, names: LabelNames) -> Mark:
+def _mark(item: Any, place: str, names: NameOf) -> Mark:
     quoted, parts = None, list[Any]()
     if isinstance(item, Mapping):
         fields = (_STARTS, _ENDS, LABEL_FIELDS)

@@ -15,8 +15,6 @@ from rnnzoo.data.tables.cells import split_on_spaces
 from rnnzoo.data.tables.table import Row, Stream, Table
 from rnnzoo.errors import UserError, shown
 
-SEPARATOR_NAMES = {"\t": "tabs", ";": "semicolons", ",": "commas", " ": "spaces", "|": "bars"}
-
 _CANDIDATES = {"tsv": "\t", "conll": "\t ", "csv": "\t;,|"}
 _FORMATS = {"\t": "tsv", " ": "conll"}
 _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')

@@ -14,7 +14,8 @@ from rnnzoo.data.schemas.tagged import TaggedSchema, holds_entity_tags, holds_sp
 from rnnzoo.data.schemas.token_rows import sentence_columns
 from rnnzoo.data.tables.cells import is_list, preview
 from rnnzoo.data.tables.choosing import Chosen
-from rnnzoo.data.tables.columns import Columns, columns_of
+from rnnzoo.data.tables.columns import Columns
+from rnnzoo.data.tables.headers import columns_of
 from rnnzoo.data.tables.table import Row, Table
 from rnnzoo.errors import UserError
 from rnnzoo.text.word_rules import UNSPACED
@@ -78,8 +79,8 @@ def _tagging_or_classification(columns: Columns) -> str | None:
         is_tagging = any(marks_entities(columns, index) for index in export.answers)
         return "tagging" if is_tagging else "classification"
     names = columns.names or [texts[0] for texts in columns.texts]
-    says_classes = LabelledSchema().count_names(names) == 2
-    says_tags = not says_classes and TaggedSchema().count_names(names) == 2
+    says_classes = LabelledSchema().names_all_roles(names)
+    says_tags = not says_classes and TaggedSchema().names_all_roles(names)
     if any(map(holds_spans, columns.values)):
         return "tagging"
     lengths = _aligned_lengths(columns)
@@ -141,7 +142,7 @@ def _are_pairs(columns: Columns) -> bool:
     if any(map(row_width, columns.values)) or sum(are_flags(v[1:]) for v in columns.values) > 1:
         return False
     names = columns.names or [texts[0] for texts in columns.texts]
-    if PairedSchema().count_names(names) == 2:
+    if PairedSchema().names_all_roles(names):
         return True
     varied = all(len(set(texts)) > 0.7 * len(texts) for texts in columns.texts[:2])
-    return varied and LabelledSchema().count_names(names) < 2
+    return varied and not LabelledSchema().names_all_roles(names)

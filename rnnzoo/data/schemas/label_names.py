@@ -1,20 +1,12 @@
 """What numbered tags and labels stand for."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from rnnzoo.data.files import expanded, lines
+from rnnzoo.data.tables.cells import whole_number
 from rnnzoo.errors import UserError, shown
-
-_WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,18})(?:\.0+)?")
-
-
-def whole_number(label: str) -> int | None:
-    """The number that `3` or pandas's `3.0` spells."""
-    match = _WHOLE_NUMBER.fullmatch(label)
-    return int(match[1]) if match else None
 
 
 def listed_names(value: Any, setting: str) -> Any:

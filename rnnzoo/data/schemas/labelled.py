@@ -11,12 +11,20 @@ from unicodedata import normalize
 from rnnzoo.data.answers import flags
 from rnnzoo.data.answers.unreached import refuse_unreached_tail
 from rnnzoo.data.examples import Corpus, Example
-from rnnzoo.data.schemas.base import Cells, Choice, Reading, Role, Schema
-from rnnzoo.data.schemas.label_names import whole_number
+from rnnzoo.data.schemas.base import Reading, Schema
 from rnnzoo.data.schemas.twins import note_twins
-from rnnzoo.data.tables.cells import is_list, is_number, items_of, preview, scalar, text_of
-from rnnzoo.data.tables.choosing import Chosen
+from rnnzoo.data.tables.cells import (
+    is_list,
+    is_number,
+    items_of,
+    preview,
+    scalar,
+    text_of,
+    whole_number,
+)
+from rnnzoo.data.tables.choosing import Cells, Chosen
 from rnnzoo.data.tables.columns import Columns
+from rnnzoo.data.tables.roles import Choice, Role
 from rnnzoo.data.tables.table import Row
 from rnnzoo.errors import UserError, shown
 
@@ -52,6 +60,7 @@ class LabelledSchema(Schema):
     more_settings: ClassVar[tuple[str, ...]] = ("label_names", "multi_label", "empty_labels")
     names_setting: ClassVar[str | None] = "label_names"
     answer_file = "label"
+    allows_any_title = True
 
     def serves(self, task: str) -> bool:
         return task == LabelledSchema.task

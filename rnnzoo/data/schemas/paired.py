@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from rnnzoo.data.examples import Example
-from rnnzoo.data.schemas.base import Choice, Reading, Role, Schema, plain_name
+from rnnzoo.data.schemas.base import Reading, Schema
 from rnnzoo.data.tables.cells import text_of
 from rnnzoo.data.tables.choosing import Chosen
 from rnnzoo.data.tables.columns import Columns
+from rnnzoo.data.tables.roles import Choice, Role, plain_name
 from rnnzoo.data.tables.table import Row
 
 _LANGUAGES = (

@@ -9,13 +9,13 @@ from rnnzoo.data.answers.offsets import best_counting
 from rnnzoo.data.answers.unreached import refuse_unreached_tail
 from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.limits import MAX_TOKENS
-from rnnzoo.data.schemas.base import Cells, Choice, Reading, Role, Schema, plain_name
-from rnnzoo.data.schemas.label_names import whole_number
+from rnnzoo.data.schemas.base import Reading, Schema
 from rnnzoo.data.schemas.tags import settle_tags
 from rnnzoo.data.schemas.token_rows import sentence_columns, sentences, too_many_tokens, with_breaks
-from rnnzoo.data.tables.cells import is_list, items_of, preview, scalar
-from rnnzoo.data.tables.choosing import Chosen
+from rnnzoo.data.tables.cells import is_list, items_of, preview, scalar, whole_number
+from rnnzoo.data.tables.choosing import Cells, Chosen
 from rnnzoo.data.tables.columns import Columns
+from rnnzoo.data.tables.roles import Choice, Role, plain_name
 from rnnzoo.data.tables.table import Row
 from rnnzoo.errors import UserError, shown
 from rnnzoo.text.schemes import alternatives, standard_spelling

@@ -7,9 +7,11 @@ from sys import intern
 
 from rnnzoo.data.examples import Example
 from rnnzoo.data.limits import MAX_TOKENS
-from rnnzoo.data.schemas.base import Cells, Reading, plain_name
+from rnnzoo.data.schemas.base import Reading
 from rnnzoo.data.tables.cells import preview, scalar
+from rnnzoo.data.tables.choosing import Cells
 from rnnzoo.data.tables.columns import Columns
+from rnnzoo.data.tables.roles import plain_name
 from rnnzoo.data.tables.table import Row
 from rnnzoo.errors import UserError, shown
 

@@ -13,6 +13,7 @@ from rnnzoo.data.limits import MAX_LINE_LENGTH, cell_too_long
 from rnnzoo.errors import UserError, shown
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,18})(?:\.0+)?")
 _ITEM = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|-?\d++\.?\d*+"""
 _FLAT_LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM})(?:\s*+,\s*+|\s++|(?=\])))*+\]")
 _MAX_NESTED_LENGTH = 100_000
@@ -33,6 +34,12 @@ def is_missing(value: object) -> bool:
 
 def is_number(text: str) -> bool:
     return bool(re.fullmatch(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?", text))
+
+
+def whole_number(label: str) -> int | None:
+    """The number that `3` or pandas's `3.0` spells."""
+    match = _WHOLE_NUMBER.fullmatch(label)
+    return int(match[1]) if match else None
 
 
 def split_on_spaces(text: str) -> list[str]:

@@ -3,17 +3,27 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, NamedTuple
 
-from rnnzoo.data.answers.annotators import annotators_answer
 from rnnzoo.data.layout import Layout
 from rnnzoo.data.options import Column, ReadOptions
-from rnnzoo.data.schemas.base import Cells, Choice, Schema, plain_name
+from rnnzoo.data.tables.annotators import annotators_answer
 from rnnzoo.data.tables.columns import Columns
 from rnnzoo.data.tables.headers import columns_called
+from rnnzoo.data.tables.roles import Choice, ColumnRules, plain_name
 from rnnzoo.data.tables.table import GRID_FORMATS, Row
 from rnnzoo.errors import UserError, shown, suggest
 
 _ROW_IDS = ("id", "index", "idx", "unnamed_0")
+
+
+class Cells(NamedTuple):
+    """A row's input and answer, and its place for messages."""
+
+    text: Any
+    answer: Any
+    place: str
 
 
 @dataclass(frozen=True)
@@ -31,9 +41,9 @@ class Chosen:
     def answer(self) -> list[int]:
         return list(self.indices.values())[1]
 
-    def ends_with_text(self, schema: Schema) -> bool:
+    def ends_with_text(self, rules: ColumnRules) -> bool:
         """Whether the last column is prose, so that cells beyond it can only be more of it."""
-        return not schema.has_token_rows and self.columns.width - 1 in self.input
+        return not rules.has_token_rows and self.columns.width - 1 in self.input
 
     def cells(self, rows: Iterable[Row]) -> Iterator[Cells | None]:
         """Each row's input, answer and place, or None for an empty row. Flags come as a list."""
@@ -75,43 +85,37 @@ class Chosen:
 
 
 def choose_columns(
-    columns: Columns, schema: Schema, options: ReadOptions, saved: Layout | None
+    columns: Columns, rules: ColumnRules, options: ReadOptions, saved: Layout | None
 ) -> Chosen:
     """Find the input's columns and the answer's.
 
     Raises:
         UserError: A column that the user chose does not exist, or the choice is not evident.
     """
-    settings = (schema.input.setting, schema.answer.setting)
+    settings = [role.setting for role in rules.roles]
     indices = known_columns(columns, options, saved)
-    if settings[0] in indices and set(indices[settings[0]]) & set(indices.get(settings[1], ())):
-        raise UserError(
-            f"{columns.table.name}: `{settings[0]}` and `{settings[1]}` are both column "
-            f"{columns.describe(indices[settings[1]][0])}. Choose two different columns."
-        )
+    for first, second in combinations(settings, 2):
+        if set(indices.get(first, ())) & set(indices.get(second, ())):
+            raise UserError(
+                f"{columns.table.name}: `{first}` and `{second}` are both column "
+                f"{columns.describe(indices[second][0])}. Choose two different columns."
+            )
     if columns.width < 2:
         raise UserError(
             f"{columns.table.name}: found only one column, in {shown(columns.texts[0][0])}. Put "
             "the input and its answer on each line with a tab between, or give two parallel files."
         )
-    if (export := columns.table.export) and settings[1] not in options.told():
-        earlier = indices.get(settings[1], [])
-        indices[settings[1]] = annotators_answer(columns, export, schema, earlier, saved)
-    taken = {
-        index for each in (*indices.values(), export.answers if export else []) for index in each
-    }
-    text, answer = (indices[setting][0] if setting in indices else None for setting in settings)
-    # Under other names than those of the training data, neither order nor values may decide.
+    export, answer = columns.table.export, rules.answer.setting
+    if export and answer not in options.told():
+        indices[answer] = annotators_answer(columns, export, rules, indices.get(answer, []), saved)
+    taken = set(export.answers if export else ()).union(*indices.values())
+    choice = tuple(indices[setting][0] if setting in indices else None for setting in settings)
+    # If the columns have other names than in training, neither their order nor values may decide.
     is_renamed = bool(saved and saved.names and columns.names)
-    for setting, found in zip(
-        settings, _evident(columns, schema, (text, answer), taken, not is_renamed), strict=True
-    ):
-        if (
-            setting not in indices
-            and found
-            and all(_may_take(columns, i, setting, saved) for i in found)
-        ):
-            indices[setting] = found
+    guesses = _guess_columns(columns, rules, choice, taken, by_values=not is_renamed)
+    for setting, guess in zip(settings, guesses, strict=True):
+        if guess and all(_may_take(columns, index, setting, saved) for index in guess):
+            indices.setdefault(setting, guess)
     if unclear := [f"`{setting}`" for setting in settings if setting not in indices]:
         raise unclear_columns(columns, unclear, saved)
     return Chosen(columns, {setting: indices[setting] for setting in (*settings, *indices)})
@@ -198,25 +202,25 @@ def _may_take(columns: Columns, index: int, setting: str, saved: Layout | None) 
     return columns.width == 2 or setting not in saved.settings
 
 
-def _evident(
-    columns: Columns, schema: Schema, choice: Choice, taken: set[int], by_values: bool
-) -> tuple[list[int], list[int]]:
-    """The input's column and the answer's, as far as they are evident."""
-    if not columns.table.is_grid and columns.names is None and columns.width == 2 and not taken:
-        return [0], [1]  # A pair is (input, answer).
+def _guess_columns(
+    columns: Columns, rules: ColumnRules, choice: Choice, taken: set[int], by_values: bool
+) -> list[list[int]]:
+    """For each role, the columns that their names or values point to. Empty where it is unclear."""
+    if columns.are_tuples_of(len(choice)) and not taken:
+        return [[index] for index in range(len(choice))]
     flags: list[int] = []
-    if None in choice and None in (choice := schema.by_names(columns, choice, taken)):
+    if None in choice and None in (choice := rules.by_names(columns, choice, taken)):
         free = [index for index in _useful(columns) if index not in taken | {*choice}]
-        if choice[1] is None and (flags := schema.flag_columns(columns, free)):
+        if choice[1] is None and (flags := rules.flag_columns(columns, free)):
             free = [index for index in free if index not in flags]
-            if len(free) == (choice[0] is None):
-                choice = choice[0], flags[0]
-            else:  # The flags may be metadata, beside a column of labels.
-                return [] if choice[0] is None else [choice[0]], []
+            if len(free) == choice.count(None) - 1:
+                choice = (choice[0], flags[0], *choice[2:])
+            else:  # The columns of 0 and 1 may be metadata, beside a column of labels.
+                flags, by_values = [], False
         if by_values:
-            choice = schema.by_values(columns, free, choice)
-    text, answer = ([] if index is None else [index] for index in choice)
-    return text, flags or answer
+            choice = rules.by_values(columns, free, choice)
+    text, answer, *others = ([] if index is None else [index] for index in choice)
+    return [text, flags or answer, *others]
 
 
 def _useful(columns: Columns) -> list[int]:

@@ -1,23 +1,18 @@
 """A table's columns: their names and first values, and its rows below any header."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from rnnzoo.data.formats.delimited import SEPARATOR_NAMES
-from rnnzoo.data.layout import Layout
-from rnnzoo.data.limits import MAX_COLUMNS, MAX_LINE_LENGTH, cell_too_long
-from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.report import Report
-from rnnzoo.data.schemas.base import Schema
-from rnnzoo.data.schemas.comments import without_comments
 from rnnzoo.data.tables.cells import preview, text_of, written_list
+from rnnzoo.data.tables.comments import without_comments
 from rnnzoo.data.tables.formulas import unescaped
-from rnnzoo.data.tables.headers import find_header
 from rnnzoo.data.tables.table import Row, Table
 from rnnzoo.errors import UserError, shown
+
+_SEPARATOR_NAMES = {"\t": "tabs", ";": "semicolons", ",": "commas", " ": "spaces", "|": "bars"}
 
 
 @dataclass(frozen=True)
@@ -67,6 +62,10 @@ class Columns:
     def texts(self) -> list[list[str]]:
         """The same as text."""
         return [list(map(preview, cells)) for cells in self.values]
+
+    def are_tuples_of(self, size: int) -> bool:
+        """Whether rows are tuples such as `(text, label)`, whose order gives their roles."""
+        return not self.table.is_grid and self.names is None and self.width == size
 
     def describe(self, index: int) -> str:
         """Name a column for the user. No value is quoted, since notes are saved."""
@@ -119,7 +118,7 @@ class Columns:
 
     def _fitted(self, number: int, cells: list[str], report: Report, joins: bool) -> list[str]:
         width, separator, place = self.width, self.table.separator, self.table.place(number)
-        used = _trimmed(cells)
+        used = without_empty_end(cells)
         if len(used) <= width and (len(cells) >= self.least or not separator):
             return (cells + [""] * width)[:width]
         nonempty = [cell for cell in cells if cell.strip()]
@@ -138,46 +137,11 @@ class Columns:
             mend = 'Put double quotes (") round a cell that holds the separator.'
             mend += " Single quotes do not count." * any(c.lstrip()[:1] == "'" for c in cells)
         others = f"the header names {width}" if self.names else f"most lines have {width}"
-        split = f" when split at {SEPARATOR_NAMES[separator]}" if separator else ""
+        split = f" when split at {_SEPARATOR_NAMES[separator]}" if separator else ""
         raise UserError(
             f"{place}: found {len(used)} column{'s' * (len(used) != 1)} in "
             f"{shown((separator or ' | ').join(cells))}{split}, but {others}. {mend}"
         )
-
-
-def columns_of(table: Table, schema: Schema, options: ReadOptions, saved: Layout | None) -> Columns:
-    """Look at a table's first rows, and find its header if it is a grid. No row is used up."""
-    head: Iterable[Row] = table.rows.head
-    has_comments = table.is_grid and schema.has_token_rows
-    if has_comments:
-        head = without_comments(head, table, Report())
-    nonempty = [row for row in head if row[1]]
-    for number, cells in () if table.separator else nonempty:  # Lines have been held to it.
-        if any(isinstance(cell, str | list) and len(cell) > MAX_LINE_LENGTH for cell in cells):
-            raise cell_too_long(table.place(number))
-    if not table.is_grid:
-        return Columns(table, table.names, [cells for _, cells in _some(nonempty, table)])
-
-    nonempty = [(number, [cell.strip() for cell in cells]) for number, cells in nonempty]
-    header = find_header(nonempty, schema, options, saved, table.name)
-    start, header_cells = (0, []) if header is None else nonempty[header]
-    body = _some([row for row in nonempty if row[0] > start], table)
-    names = _trimmed(header_cells) or None
-    widths = Counter(len(_trimmed(cells)) for _, cells in body)
-    usual = max(widths, key=lambda width: (width > 1, widths[width]))
-    width = len(names) if names else usual
-    if width > MAX_COLUMNS:
-        raise UserError(f"{table.name}: it has more than the limit of {MAX_COLUMNS:,} columns.")
-    least = min(usual, width)
-    fitting = [cells for _, cells in body if len(cells) >= least and len(_trimmed(cells)) <= width]
-    first_rows = [(cells + [""] * width)[:width] for cells in fitting or [body[0][1]]]
-    return Columns(table, names, first_rows, start, least, len(header_cells), has_comments)
-
-
-def _some(rows: list[Row], table: Table) -> list[Row]:
-    if not rows:
-        raise UserError(f"{table.name}: found no examples. Check that this is the right data.")
-    return rows
 
 
 def _are_lists(cells: Iterable[Any]) -> bool:
@@ -186,7 +150,7 @@ def _are_lists(cells: Iterable[Any]) -> bool:
     return sum(written_list(text) is not None for text in texts) > len(texts) / 2
 
 
-def _trimmed(cells: list[str]) -> list[str]:
+def without_empty_end(cells: list[str]) -> list[str]:
     end = len(cells)
     while end > 1 and not cells[end - 1].strip():
         end -= 1

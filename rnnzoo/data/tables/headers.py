@@ -1,14 +1,53 @@
 """Telling whether a grid has a header, and where."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from rnnzoo.data.layout import Layout
+from rnnzoo.data.limits import MAX_COLUMNS, MAX_LINE_LENGTH, cell_too_long
 from rnnzoo.data.options import Column, ReadOptions
-from rnnzoo.data.schemas.base import Schema
+from rnnzoo.data.report import Report
 from rnnzoo.data.tables.cells import is_number
-from rnnzoo.data.tables.table import GRID_FORMATS, MAX_TITLE_ROWS, Row
+from rnnzoo.data.tables.columns import Columns, without_empty_end
+from rnnzoo.data.tables.comments import without_comments
+from rnnzoo.data.tables.roles import ColumnRules
+from rnnzoo.data.tables.table import GRID_FORMATS, MAX_TITLE_ROWS, Row, Table
 from rnnzoo.errors import UserError, shown
 from rnnzoo.text.schemes import standard_spelling
+
+
+def columns_of(
+    table: Table, rules: ColumnRules, options: ReadOptions, saved: Layout | None
+) -> Columns:
+    """Sample a table's first rows, and find its header if it is a grid. No row is consumed."""
+    has_comments = table.is_grid and rules.has_token_rows
+    head = without_comments(table.rows.head, table, Report()) if has_comments else table.rows.head
+    rows = [row for row in head if row[1]]
+    for number, cells in () if table.separator else rows:  # Text files limit each whole line.
+        if any(isinstance(cell, str | list) and len(cell) > MAX_LINE_LENGTH for cell in cells):
+            raise cell_too_long(table.place(number))
+    header_number, header = 0, list[str]()
+    if table.is_grid:
+        rows = [(number, [cell.strip() for cell in cells]) for number, cells in rows]
+        if (found := _find_header(rows, rules, options, saved, table.name)) is not None:
+            (header_number, header), rows = rows[found], rows[found + 1 :]
+    if not (body := [cells for _, cells in rows]):
+        raise UserError(f"{table.name}: found no examples. Check that this is the right data.")
+    if not table.is_grid:
+        return Columns(table, table.names, body)
+
+    names = without_empty_end(header) or None
+    widths = Counter(len(without_empty_end(cells)) for cells in body)
+    usual_width = max(widths, key=lambda width: (width > 1, widths[width]))
+    width = len(names) if names else usual_width
+    if width > MAX_COLUMNS:
+        raise UserError(f"{table.name}: it has more than the limit of {MAX_COLUMNS:,} columns.")
+    min_cells = min(usual_width, width)
+    fitting = [
+        row for row in body if len(row) >= min_cells and len(without_empty_end(row)) <= width
+    ]
+    first_rows = [(cells + [""] * width)[:width] for cells in fitting or body[:1]]
+    return Columns(table, names, first_rows, header_number, min_cells, len(header), has_comments)
 
 
 def columns_called(names: Sequence[str], wanted: str) -> list[int]:
@@ -18,8 +57,8 @@ def columns_called(names: Sequence[str], wanted: str) -> list[int]:
     return exact or [index for index, name in enumerate(names) if name.casefold() == folded]
 
 
-def find_header(
-    rows: list[Row], schema: Schema, options: ReadOptions, saved: Layout | None, name: str
+def _find_header(
+    rows: list[Row], rules: ColumnRules, options: ReadOptions, saved: Layout | None, name: str
 ) -> int | None:
     """Give the index of the header among a grid's first rows, none of which is empty.
 
@@ -41,22 +80,22 @@ def find_header(
         only_titles_above = all(
             _count_values(above) != _count_values(cells) for above in top[:index]
         )
-        if schema.count_names(cells) == 2 and (only_titles_above or schema.answer_file == "label"):
+        if rules.names_all_roles(cells) and (only_titles_above or rules.allows_any_title):
             return index
     if options.header or told:
         return first
 
     cells, below = grid[first], grid[first + 1 :]
     verdict: bool | None
-    if saved and _may_be_other_header(cells, below, schema, saved):
+    if saved and _may_be_other_header(cells, below, rules, saved):
         # As a header, its unknown names lead to the question of which columns to use.
-        verdict = None if schema.input.setting in options.told() else True
+        verdict = None if rules.input.setting in options.told() else True
     elif not _could_be_names(cells, below):
         return None
     elif saved and "header" in saved.settings:
         verdict = saved.settings["header"]
     else:
-        verdict = schema.may_be_header(cells, below)
+        verdict = rules.may_be_header(cells, below)
     if verdict is None:
         raise UserError(
             f"{name}:{rows[first][0]}: cannot tell whether {shown(cells)} names the columns or is "
@@ -82,7 +121,7 @@ def _could_be_names(cells: list[str], below: list[list[str]]) -> bool:
 
 
 def _may_be_other_header(
-    cells: list[str], below: list[list[str]], schema: Schema, saved: Layout
+    cells: list[str], below: list[list[str]], rules: ColumnRules, saved: Layout
 ) -> bool:
     """Where the training data had a header, a later first row must show that it is an example.
 
@@ -92,9 +131,9 @@ def _may_be_other_header(
         return False
     if _recurs(cells, below) or any(map(is_number, cells)):
         return False
-    if schema.has_token_rows and any(map(standard_spelling, cells)):
+    if rules.has_token_rows and any(map(standard_spelling, cells)):
         return False
-    inputs = [str(column) for column in saved.columns.get(schema.input.setting, [])]
+    inputs = [str(column) for column in saved.columns.get(rules.input.setting, [])]
     positions = [index for name in inputs for index in columns_called(saved.names, name)]
     texts = [cells[index] for index in positions if index < len(cells)]
     return not any(

@@ -6,8 +6,7 @@ from typing import Any
 from rnnzoo.data.answers.spans import tags_of
 from rnnzoo.data.formats.annotations.tool import UNLABELLED, Annotated, Entry, Record, Tool
 from rnnzoo.data.report import Report
-from rnnzoo.data.schemas.label_names import whole_number
-from rnnzoo.data.tables.cells import is_list, preview
+from rnnzoo.data.tables.cells import is_list, preview, whole_number
 from rnnzoo.errors import UserError, shown
 from rnnzoo.text.schemes import Span
 

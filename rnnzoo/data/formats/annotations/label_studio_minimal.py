@@ -9,8 +9,7 @@ from typing import Any
 from rnnzoo.data.formats.annotations import label_studio
 from rnnzoo.data.formats.annotations.tool import UNLABELLED, Annotated, Entry, Record, Tool
 from rnnzoo.data.report import Report
-from rnnzoo.data.schemas.label_names import whole_number
-from rnnzoo.data.tables.cells import is_list, preview
+from rnnzoo.data.tables.cells import is_list, preview, whole_number
 
 _BOOKKEEPING = {
     "id",

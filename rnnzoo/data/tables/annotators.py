@@ -1,8 +1,8 @@
 """Choosing the answer's column in an export: only among those that the annotator filled in."""
 
 from rnnzoo.data.layout import Layout
-from rnnzoo.data.schemas.base import Schema
 from rnnzoo.data.tables.columns import Columns
+from rnnzoo.data.tables.roles import ColumnRules
 from rnnzoo.data.tables.table import Export
 from rnnzoo.errors import UserError, shown
 
@@ -10,7 +10,7 @@ _NOTHING_MARKED = {"O", "_"}
 
 
 def annotators_answer(
-    columns: Columns, export: Export, schema: Schema, earlier: list[int], saved: Layout | None
+    columns: Columns, export: Export, rules: ColumnRules, earlier: list[int], saved: Layout | None
 ) -> list[int]:
     """The one column that holds this task's kind of answer.
 
@@ -21,16 +21,16 @@ def annotators_answer(
         earlier: The column that has the name of the training data's answers, if any does.
         saved: The training data's layout.
     """
-    name, names, setting = columns.table.name, columns.names or [], schema.answer.setting
+    name, names, setting = columns.table.name, columns.names or [], rules.answer.setting
     saved_names = set(saved.names or ()) if saved else set()
     was_chosen = saved is not None and setting in saved.settings and saved_names == set(names)
     if earlier and (was_chosen or set(earlier) <= set(export.answers)):
         return earlier
-    suited = [index for index in export.answers if schema.suits(columns, index)]
+    suited = [index for index in export.answers if rules.suits(columns, index)]
     if not suited:
         raise UserError(
             f"{name}: the annotators of this {export.tool} export gave no answers for "
-            f"{schema.task}. Choose another model or `task`, or name a column in `{setting}`."
+            f"{rules.task}. Choose another model or `task`, or name a column in `{setting}`."
         )
     used = [i for i in suited if set(" ".join(columns.texts[i]).split()) - _NOTHING_MARKED]
     used = used or suited[:1]

@@ -7,12 +7,13 @@ from typing import Any
 
 from rnnzoo.data.answers.flags import are_flags, row_width
 from rnnzoo.data.options import ReadOptions
-from rnnzoo.data.schemas.base import Schema, plain_name
+from rnnzoo.data.schemas.base import Schema
 from rnnzoo.data.schemas.guessing import first_look
 from rnnzoo.data.schemas.token_rows import sentence_columns
 from rnnzoo.data.tables.cells import is_list, is_number, preview
 from rnnzoo.data.tables.choosing import Chosen
 from rnnzoo.data.tables.columns import Columns
+from rnnzoo.data.tables.roles import plain_name
 from rnnzoo.data.tables.table import Table
 from rnnzoo.errors import UserError, shown
 
