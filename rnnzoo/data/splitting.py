@@ -4,7 +4,7 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from rnnzoo.data.examples import Example
+from rnnzoo.data.examples import Example, text_key
 from rnnzoo.errors import UserError
 
 
@@ -24,7 +24,7 @@ def hold_out(
     """
     by_input = defaultdict(list)
     for index, example in enumerate(examples):
-        by_input[example.text].append(index)
+        by_input[text_key(example)].append(index)
     groups = list(by_input.values())
     random.Random(seed).shuffle(groups)
 

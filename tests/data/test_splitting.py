@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -38,3 +40,21 @@ def test_tags_stay_in_training_where_they_can():
     sentences = [Example((str(index),), (tag,), "") for index, tag in enumerate("xyy")]
     assert all(hold_out(sentences, 2, seed)[1][0].answer == ("y",) for seed in range(5))
     assert len(hold_out(sentences[:2], 1, 0)[1]) == 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_near_duplicates_stay_on_one_side(seed):
+    forms = ("Where is order {}?", "where is  ORDER {}", "Where, is order {}!")
+    examples = [Example(form.format(n), "x", str(n)) for n in range(20) for form in forms]
+    rest, held = hold_out(examples, 12, seed)
+    assert len(held) == 12
+    assert not {example.place for example in rest} & {example.place for example in held}
+
+
+def test_texts_that_differ_only_in_their_signs_are_not_grouped():
+    texts = [f"{a}{sign}{b}" for a in range(1, 5) for b in range(1, 5) for sign in ("", *"+-. ")]
+    examples = [Example(text, "x", "") for text in texts]
+    held = hold_out(examples, 7, seed=3)[1]
+    order = list(range(len(texts)))
+    random.Random(3).shuffle(order)
+    assert held == [examples[index] for index in sorted(order[:7])]
