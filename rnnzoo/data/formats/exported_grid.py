@@ -17,7 +17,7 @@ def as_export(grid: Table, report: Report) -> Table:
     for start, cells in top:
         if evident_tool([dict.fromkeys(names := [cell.strip() for cell in cells])]):
             records = _records(grid, start, names, report)
-            return table_of_records(records, grid.name, grid.format, f"{grid.name}:", report)
+            return table_of_records(records, grid.name, grid.format, report)
     return grid
 
 

@@ -21,9 +21,9 @@ def is_evident(file: TextFile) -> bool:
 
 def open_table(file: TextFile, report: Report) -> Table:
     if _has_a_record_a_line(file):
-        return table_of_records(_line_records(file), file.name, "jsonl", f"{file.name}:", report)
+        return table_of_records(_line_records(file), file.name, "jsonl", report)
     items = _array(_parsed(file.whole(), file.name), file.name)
-    return table_of_records(enumerate(items, 1), file.name, "json", f"{file.name}, item ", report)
+    return table_of_records(enumerate(items, 1), file.name, "json", report, f"{file.name}, item ")
 
 
 def _has_a_record_a_line(file: TextFile) -> bool:

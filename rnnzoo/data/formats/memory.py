@@ -28,7 +28,7 @@ def open_table(source: Any, report: Report) -> Table:
         items = source.to_dicts() if hasattr(source, "to_dicts") else source.to_dict("records")
     elif not is_list(source):
         raise UserError(f"Cannot read {shown(source)}. Give a path, or a list of examples.")
-    table = table_of_records(enumerate(items, 1), NAME, "memory", "example ", report)
+    table = table_of_records(enumerate(items, 1), NAME, "memory", report, "example ")
     if not is_frame(source) and hasattr(getattr(source, "features", None), "to_dict"):
         return replace(table, class_names=class_names(source.features.to_dict()))
     return table

@@ -37,7 +37,7 @@ def open_table(path: files.PathLike, options: ReadOptions, report: Report) -> Ta
             except (pyarrow.ArrowException, OSError, ValueError, AttributeError):
                 raise UserError(f"{name}: this is damaged, or is not Parquet.") from None
 
-    table = table_of_records(enumerate(records(), 1), name, "parquet", f"{name}:", report)
+    table = table_of_records(enumerate(records(), 1), name, "parquet", report)
     return replace(table, class_names=names)
 
 

@@ -1,7 +1,6 @@
 """A table from records: dicts with named fields, or lists of values."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 from rnnzoo.data.answers.spans import from_columns
@@ -12,6 +11,9 @@ from rnnzoo.data.report import Report
 from rnnzoo.data.tables.cells import is_list
 from rnnzoo.data.tables.table import Export, Row, Stream, Table
 from rnnzoo.errors import UserError, shown
+
+Records = Iterable[tuple[int, Any]]
+"""Each record with its row's number."""
 
 
 class Number(str):
@@ -27,25 +29,21 @@ class RecordCells(list[Any]):
 
 
 def table_of_records(
-    records: Iterable[tuple[int, Any]],
-    name: str,
-    format_: str,
-    row_prefix: str,
-    report: Report,
+    records: Records, name: str, format_: str, report: Report, row_prefix: str | None = None
 ) -> Table:
     """The first records give the columns. A field that a record lacks is an empty cell."""
-    stream = Stream(records)
+    stream, row_prefix = Stream(records), row_prefix or f"{name}:"
     if stream.head and _is_pair_with_cats(stream.head[0][1]):
         stream = Stream((number, _named(pair)) for number, pair in stream)
     if not stream.head or not isinstance(stream.head[0][1], Mapping):
         return Table(name, format_, Stream(_list_rows(stream, row_prefix)), row_prefix=row_prefix)
 
     tool = evident_tool([record for _, record in stream.head if isinstance(record, Mapping)])
-    entries = _entries(stream, row_prefix)
+    entries = _entries(stream, row_prefix, report)
     if not report.needs_answers:
         tasks = Stream(Annotated(e, tool.inputs(e) if tool else e.record, {}) for e in entries)
     else:
-        tasks = Stream(tool.annotated(entries, report) if tool else _answered(entries, report))
+        tasks = Stream(tool.annotated(entries) if tool else _answered(entries))
     answers = list(dict.fromkeys(key for task in tasks.head for key in task.answers))
     keys = (key for task in tasks.head for key in _flat(task.fields))
     names = list(dict.fromkeys([*keys, *answers]))
@@ -61,27 +59,25 @@ def table_of_records(
             cells = (values.get(key, missing) for key in names)
             yield entry.number, RecordCells(cells, entry.record)
 
-    table = Table(name, format_, Stream(rows()), names, row_prefix=row_prefix)
     own_names = answers or list(dict.fromkeys(key for task in tasks.head for key in task.remarks))
-    if tool is None or not is_export or not (own_names or tool.marks_answers):
-        return table
-    return replace(
-        table, export=Export(tool.name, list(map(names.index, own_names)), tool.counts_utf16)
-    )
+    export = None
+    if tool and is_export and (own_names or tool.marks_answers):
+        export = Export(tool.name, list(map(names.index, own_names)), tool.counts_utf16)
+    return Table(name, format_, Stream(rows()), names, row_prefix=row_prefix, export=export)
 
 
-def _entries(records: Iterable[tuple[int, Any]], row_prefix: str) -> Iterator[Entry]:
+def _entries(records: Records, row_prefix: str, report: Report) -> Iterator[Entry]:
     for number, record in records:
         place = f"{row_prefix}{number}"
         if not isinstance(record, Mapping):
             raise UserError(f"{place}: expected named fields, but found {shown(record)}.")
-        yield Entry(record, number, place)
+        yield Entry(record, number, place, report)
 
 
-def _answered(entries: Iterable[Entry], report: Report) -> Iterator[Annotated]:
+def _answered(entries: Iterable[Entry]) -> Iterator[Annotated]:
     for entry in entries:
         if len(entry.record) == 1 and "error" in entry.record:
-            report.skip("lines that `predict` could not answer", entry.place)
+            entry.skip("lines that `predict` could not answer")
         else:
             yield Annotated(entry, entry.record, {})
 
@@ -109,7 +105,7 @@ def _named(pair: Any) -> Any:
     return {"text": pair[0], **pair[1]} if _is_pair_with_cats(pair) else pair
 
 
-def _list_rows(records: Iterable[tuple[int, Any]], row_prefix: str) -> Iterator[Row]:
+def _list_rows(records: Records, row_prefix: str) -> Iterator[Row]:
     width = None
     for number, record in records:
         if not is_list(record):

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record, Tool, field_of
-from rnnzoo.data.report import Report
 from rnnzoo.data.tables.cells import is_list
 from rnnzoo.errors import UserError
 
@@ -14,16 +13,16 @@ def _is_evident(head: Sequence[Record]) -> bool:
     return "text" not in head[0] and any(field_of(m, "role") for m in _messages(head[0]))
 
 
-def _annotated(entries: Iterable[Entry], report: Report) -> Iterator[Annotated]:
+def _annotated(entries: Iterable[Entry]) -> Iterator[Annotated]:
     """The last exchange is the example. Those before it are the prompt's own examples."""
     for entry in entries:
         messages, asked = _messages(entry.record), _questions(entry)
         replies = [m for m in messages[asked[-1] :] if field_of(m, "role") == "assistant"]
         if not replies or not (answer := _content(replies[-1])):
-            report.skip("chats that do not end in the assistant's text", entry.place)
+            entry.skip("chats that do not end in the assistant's text")
             continue
         if len(asked) > 1:
-            report.skip("earlier turns of a chat", entry.place)
+            entry.skip("earlier turns of a chat")
         yield Annotated(entry, _inputs(entry), {"assistant": answer})
 
 

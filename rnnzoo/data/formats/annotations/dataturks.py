@@ -3,15 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from rnnzoo.data.formats.annotations.tool import (
-    UNLABELLED,
-    Annotated,
-    Entry,
-    Record,
-    Tool,
-    field_of,
-)
-from rnnzoo.data.report import Report
+from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record, Tool, field_of
 from rnnzoo.data.tables.cells import is_list, is_missing
 from rnnzoo.errors import UserError, shown
 
@@ -21,14 +13,14 @@ def _is_evident(head: Sequence[Record]) -> bool:
     return any(is_list(a) and any(is_list(field_of(m, "points")) for m in a) for a in annotations)
 
 
-def _annotated(entries: Iterable[Entry], report: Report) -> Iterator[Annotated]:
+def _annotated(entries: Iterable[Entry]) -> Iterator[Annotated]:
     for entry in entries:
         marks: Any = entry.record.get("annotation")
         if is_missing(marks):
-            report.skip(UNLABELLED, entry.place)
+            entry.skip()
             continue
         try:
-            spans = [span for mark in marks for span in _spans(mark, entry.place, report)]
+            spans = [span for mark in marks for span in _spans(mark, entry)]
         except (LookupError, TypeError, ValueError, OverflowError):
             raise UserError(
                 f"{entry.place}: {shown(marks)} is no annotation as Dataturks exports them. Each "
@@ -37,10 +29,10 @@ def _annotated(entries: Iterable[Entry], report: Report) -> Iterator[Annotated]:
         yield Annotated(entry, entry.record, {"annotation": spans})
 
 
-def _spans(mark: Any, place: str, report: Report) -> Iterator[Record]:
+def _spans(mark: Any, entry: Entry) -> Iterator[Record]:
     """A point's `end` is its last character, and not the one after it."""
     if not len(mark["label"]):
-        report.skip("spans without a label", place)
+        entry.skip("spans without a label")
         return
     for point in mark["points"]:
         yield {**point, "end": int(float(point["end"])) + 1, "label": mark["label"]}

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record, Tool
-from rnnzoo.data.report import Report
 from rnnzoo.data.tables.cells import written_list
 
 _ANSWERS = ("label", "entities", "cats")
@@ -17,7 +16,7 @@ def _is_evident(head: Sequence[Record]) -> bool:
     return has_comments or keys == {"id", "data", "label"}
 
 
-def _annotated(entries: Iterable[Entry], report: Report) -> Iterator[Annotated]:
+def _annotated(entries: Iterable[Entry]) -> Iterator[Annotated]:
     for entry in entries:
         answers = {key: _split(entry.record[key]) for key in _ANSWERS if key in entry.record}
         yield Annotated(entry, entry.record, answers)

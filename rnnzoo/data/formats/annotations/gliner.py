@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rnnzoo.data.answers.spans import tags_of
-from rnnzoo.data.formats.annotations.tool import UNLABELLED, Annotated, Entry, Record, Tool
-from rnnzoo.data.report import Report
+from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record, Tool
 from rnnzoo.data.tables.cells import is_list, preview, whole_number
 from rnnzoo.errors import UserError, shown
 from rnnzoo.text.schemes import Span
@@ -18,15 +17,15 @@ def _is_evident(head: Sequence[Record]) -> bool:
     return is_list(head[0].get("tokenized_text")) and has_spans
 
 
-def _annotated(entries: Iterable[Entry], report: Report) -> Iterator[Annotated]:
+def _annotated(entries: Iterable[Entry]) -> Iterator[Annotated]:
     for entry in entries:
         fields = _inputs(entry)
         if not (is_list(fields["tokens"]) and is_list(fields.get("ner"))):
-            report.skip(UNLABELLED, entry.place)
+            entry.skip()
             continue
         count = len(fields["tokens"])
         spans = {_span(mark, count, entry.place) for mark in fields["ner"]}
-        yield Annotated(entry, fields, {"ner": tags_of(spans, count, entry.place, report)})
+        yield Annotated(entry, fields, {"ner": tags_of(spans, count, entry.place, entry.report)})
 
 
 def _span(mark: Any, count: int, place: str) -> Span:

@@ -5,15 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
-from rnnzoo.data.formats.annotations.tool import (
-    UNLABELLED,
-    Annotated,
-    Entry,
-    Record,
-    Tool,
-    field_of,
-)
-from rnnzoo.data.report import Report
+from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record, Tool, field_of
 from rnnzoo.data.tables.cells import is_list
 from rnnzoo.errors import UserError, shown
 
@@ -36,9 +28,8 @@ class _TaxonomyLabel(str):
         return label
 
 
-def with_distinct_labels(tasks: Iterable[Annotated]) -> Iterator[Annotated]:
+def with_distinct_labels(tasks: list[Annotated]) -> Iterator[Annotated]:
     """Where paths through a taxonomy end alike, as in `other`, the whole path is the label."""
-    tasks = list(tasks)
     lists = [labels for task in tasks for labels in task.answers.values() if is_list(labels)]
     ends = {x.path: x for labels in lists for x in labels if isinstance(x, _TaxonomyLabel)}
     counts = Counter(ends.values())
@@ -72,23 +63,16 @@ def _is_evident(head: Sequence[Record]) -> bool:
     return any(isinstance(r.get("data"), Mapping) and _annotations(r) is not None for r in head)
 
 
-def _annotated(entries: Iterable[Entry], report: Report) -> Iterator[Annotated]:
-    return with_distinct_labels(_finished(entries, report))
-
-
-def _finished(entries: Iterable[Entry], report: Report) -> Iterator[Annotated]:
+def _annotated(entries: Iterable[Entry]) -> Iterator[Annotated]:
     """Of several annotations, the one marked as ground truth counts, or else the last."""
+    tasks = []
     for entry in entries:
-        done = [
-            each
-            for each in _annotations(entry.record) or []
-            if not (field_of(each, "was_cancelled") or field_of(each, "skipped"))
-        ]
+        done = list(filter(_is_finished, _annotations(entry.record) or []))
         if not done:
-            report.skip(UNLABELLED, entry.place)
+            entry.skip()
             continue
         if len(done) > 1:
-            report.skip(FURTHER_ANNOTATIONS, entry.place)
+            entry.skip(FURTHER_ANNOTATIONS)
         chosen = next((each for each in done if field_of(each, "ground_truth")), done[-1])
         try:
             answers, typed = _results(chosen["result"])
@@ -97,7 +81,12 @@ def _finished(entries: Iterable[Entry], report: Report) -> Iterator[Annotated]:
             raise UserError(
                 f"{entry.place}: this is no task as Label Studio exports them."
             ) from None
-        yield Annotated(entry, fields, answers, tuple(typed))
+        tasks.append(Annotated(entry, fields, answers, tuple(typed)))
+    return with_distinct_labels(tasks)
+
+
+def _is_finished(annotation: Any) -> bool:
+    return not (field_of(annotation, "was_cancelled") or field_of(annotation, "skipped"))
 
 
 def _results(results: Iterable[Any]) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -7,44 +7,33 @@ from itertools import groupby
 from typing import Any
 
 from rnnzoo.data.formats.annotations import label_studio
-from rnnzoo.data.formats.annotations.tool import UNLABELLED, Annotated, Entry, Record, Tool
-from rnnzoo.data.report import Report
+from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record, Tool
 from rnnzoo.data.tables.cells import is_list, preview, whole_number
 
-_BOOKKEEPING = {
-    "id",
-    "annotator",
-    "annotation_id",
-    "created_at",
-    "updated_at",
-    "lead_time",
-    "agreement",
-}
+_TIMING = ("created_at", "updated_at", "lead_time")
+_BOOKKEEPING = {"id", "annotator", "annotation_id", "agreement", *_TIMING}
 
 
 def _is_evident(head: Sequence[Record]) -> bool:
     return any("annotation_id" in record and "annotator" in record for record in head)
 
 
-def _annotated(entries: Iterable[Entry], report: Report) -> Iterator[Annotated]:
-    return label_studio.with_distinct_labels(_finished(entries, report))
-
-
-def _finished(entries: Iterable[Entry], report: Report) -> Iterator[Annotated]:
+def _annotated(entries: Iterable[Entry]) -> Iterator[Annotated]:
     """A task's rows stand together. The last annotation counts, since none is marked as truth."""
+    tasks = []
     for _, rows in groupby(entries, _task_of):
         task = list(rows)
         done = [entry for entry in task if preview(entry.record.get("annotation_id"))]
         if not done:
-            report.skip(UNLABELLED, task[0].place)
+            task[0].skip()
             continue
         if len(done) > 1:
-            report.skip(label_studio.FURTHER_ANNOTATIONS, task[0].place)
+            task[0].skip(label_studio.FURTHER_ANNOTATIONS)
         entry = max(done, key=lambda row: whole_number(preview(row.record["annotation_id"])) or 0)
         fields = {k: _unpacked(v) for k, v in _inputs(entry).items() if k not in _BOOKKEEPING}
-        yield Annotated(
-            entry, fields, {key: _listed(fields[key]) for key in _controls(entry.record)}
-        )
+        answers = {key: _listed(fields[key]) for key in _controls(entry.record)}
+        tasks.append(Annotated(entry, fields, answers))
+    return label_studio.with_distinct_labels(tasks)
 
 
 def _task_of(entry: Entry) -> str:

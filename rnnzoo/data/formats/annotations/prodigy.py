@@ -4,16 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 from unicodedata import normalize
 
-from rnnzoo.data.formats.annotations.tool import (
-    UNLABELLED,
-    Annotated,
-    Entry,
-    Record,
-    Tool,
-    field_of,
-    yes_or_no,
-)
-from rnnzoo.data.report import Report
+from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record, Tool, field_of, yes_or_no
 from rnnzoo.data.tables.cells import is_list, preview
 
 _VERDICTS = ("accept", "reject", "ignore")
@@ -27,7 +18,7 @@ def _is_evident(head: Sequence[Record]) -> bool:
     return bool(verdicts) and has_signs and all(verdict in _VERDICTS for verdict in verdicts)
 
 
-def _annotated(entries: Iterable[Entry], report: Report) -> Iterator[Annotated]:
+def _annotated(entries: Iterable[Entry]) -> Iterator[Annotated]:
     """Where every task asks about the same label, a rejected one is an example of its absence."""
     tasks = [(entry, _without_display(entry.record)) for entry in entries]
     asked = {_label(task) if _asks_about_label(task) else None for _, task in tasks}
@@ -35,15 +26,13 @@ def _annotated(entries: Iterable[Entry], report: Report) -> Iterator[Annotated]:
     for entry, task in tasks:
         verdict = preview(task.pop("answer", None))
         if not verdict:
-            report.skip(UNLABELLED, entry.place)
+            entry.skip()
         elif is_binary and verdict != "ignore":
             yield Annotated(entry, task, {"label": yes_or_no(_label(task), verdict == "accept")})
         elif verdict != "accept":
-            report.skip("tasks that were rejected or ignored", entry.place)
+            entry.skip("tasks that were rejected or ignored")
         elif _view(task) in _YES_OR_NO_SPANS:
-            report.skip(
-                "yes-or-no tasks, which say nothing about the rest of their text", entry.place
-            )
+            entry.skip("yes-or-no tasks, which say nothing about the rest of their text")
         else:
             yield Annotated(entry, task, _answers(task, "tokens" in entry.record))
 

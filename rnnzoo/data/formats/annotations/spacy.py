@@ -4,15 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rnnzoo.data.answers.flags import FlaggedLabels, are_flags, flag_of
-from rnnzoo.data.formats.annotations.tool import (
-    UNLABELLED,
-    Annotated,
-    Entry,
-    Record,
-    Tool,
-    yes_or_no,
-)
-from rnnzoo.data.report import Report
+from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record, Tool, yes_or_no
 from rnnzoo.data.tables.cells import is_list
 from rnnzoo.errors import UserError, shown
 
@@ -25,7 +17,7 @@ def _is_evident(head: Sequence[Record]) -> bool:
     return "label" not in head[0] and are_flags(values)
 
 
-def _annotated(entries: Iterable[Entry], report: Report) -> Iterator[Annotated]:
+def _annotated(entries: Iterable[Entry]) -> Iterator[Annotated]:
     """A single label in the whole file is a question with two answers."""
     entries = list(entries)
     labels = {label for entry in entries for label in _cats(entry.record)}
@@ -33,14 +25,14 @@ def _annotated(entries: Iterable[Entry], report: Report) -> Iterator[Annotated]:
         flags = {label: flag_of(value) for label, value in _cats(entry.record).items()}
         answers = {key: entry.record[key] for key in _SPAN_FIELDS if is_list(entry.record.get(key))}
         if not flags and not answers:
-            report.skip(UNLABELLED, entry.place)
+            entry.skip()
             continue
         if None in flags.values():
             raise UserError(
                 f"{entry.place}: `cats` holds {shown(entry.record['cats'])}. Give only 0 and 1."
             )
         if len(flags) < len(labels):
-            report.count("Took the labels that `cats` leaves out to be 0", entry.place)
+            entry.report.count("Took the labels that `cats` leaves out to be 0", entry.place)
         if len(labels) == 1:
             answers["cats"] = [yes_or_no(label, bool(flag)) for label, flag in flags.items()]
         else:

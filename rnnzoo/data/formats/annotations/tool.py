@@ -8,15 +8,17 @@ from rnnzoo.data.report import Report
 
 Record = Mapping[Any, Any]
 
-UNLABELLED = "tasks that nobody has labelled"
-
 
 class Entry(NamedTuple):
-    """A record, its row's number, and what messages call it."""
+    """A record, its row's number, and its place for messages, and the report of its file."""
 
     record: Record
     number: int
     place: str
+    report: Report
+
+    def skip(self, what: str = "tasks that nobody has labelled") -> None:
+        self.report.skip(what, self.place)
 
 
 class Annotated(NamedTuple):
@@ -51,7 +53,7 @@ class Tool:
 
     name: str
     is_evident: Callable[[Sequence[Record]], bool]
-    annotated: Callable[[Iterable[Entry], Report], Iterator[Annotated]]
+    annotated: Callable[[Iterable[Entry]], Iterator[Annotated]]
     inputs: Callable[[Entry], Record] = lambda entry: entry.record
     counts_utf16: bool = False
     marks_answers: bool = True
