@@ -139,12 +139,10 @@ def lines_or_errors(parts: Iterable[str], name: str, encoding: str) -> Iterator[
             yield line.removeprefix("\ufeff")  # Files that were joined have one in the middle.
 
 
-def checked_lines(parts: Iterable[str], name: str, encoding: str) -> Iterator[str]:
-    """`lines_or_errors`, stopping at the first error."""
-    for line in lines_or_errors(parts, name, encoding):
-        if isinstance(line, UserError):
-            raise line
-        yield line
+def or_raise(text: str | UserError) -> str:
+    if isinstance(text, UserError):
+        raise text
+    return text
 
 
 def lines(path: PathLike, encoding: str = "utf-8", aligned: bool = False) -> Iterator[str]:
@@ -153,7 +151,8 @@ def lines(path: PathLike, encoding: str = "utf-8", aligned: bool = False) -> Ite
     Raises:
         UserError: The file is missing, damaged, in another encoding, or has too long a line.
     """
-    return checked_lines(pieces(path, encoding, aligned), display_name(path), encoding)
+    found = lines_or_errors(pieces(path, encoding, aligned), display_name(path), encoding)
+    return map(or_raise, found)
 
 
 def text_or_error(path: PathLike, encoding: str) -> str | UserError:
@@ -165,13 +164,6 @@ def text_or_error(path: PathLike, encoding: str) -> str | UserError:
             return UserError(f"{name}: a document may have {MAX_LINE_LENGTH:,} characters.")
     text = "".join(parts).removeprefix("\ufeff")
     return text if is_text(text) else not_text(name, encoding)
-
-
-def whole_text(path: PathLike, encoding: str) -> str:
-    """`text_or_error`, raising the error."""
-    if isinstance(text := text_or_error(path, encoding), UserError):
-        raise text
-    return text
 
 
 def is_text(text: str) -> bool:

@@ -63,11 +63,7 @@ class UnpackedSize:
 
 def check_rows(count: int, name: str, limit: int = MAX_ROWS) -> None:
     if count > limit:
-        raise too_many_rows(name, limit)
-
-
-def too_many_rows(name: str, limit: int) -> UserError:
-    return UserError(f"{name}: it has more than the limit of {limit:,} rows. Keep fewer in it.")
+        raise UserError(f"{name}: it has more than the limit of {limit:,} rows. Keep fewer in it.")
 
 
 def cell_too_long(place: str) -> UserError:

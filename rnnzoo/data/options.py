@@ -82,3 +82,6 @@ class ReadOptions(BaseModel):
             for key, declaration in ReadOptions.model_fields.items()
             if (value := getattr(self, key)) != declaration.default
         }
+
+    def told_columns(self) -> dict[str, Column | list[Column]]:
+        return {key: value for key, value in self.told().items() if key.endswith("_column")}

@@ -9,7 +9,7 @@ from rnnzoo.data import formats
 from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.files import display_name, extension
 from rnnzoo.data.layout import Layout
-from rnnzoo.data.limits import MAX_ROWS, too_many_rows
+from rnnzoo.data.limits import MAX_ROWS, check_rows
 from rnnzoo.data.options import FILE_SETTINGS, ReadOptions
 from rnnzoo.data.report import Report
 from rnnzoo.data.schemas import numeric
@@ -53,10 +53,9 @@ def read(
     if may_be_numeric:
         numeric.refuse_table_of_numbers(first, schemas, options)
     schema = schema_for(first, schemas, options)
-    is_only_file = not is_path(source) or len(matching_files(source)) == 1  # type: ignore[arg-type]
-    reading = Reading(
-        first.name, options, set(told), report, saved is None, is_only_file, tokenizer
-    )
+    is_only_file = not is_path(source) or len(matching_files(source)) == 1
+    is_training = saved is None
+    reading = Reading(first.name, options, set(told), report, is_training, is_only_file, tokenizer)
     examples: list[Example] = []
     layout = saved
     for table in chain([first], tables):
@@ -68,9 +67,8 @@ def read(
             _note_choice(chosen, layout, report)
             if may_be_numeric:
                 numeric.refuse_numbers_as_input(chosen, schema)
-        layout = layout or _layout_of(
-            chosen, told | ({schema.names_setting: names} if names else {})
-        )
+        own_names = {schema.names_setting: names} if names else {}
+        layout = layout or _layout_of(chosen, told | own_names)
         rows = _within_limit(chosen.columns.rows(report, chosen.ends_with_text(schema)), table)
         if multi_label and schema.task == "classification" and options.multi_label is None:
             has_several, rows = look_for_several_labels(rows, chosen, reading)
@@ -78,7 +76,7 @@ def read(
                 schema = multi_label
                 examples = [replace(e, answer=(e.answer,)) for e in examples]
         examples += schema.examples(rows, chosen, reading)
-    reading.name = display_name(source) if is_path(source) else first.name  # type: ignore[arg-type]
+    reading.name = display_name(source) if is_path(source) else first.name
     if not examples:
         skipped = "".join(f" {note}" for note in report.tallies())
         raise UserError(f"{reading.name}: found no examples with text and an answer.{skipped}")
@@ -111,8 +109,7 @@ def options_for(source: Any, told: dict[str, Any], saved: Layout | None) -> Read
 def _within_limit(rows: Iterable[Row], table: Table) -> Iterator[Row]:
     """A pipe or an iterator shows its length only as it is read."""
     for row in rows:
-        if row[0] > MAX_ROWS:
-            raise too_many_rows(table.name, MAX_ROWS)
+        check_rows(row[0], table.name, MAX_ROWS)
         yield row
 
 
@@ -186,11 +183,7 @@ def _layout_of(chosen: Chosen, settings: dict[Any, Any]) -> Layout:
 def _note_choice(chosen: Chosen, saved: Layout | None, report: Report) -> None:
     """Say which columns were taken, unless there was no choice, or it is that of training."""
     table = chosen.columns.table
-    is_pair = not table.is_grid and not table.names and chosen.columns.width == 2
-    if (
-        not is_pair
-        and table.format not in formats.WITHOUT_COLUMNS
-        and not (saved and saved.columns == chosen.saved())
-    ):
+    had_no_choice = chosen.columns.are_tuples_of(2) or table.format in formats.WITHOUT_COLUMNS
+    if not had_no_choice and not (saved and saved.columns == chosen.saved()):
         export = f" of this {table.export.tool} export" if table.export else ""
         report.note(f"{table.name}: took {chosen.describe()}{export}.")

@@ -8,12 +8,10 @@ class Report:
 
     Attributes:
         needs_answers: Whether to leave out the tasks that an annotation tool has no answer for.
-        tag_places: Where each tag first stands, for readers that know better than the sentence.
     """
 
     def __init__(self, needs_answers: bool = True) -> None:
         self.needs_answers = needs_answers
-        self.tag_places: dict[str, str] = {}
         self._notes: list[str] = []
         self._said: set[str] = set()
         self._counts: Counter[str] = Counter()

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from rnnzoo.data import formats
 from rnnzoo.data.files import PathLike, display_name, expanded
@@ -14,6 +14,7 @@ from rnnzoo.data.formats.annotations import brat
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.report import Report
 from rnnzoo.data.schemas.base import Schema
+from rnnzoo.data.schemas.guessing import unclear_task
 from rnnzoo.data.tables.table import Table
 from rnnzoo.errors import UserError
 
@@ -23,7 +24,7 @@ brat's files, or with a folder for each class; two parallel files, as a pair or 
 examples as tuples, dicts or a data frame."""
 
 
-def is_path(source: object) -> bool:
+def is_path(source: object) -> TypeGuard[PathLike]:
     return isinstance(source, str | os.PathLike)
 
 
@@ -79,9 +80,8 @@ def _are_brat(paths: Sequence[PathLike], options: ReadOptions) -> bool:
 
 def _as_pair(source: PathLike) -> tuple[str, str] | None:
     paths = [path.strip() for path in os.fspath(source).split(",")]
-    return (
-        (paths[0], paths[1]) if len(paths) == 2 and all(paths) and not _is_there(source) else None
-    )
+    is_pair = len(paths) == 2 and all(paths) and not _is_there(source)
+    return (paths[0], paths[1]) if is_pair else None
 
 
 def open_folder(
@@ -132,8 +132,7 @@ def _parallel_files(
     if texts is None or not tasks:
         return None
     if len(tasks) > 1:
-        choices = " or ".join(sorted(tasks.values(), reverse=True))
-        raise UserError(f"{name}: cannot tell what this data is for. Set `task` to {choices}.")
+        raise unclear_task(name, sorted(tasks.values(), reverse=True))
     ((answers, task),) = tasks.items()
     table = parallel.open_table((texts, answers), options.encoding)
     return replace(table, task=task) if len(schemas) > 1 else table

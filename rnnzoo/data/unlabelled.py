@@ -1,7 +1,7 @@
 """The texts to answer in a file or a data frame, whether or not it has answers too."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
@@ -92,11 +92,10 @@ def table_items(
         by_name = formats.TABLE_EXTENSIONS.get(files.extension(path), "auto")
         is_lone = by_name in ("tsv", "conll") and _has_one_column(path, options.encoding)
         options = options.model_copy(update={"format": "tsv"} if is_lone else {})
-    table = (
-        open_folder(path, [schema], options, report)
-        if is_folder(path)
-        else formats.open_file(path, options, report)
-    )
+    if is_folder(path):
+        table = open_folder(path, [schema], options, report)
+    else:
+        table = formats.open_file(path, options, report)
     if not any(cells for _, cells in table.rows.head):
         return
     setting = schema.input.setting
@@ -166,13 +165,12 @@ def _input_of(
     if table.is_grid and table.task is None and (found := schema.input.find(first)):
         is_as_trained = names and all(columns_called(first, str(name)) for name in names)
         names = names if is_as_trained else [first[found[0]].strip()]
-    columns = columns_of(
-        table, schema, options, saved.model_copy(update={"columns": {setting: names}})
-    )
+    input_only = saved.model_copy(update={"columns": {setting: names}})
+    columns = columns_of(table, schema, options, input_only)
     known = known_columns(columns, options, saved)
     if setting in known:
         return columns, known[setting]
-    taken = {index for indices in known.values() for index in indices}
+    taken = set().union(*known.values())
     if (named := schema.by_names(columns, (None, None), taken)[0]) is not None:
         return columns, [named]
     if columns.width == 1 and not taken:
@@ -182,7 +180,7 @@ def _input_of(
     with suppress(UserError):
         if columns.names is None:
             return columns, choose_columns(columns, schema, options, saved).input
-    raise unclear_columns(columns, [f"`{setting}`"], saved)
+    raise unclear_columns(columns, [setting], saved)
 
 
 def _refuse_other_layout(
@@ -196,17 +194,15 @@ def _refuse_other_layout(
     parts = {part for cell in cells for part in (cell, *LABEL_SEPARATORS.split(cell))} - {""}
     is_varied = len(set(cells)) > max(len(cells) / 2, 1)
     if is_varied and not any(part in known or is_number(part) for part in parts):
-        raise unclear_columns(columns, [f"`{schema.input.setting}`"], saved)
+        raise unclear_columns(columns, [schema.input.setting], saved)
 
 
 def _are_tokens(columns: Columns, index: int, has_ids: bool) -> bool:
     """Whether a row is one token, and not a sentence."""
-    table, texts = columns.table, columns.texts[index]
+    texts = columns.texts[index]
     if any(map(is_list, columns.values[index])) or sum(" " in t for t in texts) > len(texts) / 4:
         return False
-    rows = [cells for number, cells in table.rows.head if number > columns.start]
-    has_breaks = sum(has_cells for has_cells, _ in groupby(rows, bool)) > 1
-    return has_ids or has_breaks or table.task == "tagging"
+    return has_ids or len(columns.block_sizes()) > 1 or columns.table.task == "tagging"
 
 
 def _text_in(row: Row, columns: Columns, indices: list[int]) -> str | list[str]:
@@ -215,9 +211,8 @@ def _text_in(row: Row, columns: Columns, indices: list[int]) -> str | list[str]:
     return items_of(cell, place) if is_list(cell) else scalar(cell, place)
 
 
-def _distinct(names: Iterable[str]) -> list[str]:
+def _distinct(names: list[str]) -> list[str]:
     """A column without a name of its own is called by its number."""
-    names = list(names)
     return [
         name if name and names.index(name) == at else f"{name or 'column'}_{at + 1}"
         for at, name in enumerate(names)

@@ -9,9 +9,12 @@ import numpy as np
 
 from rnnzoo.data.files import PathLike, display_name, lines_or_errors, pieces
 from rnnzoo.data.limits import MAX_LINE_LENGTH
+from rnnzoo.data.tables.cells import split_on_spaces
 from rnnzoo.errors import UserError, shown
 
 _HEADER = re.compile(r"([0-9]{1,12}) +([0-9]{1,6})")
+
+_Lines = Iterator[tuple[int, str]]
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ def read_vectors(path: PathLike, *, wanted: Collection[str], limit: int) -> Vect
     return Vectors(list(vectors), table, from_top, notes)
 
 
-def _rows(path: PathLike) -> Iterator[tuple[int, str]]:
+def _rows(path: PathLike) -> _Lines:
     name = display_name(path)
     # Other white space, such as a no-break space, occurs as a word in published files.
     for number, line in enumerate(lines_or_errors(pieces(path, "utf-8"), name, "utf-8"), 1):
@@ -78,26 +81,20 @@ def _rows(path: PathLike) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
-def _layout(
-    rows: Iterator[tuple[int, str]], name: str
-) -> tuple[Iterator[tuple[int, str]], int | None, int]:
+def _layout(rows: _Lines, name: str) -> tuple[_Lines, int | None, int]:
     """Give the rows of vectors, their number if a header states it, and their width."""
     head = list(islice(rows, 2))
     if not head:
         raise UserError(f"{name}: the file is empty. Give a text file of word vectors.")
-    widths = [len(_fields(line)) - 1 for _, line in head]
+    widths = [len(split_on_spaces(line)) - 1 for _, line in head]
     header = _HEADER.fullmatch(head[0][1])
     if header and (widths[-1] > 1 or header[2] == "1"):
         return chain(head[1:], rows), int(header[1]), int(header[2])
     return chain(head, rows), None, max(widths[0], 1)
 
 
-def _fields(line: str) -> list[str]:
-    return [field for field in line.split(" ") if field]
-
-
 def _parse(line: str, width: int, place: str) -> tuple[str, np.ndarray]:
-    fields = _fields(line)
+    fields = split_on_spaces(line)
     word, numbers = fields[:-width], fields[-width:]
     # A few published words hold spaces, but a number after the word means too long a vector.
     if not word or (len(word) > 1 and re.fullmatch(r"-?\d*\.\d+(e-?\d+)?", word[-1])):

@@ -42,10 +42,8 @@ def row_width(cells: Sequence[Any]) -> int:
     The numbers of labels look different: their lists vary in length, and repeat no number.
     """
     rows = [_items(cell) for cell in islice(filter(preview, cells), _SAMPLE_ROWS)]
-    flags = [
-        list(map(flag_of, row)) for row in rows if len(row) > 1 and flag_of(row[0]) is not None
-    ]
-    flags = [row for row in flags if None not in row]
+    candidates = [row for row in rows if len(row) > 1 and flag_of(row[0]) is not None]
+    flags = [found for row in candidates if None not in (found := list(map(flag_of, row)))]
     if len(flags) <= _LEAST_SHARE * len(rows):
         return 0
     has_repeats = any(len(set(row)) < len(row) for row in flags)

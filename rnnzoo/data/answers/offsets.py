@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -97,9 +97,7 @@ class MarkedText:
 def best_counting(texts: Iterable[MarkedText], expects_utf16: bool) -> Counting:
     """The counting by which the marks fit the words best. Of equals, the expected one."""
     uneven = [text for text in texts if not text.is_even]
-    order: Sequence[Counting] = sorted(
-        COUNTINGS, key=lambda c: (c.utf16 != expects_utf16) + c.without_cr
-    )
+    order = sorted(COUNTINGS, key=lambda c: (c.utf16 != expects_utf16) + c.without_cr)
     return min(order, key=lambda counting: sum(text.misfits(counting) for text in uneven))
 
 

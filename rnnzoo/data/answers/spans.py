@@ -21,10 +21,10 @@ _STARTS, _ENDS = ("start", "start_offset", "begin"), ("end", "end_offset")
 _CUT = "Split words in which a span begins or ends"
 
 
-def are_spans(cell: Any) -> bool:
-    """Tell whether a cell is a list of spans, with at least one."""
-    first = next(iter(cell), None) if is_list(cell) else None
-    return _has_span_fields(first) if isinstance(first, Mapping) else is_list(first)
+def holds_spans(cells: Iterable[Any]) -> bool:
+    """Whether any of a column's cells is a non-empty list of spans."""
+    firsts = (next(iter(cell), None) for cell in cells if is_list(cell))
+    return any(_has_span_fields(x) if isinstance(x, Mapping) else is_list(x) for x in firsts)
 
 
 def from_columns(cell: Mapping[Any, Any]) -> list[dict[Any, Any]] | None:
@@ -135,10 +135,8 @@ def _without_overlaps(spans: set[Span], place: str, report: Report) -> list[Span
     kept: list[Span] = []
     for span in sorted(spans, key=lambda span: (span.start - span.end, span)):
         at = bisect_left(kept, span)
-        if any(
-            other.start < span.end and span.start < other.end
-            for other in kept[max(at - 1, 0) : at + 1]
-        ):
+        neighbours = kept[max(at - 1, 0) : at + 1]
+        if any(other.start < span.end and span.start < other.end for other in neighbours):
             report.skip("spans that overlap a longer one", place)
         else:
             insort(kept, span)

@@ -1,6 +1,5 @@
 """One module for each format. Each opens a file as a `Table`."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from rnnzoo.data.files import PathLike, check_size, display_name, extension
@@ -12,27 +11,9 @@ from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.report import Report
 from rnnzoo.data.tables.table import Table
 
-_BINARY: dict[str, Callable[[PathLike, ReadOptions, Report], Table]] = {
-    "parquet": parquet.open_table,
-    "xlsx": xlsx.open_table,
-}
-_TEXT: dict[str, Callable[[TextFile, Report], Table]] = {
-    "conll": delimited.open_table,
-    "conllu": conllu.open_table,
-    "csv": delimited.open_table,
-    "fasttext": fasttext.open_table,
-    "json": json_text.open_table,
-    "jsonl": json_text.open_table,
-    "tsv": delimited.open_table,
-    "webanno": webanno.open_table,
-}
-# A file with another extension shows its format in its first lines, or else it has columns.
-_EVIDENT = {
-    "webanno": webanno.is_evident,
-    "json": json_text.is_evident,
-    "fasttext": fasttext.is_evident,
-    "conllu": conllu.is_evident,
-}
+_BINARY = {"parquet": parquet, "xlsx": xlsx}
+# In the order in which they are tried on a file's first lines. Any other text is `delimited`.
+_TEXT = {"webanno": webanno, "json": json_text, "fasttext": fasttext, "conllu": conllu}
 
 BY_EXTENSION = {
     ".ann": "brat",
@@ -68,11 +49,11 @@ def open_file(path: PathLike, options: ReadOptions, report: Report) -> Table:
     if format_ == "brat":
         return brat.open_table([path], display_name(path), options.encoding, report)
     if format_ in _BINARY:
-        table = _BINARY[format_](path, options, report)
+        table = _BINARY[format_].open_table(path, options, report)
     else:
         if report.needs_answers:  # `predict` streams, in memory that does not grow.
             check_size(path)
-        table = open_text(TextFile(path, options.encoding, format_), report)
+        table = _open_text(TextFile(path, options.encoding, format_), report)
     may_be_export = table.is_grid and options.header is not False and report.needs_answers
     return as_export(table, report) if may_be_export else table
 
@@ -81,13 +62,15 @@ def evident_format(file: TextFile) -> str:
     """The file's format as it was told or as its first lines show it, or "auto"."""
     if file.format != "auto" and not (file.format == "tsv" and webanno.is_evident(file)):
         return file.format
-    return next((name for name, is_evident in _EVIDENT.items() if is_evident(file)), "auto")
+    return next((name for name, module in _TEXT.items() if module.is_evident(file)), "auto")
 
 
-def open_text(file: TextFile, report: Report) -> Table:
+def _open_text(file: TextFile, report: Report) -> Table:
     """Open a file of any text format."""
     unread.refuse(file)
-    table = _TEXT.get(evident_format(file), delimited.open_table)(file, report)
+    format_ = evident_format(file)
+    module = json_text if format_ == "jsonl" else _TEXT.get(format_, delimited)
+    table = module.open_table(file, report)
     if table.is_grid and extension(file.name) in _FOR_TAGGING:
         return replace(table, task="tagging")
     return table

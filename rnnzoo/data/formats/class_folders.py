@@ -28,7 +28,7 @@ def open_table(folder: Path, paths: Sequence[Path], encoding: str, report: Repor
             f"{name}: its folders {shown(classes)} are splits, not classes. Give one of them."
         )
     rows = (
-        (number, [files.whole_text(path, encoding).replace("\r\n", "\n"), label])
+        (number, [files.or_raise(files.text_or_error(path, encoding)).replace("\r\n", "\n"), label])
         for number, (path, label) in enumerate(labels.items(), 1)
     )
     places = list(map(files.display_name, labels))

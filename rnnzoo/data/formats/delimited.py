@@ -25,7 +25,7 @@ _LEAST_SHARE = 0.8  # Of lines with equally many cells, where no name says that 
 def open_table(file: TextFile, report: Report) -> Table:
     if file.format in ("auto", "conll") and _is_label_studios(file):
         return _label_studios_table(file)
-    separator = find_separator(file)
+    separator = _find_separator(file)
     if separator is None:
         list(islice(file.lines(), len(file.head)))  # A line past the limit is the truer cause.
         raise _no_columns(file)
@@ -42,11 +42,8 @@ def open_table(file: TextFile, report: Report) -> Table:
 def _is_label_studios(file: TextFile) -> bool:
     """Its CoNLL has `token -X- _ tag`, and leaves the spaces in a type such as `Place name`."""
     lines = [line for line in file.opening_lines() if not line.startswith("-DOCSTART-")]
-    return (
-        bool(lines)
-        and all(split_on_spaces(line)[1:3] == ["-X-", "_"] for line in lines)
-        and not any("\t" in line for line in lines)
-    )
+    fits = ("\t" not in line and split_on_spaces(line)[1:3] == ["-X-", "_"] for line in lines)
+    return bool(lines) and all(fits)
 
 
 def _label_studios_table(file: TextFile) -> Table:
@@ -57,7 +54,7 @@ def _label_studios_table(file: TextFile) -> Table:
     return Table(file.name, "conll", Stream(rows), is_grid=True, separator=" ", task="tagging")
 
 
-def find_separator(file: TextFile) -> str | None:
+def _find_separator(file: TextFile) -> str | None:
     """The separator that gives the most lines equally many cells, or None if there is none."""
     candidates = _CANDIDATES.get(file.format, "\t;, |")
     sample = [line for line in file.head if line.strip() and not line.startswith("# ")][:300]

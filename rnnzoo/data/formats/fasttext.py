@@ -8,7 +8,7 @@ from rnnzoo.data.report import Report
 from rnnzoo.data.tables.table import Row, Stream, Table
 
 _MARK = "__label__"
-_COMMENT = re.compile(r"(?<!\S)__comment__")
+_COMMENT = re.compile(r"(?<!\S)__comment__")  # Doccano writes these at the end of a line.
 
 
 def is_evident(file: TextFile) -> bool:
@@ -17,16 +17,13 @@ def is_evident(file: TextFile) -> bool:
 
 
 def open_table(file: TextFile, report: Report) -> Table:
-    return Table(
-        file.name, "fasttext", Stream(_rows(file, report)), ["text", "label"], task="classification"
-    )
+    rows = Stream(_rows(file, report))
+    return Table(file.name, "fasttext", rows, ["text", "label"], task="classification")
 
 
 def _rows(file: TextFile, report: Report) -> Iterator[Row]:
     for number, line in enumerate(file.lines(), 1):
-        if "__comment__" in line and (
-            comment := _COMMENT.search(line)
-        ):  # Doccano ends a line with them.
+        if "__comment__" in line and (comment := _COMMENT.search(line)):
             line = line[: comment.start()]
             report.skip("comments at the end of a line", f"{file.name}:{number}")
         if words := line.split():

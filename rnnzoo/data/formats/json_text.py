@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from rnnzoo.data.formats.records import Number, table_of_records
@@ -21,7 +20,9 @@ def is_evident(file: TextFile) -> bool:
 
 def open_table(file: TextFile, report: Report) -> Table:
     if _has_a_record_a_line(file):
-        return table_of_records(_line_records(file), file.name, "jsonl", report)
+        lines = enumerate(file.lines(), 1)
+        records = ((n, _parsed(line, file.name, n)) for n, line in lines if line.strip())
+        return table_of_records(records, file.name, "jsonl", report)
     items = _array(_parsed(file.whole(), file.name), file.name)
     return table_of_records(enumerate(items, 1), file.name, "json", report, f"{file.name}, item ")
 
@@ -40,12 +41,6 @@ def _has_a_record_a_line(file: TextFile) -> bool:
     except (ValueError, RecursionError):
         return file.format == "jsonl" or lines[1].startswith("{")
     return True
-
-
-def _line_records(file: TextFile) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(file.lines(), 1):
-        if line.strip():
-            yield number, _parsed(line, file.name, number)
 
 
 def _parsed(text: str, name: str, line: int | None = None) -> Any:
@@ -68,11 +63,10 @@ def _array(value: Any, name: str) -> list[Any]:
         return value
     if not isinstance(value, dict):
         raise UserError(f"{name}: expected an array of examples, but found {shown(value)}.")
-    arrays = [v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+    lists = {key: items for key, items in value.items() if isinstance(items, list) and items}
+    arrays = [items for items in lists.values() if isinstance(items[0], dict)]
+    splits = [key for key, items in lists.items() if isinstance(items[0], dict | list)]
     is_record = not value.keys().isdisjoint(_RECORD_FIELDS) or isinstance(value.get("data"), dict)
-    splits = [
-        k for k, v in value.items() if isinstance(v, list) and v and isinstance(v[0], dict | list)
-    ]
     if len(splits) > 1 and not is_record:
         raise UserError(
             f"{name}: found several arrays of examples, such as splits, in {shown(splits)}. Save "

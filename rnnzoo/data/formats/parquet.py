@@ -53,6 +53,5 @@ def _names(feature: Any) -> list[str] | None:
         return None
     if isinstance(names := feature.get("names"), list):
         return list(map(str, names))
-    return next(
-        filter(None, (_names(feature.get(key)) for key in ("feature", *LABEL_FIELDS))), None
-    )
+    nested = (_names(feature.get(key)) for key in ("feature", *LABEL_FIELDS))
+    return next(filter(None, nested), None)

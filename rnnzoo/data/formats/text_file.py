@@ -38,7 +38,7 @@ class TextFile:
         return [line.strip() for line in self.head if line.strip() and line[0] != "#"][:10]
 
     def lines(self) -> Iterator[str]:
-        return files.checked_lines(self._pieces, self.name, self._encoding)
+        return map(files.or_raise, files.lines_or_errors(self._pieces, self.name, self._encoding))
 
     def whole(self) -> str:
         """All the text, whose lines may have any length."""

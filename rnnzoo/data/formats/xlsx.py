@@ -4,8 +4,7 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from typing import IO, Any
 
 from rnnzoo.data import files
@@ -25,10 +24,11 @@ def open_table(path: files.PathLike, options: ReadOptions, report: Report) -> Ta
     with files.opened(path) as stream, warnings.catch_warnings(action="ignore"):
         try:
             stream = files.seekable(stream)
-            _check_archive(stream, name)
-            read_rows = partial(_rows, name=name, file_size=stream.seek(0, io.SEEK_END))
+            file_size = stream.seek(0, io.SEEK_END)
+            _check_archive(stream, name, file_size)
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-            rows = list(read_rows(_chosen_sheet(book.worksheets, options.sheet, name, read_rows)))
+            sheet = _chosen_sheet(book.worksheets, options.sheet, name, file_size)
+            rows = list(_rows(sheet, name, file_size))
         except (UserError, MemoryError):
             raise
         except Exception:  # openpyxl reports a faulty file with errors of every kind.
@@ -40,25 +40,20 @@ def open_table(path: files.PathLike, options: ReadOptions, report: Report) -> Ta
     return Table(name, "xlsx", Stream((n, cells[margin:]) for n, cells in rows), is_grid=True)
 
 
-def _check_archive(stream: IO[bytes], name: str) -> None:
+def _check_archive(stream: IO[bytes], name: str, file_size: int) -> None:
     unpacked = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
     if unpacked > MAX_DOCUMENT_SIZE:
         raise UserError(
             f"{name}: it unpacks past the limit of {MAX_DOCUMENT_SIZE:,} bytes. Save it as CSV."
         )
-    UnpackedSize(name, stream.seek(0, io.SEEK_END)).add(unpacked)
+    UnpackedSize(name, file_size).add(unpacked)
 
 
-def _chosen_sheet(
-    sheets: list[Any],
-    wanted: str | int | None,
-    name: str,
-    read_rows: Callable[[Any], Iterator[Row]],
-) -> Any:
+def _chosen_sheet(sheets: list[Any], wanted: str | int | None, name: str, file_size: int) -> Any:
     titles = [sheet.title for sheet in sheets]
     if wanted is None:
-        shown_sheets = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
-        used = [sheet for sheet in shown_sheets if any(cells for _, cells in read_rows(sheet))]
+        visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+        used = [each for each in visible if any(cells for _, cells in _rows(each, name, file_size))]
         if len(used) > 1:
             listed = ", ".join(shown(sheet.title) for sheet in used)
             raise UserError(f"{name}: several sheets hold data: {listed}. Set `sheet` to one.")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from rnnzoo.data.answers.spans import are_spans
+from rnnzoo.data.answers.spans import holds_spans
 from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.report import Report
@@ -33,6 +33,7 @@ class Reading:
         tokenizer: What cuts texts that have character spans.
         names: What the numbers in the answer's column stand for.
         has_spans: Set by a schema that did cut texts.
+        tag_places: The row where each tag first occurs, in files with one token a row.
     """
 
     name: str
@@ -44,6 +45,10 @@ class Reading:
     tokenizer: Tokenizer | None
     names: LabelNames = field(default_factory=lambda: LabelNames(None, None))
     has_spans: bool = False
+    tag_places: dict[str, str] = field(default_factory=dict)
+
+    def note(self, sentence: str) -> None:
+        self.report.note(f"{self.name}: {sentence}")
 
 
 class Schema(ColumnRules, ABC):
@@ -68,7 +73,7 @@ class Schema(ColumnRules, ABC):
         return task == self.task
 
     def suits(self, columns: Columns, index: int) -> bool:
-        return not any(map(are_spans, columns.values[index]))
+        return not holds_spans(columns.values[index])
 
     @abstractmethod
     def examples(self, rows: Iterable[Row], chosen: Chosen, reading: Reading) -> Iterator[Example]:

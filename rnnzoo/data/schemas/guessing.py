@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, tee
+from typing import Any
 
 from rnnzoo.data.answers.flags import FlaggedLabels, are_flags, row_width
+from rnnzoo.data.answers.spans import holds_spans
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.report import Report
 from rnnzoo.data.schemas.base import Reading, Schema
 from rnnzoo.data.schemas.labelled import LabelledSchema
 from rnnzoo.data.schemas.paired import PairedSchema
-from rnnzoo.data.schemas.tagged import TaggedSchema, holds_entity_tags, holds_spans, marks_entities
+from rnnzoo.data.schemas.tagged import TaggedSchema, holds_entity_tags, marks_entities
 from rnnzoo.data.schemas.token_rows import sentence_columns
 from rnnzoo.data.tables.cells import is_list, preview
 from rnnzoo.data.tables.choosing import Chosen
@@ -37,11 +39,13 @@ def schema_for(table: Table, schemas: Sequence[Schema], options: ReadOptions) ->
         if "seq2seq" in by_task and task != "tagging" and _are_pairs(columns):
             task = "seq2seq"
     if task not in by_task:
-        choices = " or ".join(by_task)
-        raise UserError(
-            f"{table.name}: cannot tell what this data is for. Set `task` to {choices}."
-        )
+        raise unclear_task(table.name, by_task)
     return by_task[task]
+
+
+def unclear_task(name: str, tasks: Iterable[str]) -> UserError:
+    choices = " or ".join(tasks)
+    return UserError(f"{name}: cannot tell what this data is for. Set `task` to {choices}.")
 
 
 def first_look(table: Table, options: ReadOptions) -> Columns:
@@ -68,10 +72,10 @@ def look_for_several_labels(
     return any(map(_is_no_single_label, cells)), rows
 
 
-def _is_no_single_label(cell: object) -> bool:
+def _is_no_single_label(cell: Any) -> bool:
     if isinstance(cell, FlaggedLabels):
         return len(cell) != 1
-    return isinstance(cell, Iterable) and is_list(cell) and len(set(map(preview, cell)) - {""}) > 1
+    return is_list(cell) and len(set(map(preview, cell)) - {""}) > 1
 
 
 def _tagging_or_classification(columns: Columns) -> str | None:
@@ -103,35 +107,33 @@ def _tagging_or_classification(columns: Columns) -> str | None:
 
 def _aligned_lengths(columns: Columns) -> set[int]:
     """The sentence lengths in two columns that have equally many items in nearly every row."""
-    pairs = zip(columns.values, columns.texts, strict=True)
-    sizes = [
-        [len(v) if is_list(v) else len(t.split()) for v, t in zip(*p, strict=True)] for p in pairs
-    ][:30]
+    sizes = [list(map(_length, cells)) for cells in columns.values[:30]]
     is_prose = [
         sum(" " in text or len(UNSPACED.findall(text)) > 4 for text in texts) > len(texts) / 2
         for texts in columns.texts
     ]
     ids = sentence_columns(columns.names) if columns.width > 2 else []
+    beside_prose = any(prose for index, prose in enumerate(is_prose) if index not in ids)
     found: list[set[int]] = [set()]
     for first, second in combinations(sizes, 2):
         same = [a for a, b in zip(first, second, strict=True) if a == b > 0]
         # Beside a column of prose, single words are ids and labels, not tokens and tags.
-        only_words = sum(size > 1 for size in same) == 0
-        beside_prose = any(prose for index, prose in enumerate(is_prose) if index not in ids)
+        only_words = all(size == 1 for size in same)
         if len(same) >= 0.7 * len(first) and not (only_words and beside_prose):
             found.append(set(same))
     return max(found, key=lambda lengths: (len(lengths), lengths != {1}))
+
+
+def _length(cell: Any) -> int:
+    return len(cell) if is_list(cell) else len(preview(cell).split())
 
 
 def _has_sentences(columns: Columns) -> bool:
     """Whether rows are grouped by ids or breaks. A break after every row is only spacing."""
     if columns.width > 2 and sentence_columns(columns.names):
         return True
-    marks = "".join(
-        "x" if cells else " " for n, cells in columns.table.rows.head if n > columns.start
-    )
-    groups = marks.split()
-    return 1 < len(groups) < marks.count("x") - 1 or len(groups) == 2 and len(groups[0]) > 1
+    sizes = columns.block_sizes()
+    return 1 < len(sizes) < sum(sizes) - 1 or len(sizes) == 2 and sizes[0] > 1
 
 
 def _are_pairs(columns: Columns) -> bool:

@@ -128,9 +128,8 @@ class LabelledSchema(Schema):
             yield from found
             return
         if len(chosen.answer) == 1:
-            reading.report.note_once(
-                reading.name, "read each place in the lists of 0 and 1 as a label."
-            )
+            note = "read each place in the lists of 0 and 1 as a label."
+            reading.report.note_once(reading.name, note)
         for text, cell, place in found:
             if (labels := convert(cell, place)) is None:
                 reading.report.skip("texts that nobody has labelled", place)
@@ -139,9 +138,8 @@ class LabelledSchema(Schema):
 
     def label(self, text: str, cell: object, place: str, reading: Reading) -> object:
         """The answer in a cell, or None if the example is skipped."""
-        labels = self.labels(
-            items_of(cell, place) if is_list(cell) else [scalar(cell, place)], place, reading
-        )
+        items = items_of(cell, place) if is_list(cell) else [scalar(cell, place)]
+        labels = self.labels(items, place, reading)
         if len(labels) > 1 and reading.options.multi_label is None:
             raise _ask_for_multi_label(place, f"found several labels, {shown(labels)}")
         if not labels and is_list(cell):

@@ -36,9 +36,8 @@ def refuse_table_of_numbers(table: Table, schemas: Sequence[Schema], options: Re
     lists = [i for i, cells in enumerate(columns.values) if _are_lists_of_decimals(cells)]
     numbers = [i for i, texts in enumerate(columns.texts) if _are_measurements(texts)]
     if lists:
-        raise _refusal(
-            columns, f"column {columns.describe(lists[0])} holds lists of numbers", setting
-        )
+        found = f"column {columns.describe(lists[0])} holds lists of numbers"
+        raise _refusal(columns, found, setting)
     if len(numbers) > 1 and columns.width > 2:
         listed = ", ".join(map(columns.describe, numbers[:4])) + ", ..." * (len(numbers) > 4)
         raise _refusal(columns, f"the columns {listed} hold numbers, and none holds texts", setting)
@@ -58,9 +57,8 @@ def refuse_numbers_as_input(chosen: Chosen, schema: Schema) -> None:
     else:
         are_readings = are_lists or has_decimals or min(map(len, rows)) > 2
     if are_readings:
-        found = (
-            f"column {columns.describe(index)} holds numbers such as {shown(preview(cells[0]), 40)}"
-        )
+        example = shown(preview(cells[0]), 40)
+        found = f"column {columns.describe(index)} holds numbers such as {example}"
         raise _refusal(columns, found, schema.input.setting)
 
 
@@ -98,9 +96,8 @@ def _are_measurements(texts: Sequence[str]) -> bool:
     values = [text for text in texts[1:] if text.lower() not in _GAPS]
     if not values or sum(map(is_number, values)) < 0.9 * len(values) or are_flags(values):
         return False
-    return values not in (
-        [str(n) for n in range(first, first + len(values))] for first in (0, 1, 2)
-    )
+    row_numbers = ([str(n) for n in range(first, first + len(values))] for first in (0, 1, 2))
+    return values not in row_numbers
 
 
 def _is_text(texts: Sequence[str]) -> bool:
@@ -108,7 +105,6 @@ def _is_text(texts: Sequence[str]) -> bool:
     values = [text[:200] for text in texts[:_SAMPLE_ROWS] if text.lower() not in _GAPS]
     wordy = [v for v in values if sum(map(str.isalpha, v)) > sum(map(str.isdigit, v))]
     kinds = set(texts[1:] or texts)
-    is_category = len(kinds) <= min(_MOST_CATEGORIES, len(texts) / 2) and all(
-        len(kind.split()) <= 2 for kind in kinds
-    )
+    are_few = len(kinds) <= min(_MOST_CATEGORIES, len(texts) / 2)
+    is_category = are_few and all(len(kind.split()) <= 2 for kind in kinds)
     return len(wordy) > len(values) / 2 and not is_category

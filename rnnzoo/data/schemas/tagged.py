@@ -6,6 +6,7 @@ from sys import intern
 
 from rnnzoo.data.answers import spans
 from rnnzoo.data.answers.offsets import best_counting
+from rnnzoo.data.answers.spans import holds_spans
 from rnnzoo.data.answers.unreached import refuse_unreached_tail
 from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.limits import MAX_TOKENS
@@ -30,10 +31,6 @@ def holds_entity_tags(texts: Sequence[str]) -> bool:
     tags = [tag for text in texts for part in text.split() for tag in alternatives(part) or ()]
     sure = any(tag == "O" or len(tag) > 1 for tag in tags if standard_spelling(tag))
     return sure and sum(bool(standard_spelling(tag)) for tag in tags) >= 0.8 * len(tags)
-
-
-def holds_spans(values: Iterable[object]) -> bool:
-    return any(map(spans.are_spans, values))
 
 
 def marks_entities(columns: Columns, index: int) -> bool:
@@ -68,9 +65,8 @@ class TaggedSchema(Schema):
     def by_names(self, columns: Columns, choice: Choice, taken: set[int]) -> Choice:
         """Spans count the characters of the text, so tokens beside it are passed over."""
         text, answer = super().by_names(columns, choice, taken)
-        marked = [
-            i for i, cells in enumerate(columns.values) if i not in taken and holds_spans(cells)
-        ]
+        free = [index for index in range(columns.width) if index not in taken]
+        marked = [index for index in free if holds_spans(columns.values[index])]
         tags_line_up = None not in (text, answer) and is_list(columns.values[text or 0][0])
         if choice[1] is None and len(marked) == 1 and not (tags_line_up and answer not in marked):
             answer = marked[0]
@@ -111,8 +107,9 @@ class TaggedSchema(Schema):
         if not ids and _has_sentence_rows(columns, text, answer, reading):
             return _from_sentence_rows(chosen.cells(rows), reading)
         ids = ids or [index for index in sentence_columns(columns.names) if index != text]
-        found = sentences(chosen.cells(with_breaks(rows, columns, ids, text > 0)), reading)
-        return _several(found, reading)
+        found = list(sentences(chosen.cells(with_breaks(rows, columns, ids, text > 0)), reading))
+        _check_sentence_breaks(found, reading)
+        return iter(found)
 
     def settle(self, corpus: Corpus, reading: Reading) -> Corpus:
         return settle_tags(corpus, reading)
@@ -131,9 +128,8 @@ def _has_sentence_rows(columns: Columns, text: int, answer: int, reading: Readin
     return not (reading.is_training or has_breaks or columns.width > 2)
 
 
-def _several(found: Iterable[Example], reading: Reading) -> Iterator[Example]:
+def _check_sentence_breaks(examples: list[Example], reading: Reading) -> None:
     """One long sentence is a file whose breaks were lost, or not understood."""
-    examples = list(found)
     if len(examples) == 1 and len(examples[0].text) > 1:
         problem = (
             f"{reading.name} has no sentence breaks, so its {len(examples[0].text):,} tokens are "
@@ -145,7 +141,6 @@ def _several(found: Iterable[Example], reading: Reading) -> Iterator[Example]:
                 "each line is an example, put a tab between the input and its answer."
             )
         reading.report.note(problem)
-    return iter(examples)
 
 
 def _from_sentence_rows(rows: Iterable[Cells | None], reading: Reading) -> Iterator[Example]:
@@ -179,9 +174,8 @@ def _from_spans(
         if not is_list(cell) or not len(cell) and reading.options.empty_spans == "skip":
             report.skip("texts that nobody has labelled", place)
         else:
-            texts.append(
-                (spans.marked_text(scalar(text, place), cell, place, reading.names), place)
-            )
+            marked = spans.marked_text(scalar(text, place), cell, place, reading.names)
+            texts.append((marked, place))
     counting = best_counting((marked for marked, _ in texts), expects_utf16)
     examples: list[Example] = []
     for marked, place in texts:
@@ -194,8 +188,8 @@ def _from_spans(
     are_empty = [set(example.answer) == {"O"} for example in examples]
     if reading.options.empty_spans is None and any(are_empty):
         refuse_unreached_tail(examples, are_empty, "span")
-        report.note(
-            f"{reading.name}: took texts without spans ({sum(are_empty):,}) to have no entities. "
+        reading.note(
+            f"took texts without spans ({sum(are_empty):,}) to have no entities. "
             "If they are yet to be labelled, set `empty_spans` to skip."
         )
     return iter(examples)
@@ -212,11 +206,8 @@ def _example(tokens: list[str], tags: list[str], place: str, reading: Reading) -
 
 def _refuse_numbered_entities(columns: Columns, answer: int, reading: Reading) -> None:
     name = columns.names[answer] if columns.names else ""
-    if (
-        reading.names
-        or reading.options.scheme == "plain"
-        or not _are_numbers(columns.texts[answer])
-    ):
+    is_explained = reading.names or reading.options.scheme == "plain"
+    if is_explained or not _are_numbers(columns.texts[answer]):
         return
     ask = "Set `tag_names` to what they stand for, in order, as in [O, B-PER, I-PER]"
     if plain_name(name) in _ENTITY_NAMES.split():
@@ -224,7 +215,7 @@ def _refuse_numbered_entities(columns: Columns, answer: int, reading: Reading) -
             f"{reading.name}: the tags in {shown(name)} are numbers, which mark no entities. "
             f"{ask}, or set `scheme` to plain."
         )
-    reading.report.note(f"{reading.name}: the tags are numbers. {ask}, if they mark entities.")
+    reading.note(f"the tags are numbers. {ask}, if they mark entities.")
 
 
 def _are_numbers(texts: Sequence[str]) -> bool:

@@ -7,8 +7,6 @@ from itertools import chain
 from sys import intern
 
 from rnnzoo.data.examples import Corpus, Example
-from rnnzoo.data.options import ReadOptions
-from rnnzoo.data.report import Report
 from rnnzoo.data.schemas.base import Reading
 from rnnzoo.data.schemas.twins import note_twins
 from rnnzoo.errors import UserError, shown
@@ -20,15 +18,13 @@ _PREFIX_LAST = re.compile(r"([^|]+)[-_]([BIESMLU])")
 
 def settle_tags(corpus: Corpus, reading: Reading) -> Corpus:
     """Give the corpus legal tags in one scheme: that of the settings, or else its own."""
-    examples, options, name, report = corpus.examples, reading.options, reading.name, reading.report
+    examples, options = corpus.examples, reading.options
     wanted = None if options.scheme == "auto" else options.scheme
     if wanted != "plain":
-        examples = _with_prefixes(
-            _with_prefixes_first(examples, name, report), wanted, name, report
-        )
-    counts = Counter(chain.from_iterable(example.answer for example in examples))
+        examples = _with_prefixes(_with_prefixes_first(examples, reading), wanted, reading)
+    counts = _tag_counts(examples)
     if wanted != "plain" and (wanted or _mostly_entity_tags(counts)):
-        _refuse_other_tags(examples, counts, options, report)
+        _refuse_other_tags(examples, counts, reading)
     own = "plain" if wanted == "plain" else schemes.detect_scheme(e.answer for e in examples)
     scheme = wanted or own
 
@@ -36,35 +32,34 @@ def settle_tags(corpus: Corpus, reading: Reading) -> Corpus:
     if not (scheme != "plain" if options.partial_labels is None else options.partial_labels):
         partial = 0
     if partial:
-        report.note(f"{name}: read ? and A|B as partial labels, on {partial:,} tokens.")
+        reading.note(f"read ? and A|B as partial labels, on {partial:,} tokens.")
     if scheme != "plain":
         own = scheme if own == "plain" else own  # Tags that are all O suit any scheme.
-        examples = _made_legal(examples, own, scheme, name, report)
+        examples = _made_legal(examples, own, scheme, reading)
         if partial:
             _refuse_dead_ends(examples, scheme)
     places = {tag: example.place for example in reversed(examples) for tag in example.answer}
-    note_twins(dict(reversed(places.items())), report)
-    layout = corpus.layout.model_copy(
-        update={"settings": corpus.layout.settings | {"scheme": scheme}}
-    )
+    note_twins(dict(reversed(places.items())), reading.report)
+    settings = corpus.layout.settings | {"scheme": scheme}
+    layout = corpus.layout.model_copy(update={"settings": settings})
     return replace(corpus, examples=examples, layout=layout, scheme=scheme, partial=bool(partial))
 
 
 def _with_prefixes(
-    examples: list[Example], wanted: Scheme | None, name: str, report: Report
+    examples: list[Example], wanted: Scheme | None, reading: Reading
 ) -> list[Example]:
     """Read a run of a bare type, such as `PER PER` among `O`, as one entity.
 
     Some sets of parts of speech have a tag `O` too, but never as a quarter of all tags.
     """
-    counts = Counter(chain.from_iterable(example.answer for example in examples))
+    counts = _tag_counts(examples)
     types = [tag for tag in counts if tag not in ("O", schemes.ANY_TAG)]
     if not types or any(_fits(tag) or is_partial(tag) or tag.isdecimal() for tag in types):
         return examples
     if not counts["O"] or not wanted and counts["O"] < counts.total() / 4:
         return examples
-    report.note(
-        f"{name}: read each run of a tag such as {shown(types[0])} as one entity. If the tags mark "
+    reading.note(
+        f"read each run of a tag such as {shown(types[0])} as one entity. If the tags mark "
         "none, set `scheme` to plain."
     )
     inside = {tag: intern(f"I-{tag}") for tag in types}
@@ -73,45 +68,43 @@ def _with_prefixes(
 
 
 def _made_legal(
-    examples: list[Example], own: Scheme, scheme: Scheme, name: str, report: Report
+    examples: list[Example], own: Scheme, scheme: Scheme, reading: Reading
 ) -> list[Example]:
     """Repair the tags in their own scheme, and then write them in the wanted one."""
     examples, count, place = _repaired(examples, own)
     if own != scheme:
         examples, _, _ = _repaired(examples, scheme)
-        report.note(f"{name}: converted the tags from {own} to {scheme}.")
+        reading.note(f"converted the tags from {own} to {scheme}.")
     if count:
-        report.note(
-            f"{name}: repaired {count:,} tag{'s' * (count != 1)} as conlleval reads them, the "
+        reading.note(
+            f"repaired {count:,} tag{'s' * (count != 1)} as conlleval reads them, the "
             f"first in the sentence at {place}."
         )
     return _renamed(
-        examples, {tag: _respelled(tag, scheme) for tag in _tags(examples)}, name, report
+        examples, {tag: _respelled(tag, scheme) for tag in _tag_counts(examples)}, reading
     )
 
 
-def _tags(examples: list[Example]) -> set[str]:
-    return set(chain.from_iterable(example.answer for example in examples))
+def _tag_counts(examples: list[Example]) -> Counter[str]:
+    return Counter(chain.from_iterable(example.answer for example in examples))
 
 
-def _renamed(
-    examples: list[Example], names: dict[str, str], name: str, report: Report
-) -> list[Example]:
+def _renamed(examples: list[Example], names: dict[str, str], reading: Reading) -> list[Example]:
     first = min((tag for tag in names if names[tag] != tag), default=None)
     if first is None:
         return examples
-    report.note(f"{name}: tags such as {shown(first)} become {shown(names[first])}.")
+    reading.note(f"tags such as {shown(first)} become {shown(names[first])}.")
     return [replace(e, answer=tuple(names.get(tag, tag) for tag in e.answer)) for e in examples]
 
 
-def _with_prefixes_first(examples: list[Example], name: str, report: Report) -> list[Example]:
+def _with_prefixes_first(examples: list[Example], reading: Reading) -> list[Example]:
     """Turn `PER-B` into `B-PER`, when all the tags are written so."""
-    tags = _tags(examples) - {"O", schemes.ANY_TAG}
+    tags = _tag_counts(examples).keys() - {"O", schemes.ANY_TAG}
     matches = {tag: match for tag in tags if (match := _PREFIX_LAST.fullmatch(tag))}
     if len(matches) < len(tags) or all(map(standard_spelling, tags)):
         return examples
     names = {tag: f"{match[2]}-{match[1]}" for tag, match in matches.items()}
-    return _renamed(examples, names, name, report)
+    return _renamed(examples, names, reading)
 
 
 def _fits(tag: str) -> bool:
@@ -124,11 +117,9 @@ def _mostly_entity_tags(counts: Counter[str]) -> bool:
     return typed and sum(counts[tag] for tag in fitting) >= counts.total() / 2
 
 
-def _refuse_other_tags(
-    examples: list[Example], counts: Counter[str], options: ReadOptions, report: Report
-) -> None:
+def _refuse_other_tags(examples: list[Example], counts: Counter[str], reading: Reading) -> None:
     for tag in counts:
-        if is_partial(tag) and options.partial_labels is False:
+        if is_partial(tag) and reading.options.partial_labels is False:
             problem = (
                 "is a partial label, but `partial_labels` is false. Give one tag, or unset it."
             )
@@ -139,7 +130,7 @@ def _refuse_other_tags(
             )
         else:
             continue
-        place = report.tag_places.get(tag) or next(e.place for e in examples if tag in e.answer)
+        place = reading.tag_places.get(tag) or next(e.place for e in examples if tag in e.answer)
         raise UserError(f"{place}: the tag {shown(tag)} {problem}")
 
 
@@ -164,10 +155,8 @@ def _repaired(examples: list[Example], scheme: Scheme) -> tuple[list[Example], i
 
 def _refuse_dead_ends(examples: list[Example], scheme: Scheme) -> None:
     for example in examples:
-        if not any(map(is_partial, example.answer)):
-            continue
-        index = schemes.first_dead_end(example.answer, scheme)
-        if index is not None:
+        has_partial = any(map(is_partial, example.answer))
+        if has_partial and (index := schemes.first_dead_end(example.answer, scheme)) is not None:
             raise UserError(
                 f"{example.place}: no legal {scheme} sequence fits this sentence's partial labels "
                 f"at token {index + 1}, {shown(example.text[index])}, tagged "

@@ -79,7 +79,7 @@ def sentences(rows: Iterable[Cells | None], reading: Reading) -> Iterator[Exampl
         elif len(tokens) == MAX_TOKENS:
             raise too_many_tokens(start)
         tag = reading.names(tag, row.place)
-        reading.report.tag_places.setdefault(tag, row.place)
+        reading.tag_places.setdefault(tag, row.place)
         tokens.append(intern(token))
         tags.append(intern(tag))
 

@@ -47,8 +47,8 @@ class Chosen:
 
     def cells(self, rows: Iterable[Row]) -> Iterator[Cells | None]:
         """Each row's input, answer and place, or None for an empty row. Flags come as a list."""
-        columns, texts, (answer, *others) = self.columns, self.input, self.answer
-        place = columns.table.place
+        columns, texts, answers = self.columns, self.input, self.answer
+        place, (answer, *others) = columns.table.place, answers
         are_plain = not (texts[1:] or others or columns.start or columns.list_columns)
         for row in rows:
             number, cells = row
@@ -57,12 +57,10 @@ class Chosen:
             elif are_plain:  # As below, but quicker for the millions of rows of a tagged corpus.
                 yield Cells(cells[texts[0]], cells[answer], place(number))
             else:
-                value = (
-                    [columns.cell(row, i) for i in self.answer]
-                    if others
-                    else columns.cell(row, answer)
+                values = [columns.cell(row, index) for index in answers]
+                yield Cells(
+                    columns.joined(row, texts), values if others else values[0], place(number)
                 )
-                yield Cells(columns.joined(row, texts), value, place(number))
 
     def describe(self) -> str:
         parts = [
@@ -116,7 +114,7 @@ def choose_columns(
     for setting, guess in zip(settings, guesses, strict=True):
         if guess and all(_may_take(columns, index, setting, saved) for index in guess):
             indices.setdefault(setting, guess)
-    if unclear := [f"`{setting}`" for setting in settings if setting not in indices]:
+    if unclear := [setting for setting in settings if setting not in indices]:
         raise unclear_columns(columns, unclear, saved)
     return Chosen(columns, {setting: indices[setting] for setting in (*settings, *indices)})
 
@@ -125,12 +123,8 @@ def known_columns(
     columns: Columns, options: ReadOptions, saved: Layout | None
 ) -> dict[str, list[int]]:
     """The columns that the settings choose, and those of the saved layout that this table has."""
-    told = {
-        setting: _told(columns, setting, value)
-        for setting, value in options.told().items()
-        if setting.endswith("_column")
-    }
-    taken = {index for each in told.values() for index in each}
+    told = {key: _told(columns, key, value) for key, value in options.told_columns().items()}
+    taken = set().union(*told.values())
     earlier = _from_layout(columns, saved) if saved else {}
     return {k: found for k, found in earlier.items() if not taken & set(found)} | told
 
@@ -144,9 +138,10 @@ def unclear_columns(columns: Columns, settings: Sequence[str], saved: Layout | N
     earlier = f" The training data had them in {shown(saved.columns, 200)}." if saved else ""
     if saved and columns.start:
         earlier += " If the first row is an example, set `header` to false."
+    wanted = " and ".join(f"`{setting}`" for setting in settings)
     return UserError(
-        f"{columns.table.name}: cannot tell which columns to use. Set {' and '.join(settings)} to "
-        f"a name or a number. The columns are {listed}.{earlier}"
+        f"{columns.table.name}: cannot tell which columns to use. Set {wanted} to a name or a "
+        f"number. The columns are {listed}.{earlier}"
     )
 
 

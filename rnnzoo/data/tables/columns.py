@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 from rnnzoo.data.report import Report
@@ -44,9 +45,8 @@ class Columns:
     @cached_property
     def list_columns(self) -> set[int]:
         """The columns whose cells are lists that were written out as text."""
-        return {
-            i for i, cells in enumerate(zip(*self.first_rows, strict=True)) if _are_lists(cells)
-        }
+        by_column = zip(*self.first_rows, strict=True)
+        return {index for index, cells in enumerate(by_column) if _are_lists(cells)}
 
     @cached_property
     def values(self) -> list[list[Any]]:
@@ -66,6 +66,11 @@ class Columns:
     def are_tuples_of(self, size: int) -> bool:
         """Whether rows are tuples such as `(text, label)`, whose order gives their roles."""
         return not self.table.is_grid and self.names is None and self.width == size
+
+    def block_sizes(self) -> list[int]:
+        """How many rows stand between one empty row and the next, among the first rows."""
+        rows = (cells for number, cells in self.table.rows.head if number > self.start)
+        return [len(list(block)) for has_cells, block in groupby(rows, bool) if has_cells]
 
     def describe(self, index: int) -> str:
         """Name a column for the user. No value is quoted, since notes are saved."""

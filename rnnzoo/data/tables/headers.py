@@ -1,7 +1,7 @@
 """Telling whether a grid has a header, and where."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rnnzoo.data.layout import Layout
 from rnnzoo.data.limits import MAX_COLUMNS, MAX_LINE_LENGTH, cell_too_long
@@ -70,16 +70,14 @@ def _find_header(
     grid = [cells for _, cells in rows]
     top = grid[:MAX_TITLE_ROWS]
     first = next((index for index, cells in enumerate(top) if _count_values(cells) > 1), 0)
-    told = _names([value for key, value in options.told().items() if key.endswith("_column")])
-    earlier = _names(list(saved.columns.values())) if saved else []
+    told = _names(options.told_columns().values())
+    earlier = _names(saved.columns.values()) if saved else []
 
     for index, cells in enumerate(top[first:], first):
         if any(names and all(columns_called(cells, n) for n in names) for names in (told, earlier)):
             return index
         # Two lines of a word list could be names too, so only a title may stand above them.
-        only_titles_above = all(
-            _count_values(above) != _count_values(cells) for above in top[:index]
-        )
+        only_titles_above = _count_values(cells) not in map(_count_values, top[:index])
         if rules.names_all_roles(cells) and (only_titles_above or rules.allows_any_title):
             return index
     if options.header or told:
@@ -104,7 +102,7 @@ def _find_header(
     return first if verdict else None
 
 
-def _names(values: list[Column | list[Column]]) -> list[str]:
+def _names(values: Iterable[Column | list[Column]]) -> list[str]:
     columns = [c for value in values for c in (value if isinstance(value, list) else [value])]
     return [c for c in columns if isinstance(c, str) and not c.replace(",", "").isdecimal()]
 

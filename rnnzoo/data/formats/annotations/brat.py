@@ -14,13 +14,15 @@ from rnnzoo.errors import UserError, shown
 _TEXT_BOUND = re.compile(r"T\S*\t(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)(?:\t(.*))?")
 _OTHER_ANNOTATION = re.compile(r"([REAMN]\d\S*|\*|#\S*)\t")
 
+_Span = dict[str, Any]
+
 
 def open_table(paths: Sequence[files.PathLike], name: str, encoding: str, report: Report) -> Table:
     """One row for each `.ann` file."""
 
     def rows() -> Iterator[Row]:
         for number, path in enumerate(paths, 1):
-            text = files.whole_text(Path(path).with_suffix(".txt"), encoding)
+            text = files.or_raise(files.text_or_error(Path(path).with_suffix(".txt"), encoding))
             spans = list(_spans(path, text, encoding, report))
             # brat counts a byte-order mark, which reading has taken off.
             is_shifted = not _are_quoted(spans, text) and _are_quoted(spans, f" {text}")
@@ -30,16 +32,14 @@ def open_table(paths: Sequence[files.PathLike], name: str, encoding: str, report
     return Table(name, "brat", Stream(rows()), ["text", "spans"], task="tagging", places=places)
 
 
-def _are_quoted(spans: list[dict[str, Any]], text: str) -> bool:
+def _are_quoted(spans: list[_Span], text: str) -> bool:
     quoting = (span for span in spans if span.get("text"))
     return all(
         text[span["start"] : span["end"]].split() == span["text"].split() for span in quoting
     )
 
 
-def _spans(
-    path: files.PathLike, text: str, encoding: str, report: Report
-) -> Iterator[dict[str, Any]]:
+def _spans(path: files.PathLike, text: str, encoding: str, report: Report) -> Iterator[_Span]:
     for number, line in enumerate(files.lines(path, encoding), 1):
         place = f"{files.display_name(path)}:{number}"
         if match := _TEXT_BOUND.fullmatch(line.lstrip()):
@@ -53,9 +53,7 @@ def _spans(
             )
 
 
-def _fragments(
-    match: re.Match[str], text: str, place: str, report: Report
-) -> Iterator[dict[str, Any]]:
+def _fragments(match: re.Match[str], text: str, place: str, report: Report) -> Iterator[_Span]:
     """brat breaks an entity into fragments at a line's end too. Those are joined again."""
     label, offsets, quoted = match.groups()
     fragments = sorted(tuple(map(int, pair.split())) for pair in offsets.split(";"))

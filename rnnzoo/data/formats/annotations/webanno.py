@@ -47,9 +47,8 @@ def open_table(file: TextFile, report: Report) -> Table:
     def rows() -> Iterator[Row]:
         for sentence in _sentences(file, len(names)):
             for at, column in spans.items():
-                for token, tag in zip(
-                    sentence, _tags(sentence, at, column, file.name, report), strict=True
-                ):
+                tags = _tags(sentence, at, column, file.name, report)
+                for token, tag in zip(sentence, tags, strict=True):
                     token.cells[at] = tag
             yield from ((token.number, token.cells) for token in sentence)
             yield sentence[-1].number, []
@@ -97,17 +96,15 @@ def _tags(sentence: list[_Token], at: int, column: _Column, name: str, report: R
         return ["_" if t.cells[at] == "*" else _unescaped(t.cells[at]) for t in sentence]
     spans: dict[object, Span] = {}
     for index, token in enumerate(sentence):
+        place = f"{name}:{token.number}"
         for cells in (token.cells, *token.parts):
             for value, shared_id in _STACKED.findall(cells[at]):
                 if value == "_" or value == "*" and column.feature:
                     if value == "*" and column.feature != "identifier":
-                        report.skip(
-                            f"annotations without a {shown(column.feature)}",
-                            f"{name}:{token.number}",
-                        )
+                        report.skip(f"annotations without a {shown(column.feature)}", place)
                     continue
                 if cells is not token.cells:
-                    report.count("Widened annotations to whole tokens", f"{name}:{token.number}")
+                    report.count("Widened annotations to whole tokens", place)
                 key, label = shared_id or (index, value), _unescaped(value)
                 start = spans[key].start if key in spans else index
                 spans[key] = Span(start, index + 1, label if column.feature else column.layer)
