@@ -55,7 +55,7 @@ def progress_bar(
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """In a terminal, the widest columns fold so that the table fits."""
     cells = [[rounded(v) if isinstance(v, float) else inert(v) for v in r] for r in (header, *rows)]
-    widths = [max(map(_columns, column)) for column in zip(*cells, strict=True)]
+    widths = [max(map(_display_width, column)) for column in zip(*cells, strict=True)]
     available = shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
     while max(widths) > 12 and sum(widths) + 3 * len(widths) > available:
         widths[widths.index(max(widths))] = min(max(widths) - 1, available)
@@ -64,18 +64,18 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]
     for row in cells:
         folded = [wrap(c, w) if len(c) > w else [c] for c, w in zip(row, widths, strict=True)]
         for parts in zip_longest(*folded, fillvalue=""):
-            padded = (
-                part + " " * (w - _columns(part)) for part, w in zip(parts, widths, strict=True)
-            )
+            padded = (_padded(part, width) for part, width in zip(parts, widths, strict=True))
             lines.append(f"  {'   '.join(padded)}".rstrip())
     print("\n".join(lines), end="\n\n", flush=True)
 
 
-def _columns(text: str) -> int:
-    """Chinese characters and their like take two."""
-    return len(text) + sum(
-        east_asian_width(letter) in "WF" for letter in text if not letter.isascii()
-    )
+def _display_width(text: str) -> int:
+    """Chinese and other wide characters take two columns."""
+    return len(text) + sum(east_asian_width(c) in "WF" for c in text if not c.isascii())
+
+
+def _padded(text: str, width: int) -> str:
+    return text + " " * (width - _display_width(text))
 
 
 def rounded(value: float) -> str:
@@ -85,28 +85,26 @@ def rounded(value: float) -> str:
 
 def print_scores(title: str, scores: Mapping[str, Any], each_label: bool = False) -> None:
     """Print the scores. A classifier's table of labels is long, so it has to be asked for."""
-    keys, header = (
-        ("precision", "recall", "f1", "support"),
-        ("precision", "recall", "F1", "support"),
-    )
     if "types" in scores:
         support = sum(row["support"] for row in scores["types"].values())
         rows = [*scores["types"].items(), ("(all)", {**scores, "support": support})]
-        print_table(title, ("type", *header), ([name, *map(row.get, keys)] for name, row in rows))
+        _print_rows(title, "type", rows)
         return
     numbers = {key: value for key, value in scores.items() if isinstance(value, float | str)}
     print_table(title, list(numbers), [list(numbers.values())])
     if each_label and "labels" in scores:
         rows = sorted(scores["labels"].items(), key=lambda pair: pair[1]["f1"])
-        heading = (
-            f"The weakest {_MOST_LABELS} of {len(rows):,} labels"
-            if len(rows) > _MOST_LABELS
-            else "Labels, weakest first"
-        )
-        print_table(
-            heading, ("label", *header), ([n, *map(r.get, keys)] for n, r in rows[:_MOST_LABELS])
-        )
+        heading = "Labels, weakest first"
+        if len(rows) > _MOST_LABELS:
+            heading = f"The weakest {_MOST_LABELS} of {len(rows):,} labels"
+        _print_rows(heading, "label", rows[:_MOST_LABELS])
     if scores.get("confusions"):
         columns = ("gold", "predicted", "count")
         confusions = ([row[key] for key in columns] for row in scores["confusions"])
         print_table("Commonest confusions", columns, confusions)
+
+
+def _print_rows(title: str, kind: str, rows: Iterable[tuple[str, Mapping[str, Any]]]) -> None:
+    scores = ("precision", "recall", "F1", "support")
+    cells = ([name, *(row.get(score.lower()) for score in scores)] for name, row in rows)
+    print_table(title, (kind, *scores), cells)

@@ -17,11 +17,8 @@ def tokenizer_spec(files: ModelFiles, is_byte_level: bool) -> str:
     """The tokenizer as JSON. Settings in `tokenizer_config.json` beat those in `tokenizer.json`."""
     from tokenizers.normalizers import BertNormalizer
 
-    tokenizer, settings = (
-        _plain_tokenizer(files, is_byte_level),
-        files.json("tokenizer_config.json"),
-    )
-    settings = settings or {}
+    tokenizer = _plain_tokenizer(files, is_byte_level)
+    settings = files.json("tokenizer_config.json") or {}
     if isinstance(normaliser := tokenizer.normalizer, BertNormalizer):
         for key in _BERT_SETTINGS.keys() & settings.keys():
             setattr(normaliser, _BERT_SETTINGS[key], settings[key])

@@ -42,6 +42,8 @@ _TASK_OF_PROBLEM: dict[Any, str] = {
     "regression": "regression",
 }
 _WEIGHTS = "model.safetensors"
+_WORD_EMBEDDINGS = "embeddings.word_embeddings.weight"
+_SEGMENT_EMBEDDINGS = "embeddings.token_type_embeddings.weight"
 
 
 class Transformer:
@@ -61,10 +63,9 @@ class Transformer:
         with self._as_users_error():
             self._family = self._checked_family(config)
             config = {_DISTILBERT_KEYS.get(key, key): value for key, value in config.items()}
+            self._is_roberta = "roberta" in self._family
             # RoBERTa counts positions from its padding id.
-            self._first_position = (
-                config.get("pad_token_id", 1) + 1 if "roberta" in self._family else 0
-            )
+            self._first_position = config.get("pad_token_id", 1) + 1 if self._is_roberta else 0
             self.sizes = {
                 "vocab_size": config["vocab_size"] + 1,  # Id 0 is padding.
                 "width": config["hidden_size"],
@@ -75,13 +76,13 @@ class Transformer:
                 "epsilon": config.get("layer_norm_eps", 1e-12),
             }
             self.task, self.labels = _head_of(config)
-            self.subwords = Subwords(tokenizer_spec(self._files, "roberta" in self._family))
+            self.subwords = Subwords(tokenizer_spec(self._files, self._is_roberta))
             with prefixed(self.source):
                 if len(self.subwords.frame) != 2 or self.subwords.size > config["vocab_size"]:
                     raise UserError("Its tokenizer does not fit its weights. Get the model again.")
             self._paths = self._weight_files()
             # Damaged weights fail here, before any training.
-            self._find("embeddings.word_embeddings.weight", "get_slice").get_shape()
+            self._find(_WORD_EMBEDDINGS, "get_slice").get_shape()
 
     @contextmanager
     def _as_users_error(self) -> Iterator[None]:
@@ -132,9 +133,7 @@ class Transformer:
         import ml_dtypes  # noqa: F401 (It teaches NumPy bfloat16.)
         from safetensors import safe_open
 
-        older = name.replace("LayerNorm.weight", "LayerNorm.gamma").replace(
-            "LayerNorm.bias", "LayerNorm.beta"
-        )
+        older = name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
         for path in self._paths:
             file: Any = safe_open(path, "numpy")
             for key in file.keys():  # noqa: SIM118 (It is no dict.)
@@ -169,40 +168,35 @@ class Transformer:
     def table(self) -> np.ndarray:
         """`(pieces, width)`: the vectors with which it reads its subwords."""
         with self._as_users_error():
-            return self._tensor("embeddings.word_embeddings.weight")
+            return self._tensor(_WORD_EMBEDDINGS)
 
     def encoder_weights(self, num_layers: int) -> Iterator[np.ndarray]:
         """The first layers' weights, in the order of `TransformerEncoder`'s."""
-        is_distilled = self._family == "distilbert"
-        stack, parts = (
-            ("transformer", _DISTILBERT_BLOCK) if is_distilled else ("encoder", _BERT_BLOCK)
-        )
+        is_distilbert = self._family == "distilbert"
+        stack = "transformer" if is_distilbert else "encoder"
+        parts = _DISTILBERT_BLOCK if is_distilbert else _BERT_BLOCK
         with self._as_users_error():
             yield np.pad(self.table(), ((1, 0), (0, 0)))
             positions = self._tensor("embeddings.position_embeddings.weight")
-            types = (
-                0 if is_distilled else self._tensor("embeddings.token_type_embeddings.weight")[0]
-            )
-            yield positions[self._first_position :][: self.sizes["window"]] + types
+            segment = 0 if is_distilbert else self._tensor(_SEGMENT_EMBEDDINGS)[0]
+            yield positions[self._first_position :][: self.sizes["window"]] + segment
             yield from self._affine("embeddings.LayerNorm")
             for depth in range(num_layers):
                 block = [self._affine(f"{stack}.layer.{depth}.{part}") for part in parts.split()]
-                yield from (
-                    np.concatenate(three, axis=-1) for three in zip(*block[:3], strict=True)
-                )
+                query_key_value = zip(*block[:3], strict=True)  # One kernel, and one bias.
+                yield from (np.concatenate(arrays, axis=-1) for arrays in query_key_value)
                 yield from (array for pair in block[3:] for array in pair)
 
     def head_layers(self) -> list[tuple[list[np.ndarray], str | None]]:
         """The fine-tuned head's dense layers: their kernels and biases, and their activations."""
         if self.task == "tagging":
             names: dict[str, str | None] = {"classifier": None}
-        elif "roberta" in self._family:
+        elif self._is_roberta:
             names = {"classifier.dense": "tanh", "classifier.out_proj": None}
+        elif self._family == "bert":
+            names = {"pooler.dense": "tanh", "classifier": None}
         else:
-            first = (
-                {"pooler.dense": "tanh"} if self._family == "bert" else {"pre_classifier": "relu"}
-            )
-            names = {**first, "classifier": None}
+            names = {"pre_classifier": "relu", "classifier": None}
         with self._as_users_error():
             layers = [(self._affine(name), activation) for name, activation in names.items()]
         if (outputs := len(layers[-1][0][1])) != len(self.labels):

@@ -4,12 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rnnzoo.scoring.counts import (
-    commonest_confusions,
-    percent,
-    precision_recall_f1,
-    scores_by_label,
-)
+from rnnzoo.scoring import counts
 from rnnzoo.text.schemes import Scheme, Span, is_partial, may_join, spans
 
 
@@ -51,10 +46,10 @@ def entity_scores(
         right.update(span.label for span in true_spans & guessed_spans)
         confused.update(_confusions(true_spans - guessed_spans, guessed_spans - true_spans))
     return {
-        **precision_recall_f1(right.total(), found.total(), wanted.total()),
-        "accuracy": percent(matches[True], matches.total()),
-        "types": scores_by_label(right, found, wanted),
-        "confusions": commonest_confusions(confused),
+        **counts.precision_recall_f1(right.total(), found.total(), wanted.total()),
+        "accuracy": counts.percent(matches[True], matches.total()),
+        "types": counts.scores_by_label(right, found, wanted),
+        "confusions": counts.commonest_confusions(confused),
     }
 
 

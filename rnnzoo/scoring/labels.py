@@ -4,12 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from rnnzoo.scoring.counts import (
-    commonest_confusions,
-    percent,
-    precision_recall_f1,
-    scores_by_label,
-)
+from rnnzoo.scoring import counts
 
 
 def label_scores(gold: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:
@@ -19,13 +14,13 @@ def label_scores(gold: Sequence[str], predicted: Sequence[str]) -> dict[str, Any
     """
     pairs = Counter(zip(gold, predicted, strict=True))
     right = Counter({a: count for (a, b), count in pairs.items() if a == b})
-    labels = scores_by_label(right, Counter(predicted), Counter(gold))
+    labels = counts.scores_by_label(right, Counter(predicted), Counter(gold))
     wrong = Counter({(a, b): count for (a, b), count in pairs.items() if a != b})
     return {
-        "accuracy": percent(right.total(), len(gold)),
+        "accuracy": counts.percent(right.total(), len(gold)),
         "macro_f1": _macro_f1(labels),
         "labels": labels,
-        "confusions": commonest_confusions(wrong),
+        "confusions": counts.commonest_confusions(wrong),
     }
 
 
@@ -36,11 +31,11 @@ def label_set_scores(
     pairs = [(set(a), set(b)) for a, b in zip(gold, predicted, strict=True)]
     right = Counter(label for a, b in pairs for label in a & b)
     wanted, found = (Counter(label for pair in pairs for label in pair[side]) for side in (0, 1))
-    labels = scores_by_label(right, found, wanted)
+    labels = counts.scores_by_label(right, found, wanted)
     return {
         "macro_f1": _macro_f1(labels),
-        "micro_f1": precision_recall_f1(right.total(), found.total(), wanted.total())["f1"],
-        "exact_match": percent(sum(a == b for a, b in pairs), len(pairs)),
+        "micro_f1": counts.precision_recall_f1(right.total(), found.total(), wanted.total())["f1"],
+        "exact_match": counts.percent(sum(a == b for a, b in pairs), len(pairs)),
         "labels": labels,
     }
 

@@ -79,6 +79,5 @@ def _bleu_tokenizer(texts: Sequence[str]) -> str:
     if len(unspaced) <= len(texts) / 2:
         return "13a"
     letters = UNSPACED.findall("".join(unspaced))
-    return (
-        "zh" if len(regex.findall(r"\p{Han}", "".join(letters))) > 0.95 * len(letters) else "char"
-    )
+    chinese = regex.findall(r"\p{Han}", "".join(letters))
+    return "zh" if len(chinese) > 0.95 * len(letters) else "char"

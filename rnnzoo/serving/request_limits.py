@@ -42,10 +42,9 @@ def check_request(
     """Refuse a request that is over a limit, before the model runs."""
     if len(texts) > MAX_TEXTS:
         raise TooLargeError(f"A request may have at most {MAX_TEXTS:,} texts, got {len(texts):,}.")
-    classes = getattr(options, "top_k", 0)
-    probabilities = len(texts) * min(
-        len(pipeline.labels), MAX_ANSWER_SIZE if classes is None else classes
-    )
+    top_k = getattr(options, "top_k", 0)
+    classes = len(pipeline.labels) if top_k is None else min(len(pipeline.labels), top_k)
+    probabilities = len(texts) * classes
     if max(body_bytes * getattr(options, "nbest", 0), 4 * probabilities) > MAX_ANSWER_SIZE:
         raise TooLargeError(
             "The answer would be too large. Send less, or lower `nbest` or `top_k`."

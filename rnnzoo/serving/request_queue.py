@@ -101,9 +101,8 @@ class RequestQueue:
             raise HTTPException(400, "The request was cut short.") from None
         except TimeoutError:
             self._require_open()
-            reason = (
-                f"The request was stopped after {self._time_limit:g} seconds. Send less at once."
-            )
+            seconds = f"{self._time_limit:g}"
+            reason = f"The request was stopped after {seconds} seconds. Send less at once."
             raise HTTPException(504, reason, {"Connection": "close"}) from None
         finally:
             self._held.remove(held)

@@ -7,6 +7,7 @@ it never saw. An L1 penalty keeps the table of weights small.
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise
 
 from rnnzoo.text.word_rules import UNSPACED
 
@@ -16,13 +17,9 @@ _BIAS = "bias"
 
 def merge_words(pieces: Sequence[str], weights: Mapping[str, float]) -> list[str]:
     """Join the pieces between which the weights find no boundary."""
-    joined = {
-        index
-        for index, features in _gaps(pieces)
-        if sum(weights.get(feature, 0.0) for feature in features) < 0
-    }
-    starts = [index for index in range(len(pieces) + 1) if index not in joined]
-    return ["".join(pieces[start:end]) for start, end in zip(starts, starts[1:], strict=False)]
+    scores = {at: sum(weights.get(name, 0.0) for name in names) for at, names in _gaps(pieces)}
+    starts = [index for index in range(len(pieces) + 1) if scores.get(index, 0.0) >= 0]
+    return ["".join(pieces[start:end]) for start, end in pairwise(starts)]
 
 
 def learn_boundaries(
@@ -75,20 +72,15 @@ def _fit(rows: list[list[str]], is_boundary: list[bool]) -> dict[str, float]:
 def _gaps(pieces: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
     """Give the features of each gap that touches unspaced script, by the piece after it."""
     kinds = ["^", *map(_kind, pieces), "$"]
-    symbols = [
-        "^",
-        *(p if k in "HKU." else k for p, k in zip(pieces, kinds[1:], strict=False)),
-        "$",
-    ]
+    padded = zip(["^", *pieces, "$"], kinds, strict=True)
+    symbols = [kind if kind in "0A" else piece for piece, kind in padded]
     for index in range(1, len(pieces)):
         if kinds[index] in "HKU" or kinds[index + 1] in "HKU":
-            a, b, c, d = symbols[index - 1 : index + 3]
+            window = slice(index - 1, index + 3)  # Two pieces on each side of the gap.
+            (a, b, c, d), classes = symbols[window], "".join(kinds[window])
             singles = [f"a{a}", f"b{b}", f"c{c}", f"d{d}"]
             pairs = [f"l{a}{b}", f"m{b}{c}", f"r{c}{d}"]
-            shapes = [
-                f"k{kinds[index]}{kinds[index + 1]}",
-                "s" + "".join(kinds[index - 1 : index + 3]),
-            ]
+            shapes = [f"k{classes[1:3]}", f"s{classes}"]
             yield index, [_BIAS, *singles, *pairs, *shapes, f"={a == c}{b == c}{b == d}"]
 
 

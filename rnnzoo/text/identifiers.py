@@ -43,17 +43,13 @@ def identifier_spans(text: str) -> list[tuple[int, int]]:
 
 def identifier_positions(tokens: Sequence[str]) -> set[int]:
     """The tokens that hold a part of one."""
-    text, ends = spaced_text(tokens, known_gaps(tokens) or _gaps_between(tokens))
+    gap = "" if all(len(token) == 1 for token in tokens) else " "
+    text, ends = spaced_text(tokens, known_gaps(tokens) or [gap] * len(tokens))
     return {
         position
         for start, end in identifier_spans(text)
         for position in range(bisect_right(ends, start), bisect_right(ends, end - 1) + 1)
     }
-
-
-def _gaps_between(tokens: Sequence[str]) -> list[str]:
-    are_characters = all(len(token) == 1 for token in tokens)
-    return ["" if are_characters else " "] * len(tokens)
 
 
 def private_tokens(sentences: Sequence[Sequence[str]]) -> set[str]:

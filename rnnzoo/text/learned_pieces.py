@@ -11,6 +11,7 @@ import regex
 
 from rnnzoo.errors import UserError
 from rnnzoo.text.identifiers import without_private_identifiers
+from rnnzoo.text.normalising import without_surrogates
 
 MAX_PIECES = 8000
 LEAST_HOLDERS = 3
@@ -30,17 +31,13 @@ def _units(text: str) -> list[str]:
     return _UNIT.findall(" ".join(unicodedata.normalize("NFC", text).split()))
 
 
-def _encodable(unit: str) -> str:
-    return unit.encode(errors="replace").decode()
-
-
 def learned_merges(examples: Sequence[Sequence[str]]) -> list[tuple[str, str]]:
     """Byte-pair encoding's merges, from each example's texts. A repeated example counts once."""
     from tokenizers import Tokenizer, models, trainers
 
     def words() -> Iterator[str]:
         for texts in without_private_identifiers(list(dict.fromkeys(map(tuple, examples)))):
-            yield from {_encodable(unit) for text in texts for unit in _units(text) if unit[1:]}
+            yield from {without_surrogates(u) for text in texts for u in _units(text) if u[1:]}
 
     learner = Tokenizer(models.BPE())
     trainer = trainers.BpeTrainer(
@@ -75,7 +72,7 @@ class PieceCutter:
     def _cut_unit(self, unit: str) -> list[str]:
         """A character that no merge holds comes back as `_UNKNOWN`, and is a piece of its own."""
         pieces, end = [], 0
-        for token in self._model.tokenize(_encodable(unit)):
+        for token in self._model.tokenize(without_surrogates(unit)):
             pieces.append(unit[end : (end := end + len(token.value))])
         return pieces
 

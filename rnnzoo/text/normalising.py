@@ -56,6 +56,11 @@ def normalised_tokens(tokens: Sequence[str]) -> Sequence[str]:
     return [part or token for part, token in zip(parts, tokens, strict=True)]
 
 
+def without_surrogates(text: str) -> str:
+    """Put `?` for each lone surrogate, which the `tokenizers` library refuses."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
 def cut_as_normalised(
     chunk: str, cut: Callable[[str], list[str]], by_code_point: bool = False
 ) -> list[str]:

@@ -141,8 +141,6 @@ def excerpt(tokens: Sequence[str], parts: Iterable[Sequence[int]]) -> list[Seque
 
 def spaced_text(tokens: Sequence[str], gaps: Sequence[str]) -> tuple[str, list[int]]:
     """The tokens as one text, with one space for each gap, and where each token ends in it."""
-    parts = [
-        f" {token}" if gap and number else token
-        for number, (token, gap) in enumerate(zip(tokens, gaps, strict=True))
-    ]
+    pairs = enumerate(zip(tokens, gaps, strict=True))
+    parts = [f" {token}" if gap and index else token for index, (token, gap) in pairs]
     return "".join(parts), list(accumulate(map(len, parts)))

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from rnnzoo.errors import UserError
+from rnnzoo.text.normalising import without_surrogates
 from rnnzoo.text.spacing import spaced_text
 
 
@@ -77,5 +78,4 @@ class Subwords:
 
     def _encoded(self, text: str) -> Any:
         # The library's batch methods start threads, which do not survive a fork.
-        whole = text if text.isascii() else text.encode(errors="replace").decode()
-        return self._tokenizer.encode(whole, add_special_tokens=False)
+        return self._tokenizer.encode(without_surrogates(text), add_special_tokens=False)

@@ -235,9 +235,8 @@ def tokenizer_for_tokens(kind: TokenizerKind, sentences: Sequence[Sequence[str]]
     if kind == "char":
         lone_marks = any(regex.fullmatch(r"\p{M}", token) for token in tokens)
         code_points = lone_marks and all(len(token) == 1 for token in tokens)
-        return Tokenizer(
-            "char", normalise="tokens", code_points=code_points, keep_spaces=" " in tokens
-        )
+        has_spaces = " " in tokens
+        return Tokenizer(kind, normalise="tokens", code_points=code_points, keep_spaces=has_spaces)
     if kind == "whitespace" or (kind == "auto" and keeps_punctuation_attached(sentences)):
         return Tokenizer("whitespace", normalise="tokens")
     rules = learn_rules(sentences)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 import regex
 from pydantic import BaseModel, ConfigDict
@@ -143,10 +144,8 @@ def _count(pattern: str, text: str) -> int:
 def _joining_signs(text: str, side: str, usual: str) -> str:
     """Find the signs that stay inside a token when they have `side` on both sides."""
     text = text.replace("’", "'")
-    inside = Counter(regex.findall(f"(?<={side}){_SIGN}(?={side})", text, flags=regex.V1))
-    apart = Counter(
-        regex.findall(f"(?<={side} |{side}(?=')){_SIGN}(?= {side})", text, flags=regex.V1)
-    )
+    inside = Counter(regex.findall(f"(?<={side}){_SIGN}(?={side})", text, regex.V1))
+    apart = Counter(regex.findall(f"(?<={side} |{side}(?=')){_SIGN}(?= {side})", text, regex.V1))
     # A sign that stands apart often had spaces round it in the raw text, so it counts for less.
     signs = {sign for sign in {*inside, *usual} - {"’"} if inside[sign] * 3 >= apart[sign]}
     return "".join(sorted(signs | {"’"} if "'" in signs else signs))
@@ -161,7 +160,7 @@ def _exceptions(sentences: Sequence[Sequence[str]], cut: WordCutter) -> tuple[st
     apart: Counter[tuple[str, ...]] = Counter()
     wanted, openings = set(cuts.values()), {pieces[:2] for pieces in cuts.values()}
     for sentence in lowered:
-        for start, opening in enumerate(zip(sentence, sentence[1:], strict=False)):
+        for start, opening in enumerate(pairwise(sentence)):
             if opening in openings:
                 ends = range(start + 2, start + _MAX_EXCEPTION_PIECES + 1)
                 apart.update(wanted & {tuple(sentence[start:end]) for end in ends})
