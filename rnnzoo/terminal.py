@@ -12,7 +12,7 @@ from unicodedata import east_asian_width
 import regex
 
 _CONTROLS = regex.compile(r"[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029]")
-_MOST_LABELS = 100
+_MAX_LABELS = 100
 
 
 def inert(value: object) -> str:
@@ -95,9 +95,9 @@ def print_scores(title: str, scores: Mapping[str, Any], each_label: bool = False
     if each_label and "labels" in scores:
         rows = sorted(scores["labels"].items(), key=lambda pair: pair[1]["f1"])
         heading = "Labels, weakest first"
-        if len(rows) > _MOST_LABELS:
-            heading = f"The weakest {_MOST_LABELS} of {len(rows):,} labels"
-        _print_rows(heading, "label", rows[:_MOST_LABELS])
+        if len(rows) > _MAX_LABELS:
+            heading = f"The weakest {_MAX_LABELS} of {len(rows):,} labels"
+        _print_rows(heading, "label", rows[:_MAX_LABELS])
     if scores.get("confusions"):
         columns = ("gold", "predicted", "count")
         confusions = ([row[key] for key in columns] for row in scores["confusions"])

@@ -42,7 +42,7 @@ def expanded(path: PathLike) -> str:
 def opened(path: PathLike) -> AbstractContextManager[IO[bytes]]:
     """Open a file, or standard input for "-". A failure to read it becomes a `UserError`."""
     if _is_gzipped(path):
-        _scan(path)
+        _check_limits(path)
     return _opened(path)
 
 
@@ -72,10 +72,10 @@ def _opened(path: PathLike) -> Iterator[IO[bytes]]:
 def check_size(path: PathLike) -> None:
     """Hold a text file that is read whole to the limits. `opened` does so for any gzip file."""
     if not _is_gzipped(path):
-        _scan(path)
+        _check_limits(path)
 
 
-def _scan(path: PathLike) -> None:
+def _check_limits(path: PathLike) -> None:
     """Count bytes and lines, which is far quicker than parsing. A pipe cannot be read twice."""
     file, name = Path(expanded(path)), display_name(path)
     if not os.path.isfile(file):  # noqa: PTH113 (`Path` raises an error for an odd name)
@@ -99,7 +99,7 @@ def seekable(stream: IO[bytes]) -> IO[bytes]:
     return stream if stream.seekable() else io.BytesIO(stream.read())
 
 
-def pieces(path: PathLike, encoding: str, aligned: bool = False) -> Iterator[str]:
+def raw_lines(path: PathLike, encoding: str, aligned: bool = False) -> Iterator[str]:
     """Stream lines with their endings. A line past the limit comes in several pieces.
 
     A lone CR ends a line too, unless the file is `aligned` line by line with something else.
@@ -151,14 +151,14 @@ def lines(path: PathLike, encoding: str = "utf-8", aligned: bool = False) -> Ite
     Raises:
         UserError: The file is missing, damaged, in another encoding, or has too long a line.
     """
-    found = lines_or_errors(pieces(path, encoding, aligned), display_name(path), encoding)
+    found = lines_or_errors(raw_lines(path, encoding, aligned), display_name(path), encoding)
     return map(or_raise, found)
 
 
 def text_or_error(path: PathLike, encoding: str) -> str | UserError:
     """A file as one text, with its line endings, so that offsets count in the file."""
     name, parts, size = display_name(path), [], 0
-    for piece in pieces(path, encoding, aligned=True):
+    for piece in raw_lines(path, encoding, aligned=True):
         parts.append(piece)
         if (size := size + len(piece)) > MAX_LINE_LENGTH:
             return UserError(f"{name}: a document may have {MAX_LINE_LENGTH:,} characters.")

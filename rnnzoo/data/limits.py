@@ -50,14 +50,14 @@ class UnpackedSize:
         self._size += size
         if self._size <= self._limit:
             return
-        mend = (
+        hint = (
             "Split it."
             if self._limit == MAX_UNPACKED_SIZE
             else "If it is sound, save it as an uncompressed text file."
         )
         raise UserError(
             f"{self._name}: it holds more than {self._limit:,} bytes of data, the limit for a "
-            f"file of {self._file_size:,} bytes. {mend}"
+            f"file of {self._file_size:,} bytes. {hint}"
         )
 
 

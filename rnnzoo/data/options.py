@@ -83,5 +83,5 @@ class ReadOptions(BaseModel):
             if (value := getattr(self, key)) != declaration.default
         }
 
-    def told_columns(self) -> dict[str, Column | list[Column]]:
+    def column_settings(self) -> dict[str, Column | list[Column]]:
         return {key: value for key, value in self.told().items() if key.endswith("_column")}

@@ -14,8 +14,8 @@ from rnnzoo.data.options import FILE_SETTINGS, ReadOptions
 from rnnzoo.data.report import Report
 from rnnzoo.data.schemas import numeric
 from rnnzoo.data.schemas.base import Reading, Schema
-from rnnzoo.data.schemas.guessing import look_for_several_labels, schema_for
 from rnnzoo.data.schemas.label_names import LabelNames, listed_names
+from rnnzoo.data.schemas.task_detection import detect_multi_label, detect_schema
 from rnnzoo.data.sources import Source, is_path, matching_files, open_tables
 from rnnzoo.data.tables.choosing import Chosen, choose_columns
 from rnnzoo.data.tables.headers import columns_of
@@ -46,20 +46,20 @@ def read(
     told, report = (options or ReadOptions()).told(), Report()
     told |= {key: listed_names(told[key], key) for key in told if key.endswith("_names")}
     options = options_for(source, told, saved)
-    schemas, multi_label = _apart_from_multi_label(_that_take(schemas, told), options)
+    schemas, multi_label = _set_multi_label_aside(_schemas_accepting(schemas, told), options)
     tables = open_tables(source, schemas, options, report)
     first = next(tables)
     may_be_numeric = saved is None and not any(s.input.setting in told for s in schemas)
     if may_be_numeric:
         numeric.refuse_table_of_numbers(first, schemas, options)
-    schema = schema_for(first, schemas, options)
+    schema = detect_schema(first, schemas, options)
     is_only_file = not is_path(source) or len(matching_files(source)) == 1
     is_training = saved is None
     reading = Reading(first.name, options, set(told), report, is_training, is_only_file, tokenizer)
     examples: list[Example] = []
     layout = saved
     for table in chain([first], tables):
-        _refuse_misfits(table, schema, told)
+        _check_format_fits(table, schema, told)
         chosen = choose_columns(columns_of(table, schema, options, layout), schema, options, layout)
         names = _names_for(chosen, schema, options, told)
         reading.name, reading.names = table.name, LabelNames(names, schema.names_setting)
@@ -71,7 +71,7 @@ def read(
         layout = layout or _layout_of(chosen, told | own_names)
         rows = _within_limit(chosen.columns.rows(report, chosen.ends_with_text(schema)), table)
         if multi_label and schema.task == "classification" and options.multi_label is None:
-            has_several, rows = look_for_several_labels(rows, chosen, reading)
+            has_several, rows = detect_multi_label(rows, chosen, reading)
             if has_several:
                 schema = multi_label
                 examples = [replace(e, answer=(e.answer,)) for e in examples]
@@ -113,18 +113,18 @@ def _within_limit(rows: Iterable[Row], table: Table) -> Iterator[Row]:
         yield row
 
 
-def _that_take(schemas: Sequence[Schema], told: dict[str, Any]) -> list[Schema]:
+def _schemas_accepting(schemas: Sequence[Schema], told: dict[str, Any]) -> list[Schema]:
     """The schemas to which all the settings apply."""
     for setting in told:
-        takers = [s for s in schemas if setting in (*FILE_SETTINGS, *s.settings)]
-        if not takers:
+        accepting = [s for s in schemas if setting in (*FILE_SETTINGS, *s.settings)]
+        if not accepting:
             tasks = " or ".join(schema.task for schema in schemas)
             raise UserError(f"`{setting}` does not apply to {tasks}. Remove it, or set `task`.")
-        schemas = takers
+        schemas = accepting
     return list(schemas)
 
 
-def _apart_from_multi_label(
+def _set_multi_label_aside(
     schemas: list[Schema], options: ReadOptions
 ) -> tuple[list[Schema], Schema | None]:
     """Where both can be done, data is read for classification until its labels show otherwise."""
@@ -135,7 +135,7 @@ def _apart_from_multi_label(
     return [schema for schema in schemas if schema.task != left_out], by_task["multi_label"]
 
 
-def _refuse_misfits(table: Table, schema: Schema, told: dict[str, Any]) -> None:
+def _check_format_fits(table: Table, schema: Schema, told: dict[str, Any]) -> None:
     if table.task and table.format not in ("tsv", "csv") and not schema.serves(table.task):
         if table.separator == " ":
             raise UserError(
@@ -153,9 +153,9 @@ def _refuse_misfits(table: Table, schema: Schema, told: dict[str, Any]) -> None:
         "encoding": table.format not in ("xlsx", "parquet"),
     }
     for setting in told:
-        has_no_columns = setting.endswith("_column") and table.format in formats.WITHOUT_COLUMNS
+        has_no_columns = setting.endswith("_column") and table.format in formats.FIXED_COLUMNS
         if has_no_columns or not applies.get(setting, True):
-            what = formats.WITHOUT_COLUMNS.get(table.format, f"{table.format} data")
+            what = formats.FIXED_COLUMNS.get(table.format, f"{table.format} data")
             raise UserError(f"{table.name}: `{setting}` does not apply to {what}. Remove it.")
 
 
@@ -183,7 +183,7 @@ def _layout_of(chosen: Chosen, settings: dict[Any, Any]) -> Layout:
 def _note_choice(chosen: Chosen, saved: Layout | None, report: Report) -> None:
     """Say which columns were taken, unless there was no choice, or it is that of training."""
     table = chosen.columns.table
-    had_no_choice = chosen.columns.are_tuples_of(2) or table.format in formats.WITHOUT_COLUMNS
+    had_no_choice = chosen.columns.are_tuples_of(2) or table.format in formats.FIXED_COLUMNS
     if not had_no_choice and not (saved and saved.columns == chosen.saved()):
         export = f" of this {table.export.tool} export" if table.export else ""
         report.note(f"{table.name}: took {chosen.describe()}{export}.")

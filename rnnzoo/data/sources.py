@@ -14,7 +14,7 @@ from rnnzoo.data.formats.annotations import brat
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.report import Report
 from rnnzoo.data.schemas.base import Schema
-from rnnzoo.data.schemas.guessing import unclear_task
+from rnnzoo.data.schemas.task_detection import unclear_task
 from rnnzoo.data.tables.table import Table
 from rnnzoo.errors import UserError
 

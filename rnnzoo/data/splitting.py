@@ -28,7 +28,8 @@ def hold_out(
     groups = list(by_input.values())
     random.Random(seed).shuffle(groups)
 
-    held = _choose(groups, [[*each, ""] for each in labels], count)  # Some example must stay.
+    # Every example also gets the label "", so that at least one stays in training.
+    held = _choose_held_out(groups, [[*each, ""] for each in labels], count)
     if not held and len(groups) > 1 and isinstance(examples[0].answer, tuple):
         held = set(groups[0])
     if not held:
@@ -40,7 +41,7 @@ def hold_out(
     return rest, [examples[index] for index in sorted(held)]
 
 
-def _choose(groups: list[list[int]], answers: list[Sequence[str]], count: int) -> set[int]:
+def _choose_held_out(groups: list[list[int]], answers: list[Sequence[str]], count: int) -> set[int]:
     remaining = Counter(answer for each in answers for answer in each)
     held: set[int] = set()
 

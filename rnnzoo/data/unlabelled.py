@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rnnzoo.data import files, formats
-from rnnzoo.data.formats import memory, unread
+from rnnzoo.data.formats import memory, unsupported
 from rnnzoo.data.formats.records import RecordCells
 from rnnzoo.data.formats.text_file import TextFile
 from rnnzoo.data.layout import Layout
@@ -16,7 +16,7 @@ from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.report import Report
 from rnnzoo.data.schemas.base import Schema
 from rnnzoo.data.schemas.labelled import LABEL_SEPARATORS
-from rnnzoo.data.schemas.token_rows import sentence_columns, with_breaks
+from rnnzoo.data.schemas.token_rows import sentence_id_columns, with_breaks
 from rnnzoo.data.sources import is_folder, open_folder
 from rnnzoo.data.tables.cells import is_list, is_number, items_of, scalar
 from rnnzoo.data.tables.choosing import Chosen, choose_columns, known_columns, unclear_columns
@@ -44,7 +44,7 @@ class Item(NamedTuple):
 
 def line_items(path: files.PathLike, encoding: str) -> Iterator[Item]:
     name = files.display_name(path)
-    lines = files.lines_or_errors(files.pieces(path, encoding, aligned=True), name, encoding)
+    lines = files.lines_or_errors(files.raw_lines(path, encoding, aligned=True), name, encoding)
     return (Item(line, f"{name}:{number}", []) for number, line in enumerate(lines, 1))
 
 
@@ -64,7 +64,7 @@ def is_table(path: files.PathLike, encoding: str, saved: Layout, labels: Collect
         file = TextFile(path, encoding, "auto")
     except UserError:  # Read as lines, it loses only those that are faulty.
         return False
-    unread.refuse(file)
+    unsupported.refuse(file)
     known, lines = set(labels), [line for line in file.head if line.strip()]
 
     def labelled_width(line: str) -> int:
@@ -76,7 +76,7 @@ def is_table(path: files.PathLike, encoding: str, saved: Layout, labels: Collect
         return len(line.split()) * ("scheme" in saved.settings and not known.isdisjoint(answers))
 
     alike = max(Counter(filter(None, map(labelled_width, lines))).values(), default=0)
-    return formats.evident_format(file) != "auto" or alike > 0.7 * len(lines)
+    return formats.detect_format(file) != "auto" or alike > 0.7 * len(lines)
 
 
 def table_items(
@@ -90,8 +90,8 @@ def table_items(
     """The texts of a table. The report is told which column they came from."""
     if options.format == "auto":  # One column alone shows no separator.
         by_name = formats.TABLE_EXTENSIONS.get(files.extension(path), "auto")
-        is_lone = by_name in ("tsv", "conll") and _has_one_column(path, options.encoding)
-        options = options.model_copy(update={"format": "tsv"} if is_lone else {})
+        has_one_column = by_name in ("tsv", "conll") and _has_one_column(path, options.encoding)
+        options = options.model_copy(update={"format": "tsv"} if has_one_column else {})
     if is_folder(path):
         table = open_folder(path, [schema], options, report)
     else:
@@ -99,14 +99,14 @@ def table_items(
     if not any(cells for _, cells in table.rows.head):
         return
     setting = schema.input.setting
-    columns, indices = _input_of(table, schema, options, saved)
+    columns, indices = _input_columns(table, schema, options, saved)
     if table.is_grid and not columns.names and not options.told().keys() & {"header", setting}:
         _refuse_other_layout(columns, schema, saved, labels)
-    if table.format not in formats.WITHOUT_COLUMNS:
+    if table.format not in formats.FIXED_COLUMNS:
         taken = Chosen(columns, {setting: indices}).describe()
         report.note_once(table.name, f"took {taken}.")
     unnamed = setting.removesuffix("_column")
-    names = _distinct(columns.names or [unnamed * (n in indices) for n in range(columns.width)])
+    names = _unique_names(columns.names or [unnamed * (n in indices) for n in range(columns.width)])
     rows = columns.rows(report)
 
     def record(row: Row) -> dict[str, Any]:
@@ -118,7 +118,7 @@ def table_items(
         return {**cells.record, **lifted}
 
     ids = known_columns(columns, options, saved).get("sentence_column")
-    ids = ids or [index for index in sentence_columns(columns.names) if index not in indices]
+    ids = ids or [index for index in sentence_id_columns(columns.names) if index not in indices]
     if not (schema.has_token_rows and _are_tokens(columns, indices[0], bool(ids))):
         for row in filter(_has_cells, rows):
             text = _text_in(row, columns, indices)
@@ -138,7 +138,7 @@ def texts_of_frame(frame: Any, schema: Schema, saved: Layout) -> list[str | list
     if not len(frame):
         return []
     table = memory.open_table(frame, report := Report(needs_answers=False))
-    columns, indices = _input_of(table, schema, ReadOptions(), saved)
+    columns, indices = _input_columns(table, schema, ReadOptions(), saved)
     return [_text_in(row, columns, indices) for row in columns.rows(report)]
 
 
@@ -154,7 +154,7 @@ def _has_one_column(path: files.PathLike, encoding: str) -> bool:
     return all(len(line.split(separator)) == 1 for line in lines)
 
 
-def _input_of(
+def _input_columns(
     table: Table, schema: Schema, options: ReadOptions, saved: Layout
 ) -> tuple[Columns, list[int]]:
     """The columns of the settings or the layout, or one with a known name, or the evident one."""
@@ -211,7 +211,7 @@ def _text_in(row: Row, columns: Columns, indices: list[int]) -> str | list[str]:
     return items_of(cell, place) if is_list(cell) else scalar(cell, place)
 
 
-def _distinct(names: list[str]) -> list[str]:
+def _unique_names(names: list[str]) -> list[str]:
     """A column without a name of its own is called by its number."""
     return [
         name if name and names.index(name) == at else f"{name or 'column'}_{at + 1}"

@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from rnnzoo.data.files import PathLike, display_name, lines_or_errors, pieces
+from rnnzoo.data.files import PathLike, display_name, lines_or_errors, raw_lines
 from rnnzoo.data.limits import MAX_LINE_LENGTH
 from rnnzoo.data.tables.cells import split_on_spaces
 from rnnzoo.errors import UserError, shown
@@ -36,7 +36,7 @@ def read_vectors(path: PathLike, *, wanted: Collection[str], limit: int) -> Vect
         limit: How many words to keep from the top of the file, where the commonest are.
     """
     name, wanted = display_name(path), set(wanted)
-    rows, promised, width = _layout(_rows(path), name)
+    rows, declared, width = _read_header(_rows(path), name)
     vectors: dict[str, np.ndarray] = {}
     total = repeated = from_top = 0
     for total, (number, line) in enumerate(rows, 1):
@@ -49,9 +49,9 @@ def read_vectors(path: PathLike, *, wanted: Collection[str], limit: int) -> Vect
             vectors[word] = vector
             from_top += total <= limit
     # GloVe's own tool adds a row for `<unk>` that its header does not count.
-    if promised not in (None, total, total - 1):
+    if declared not in (None, total, total - 1):
         raise UserError(
-            f"{name}:1: the header promises {promised:,} words, but the file has {total:,}. "
+            f"{name}:1: the header promises {declared:,} words, but the file has {total:,}. "
             "Copy the file again, or delete that line if you shortened the file yourself."
         )
 
@@ -70,7 +70,7 @@ def read_vectors(path: PathLike, *, wanted: Collection[str], limit: int) -> Vect
 def _rows(path: PathLike) -> _Lines:
     name = display_name(path)
     # Other white space, such as a no-break space, occurs as a word in published files.
-    for number, line in enumerate(lines_or_errors(pieces(path, "utf-8"), name, "utf-8"), 1):
+    for number, line in enumerate(lines_or_errors(raw_lines(path, "utf-8"), name, "utf-8"), 1):
         if isinstance(line, UserError):
             raise UserError(
                 f"{name}:{number}: this is no line of UTF-8 text, or is longer than the limit of "
@@ -81,7 +81,7 @@ def _rows(path: PathLike) -> _Lines:
             yield number, line
 
 
-def _layout(rows: _Lines, name: str) -> tuple[_Lines, int | None, int]:
+def _read_header(rows: _Lines, name: str) -> tuple[_Lines, int | None, int]:
     """Give the rows of vectors, their number if a header states it, and their width."""
     head = list(islice(rows, 2))
     if not head:

@@ -60,7 +60,7 @@ class Transformer:
     def __init__(self, source: str) -> None:
         self._files = ModelFiles(source)
         self.source, config = self._files.source, self._files.json(CONFIG)
-        with self._as_users_error():
+        with self._as_user_error():
             self._family = self._checked_family(config)
             config = {_DISTILBERT_KEYS.get(key, key): value for key, value in config.items()}
             self._is_roberta = "roberta" in self._family
@@ -85,7 +85,7 @@ class Transformer:
             self._find(_WORD_EMBEDDINGS, "get_slice").get_shape()
 
     @contextmanager
-    def _as_users_error(self) -> Iterator[None]:
+    def _as_user_error(self) -> Iterator[None]:
         with needs_full_install("A pretrained model"):
             from safetensors import SafetensorError
         try:
@@ -167,7 +167,7 @@ class Transformer:
 
     def table(self) -> np.ndarray:
         """`(pieces, width)`: the vectors with which it reads its subwords."""
-        with self._as_users_error():
+        with self._as_user_error():
             return self._tensor(_WORD_EMBEDDINGS)
 
     def encoder_weights(self, num_layers: int) -> Iterator[np.ndarray]:
@@ -175,7 +175,7 @@ class Transformer:
         is_distilbert = self._family == "distilbert"
         stack = "transformer" if is_distilbert else "encoder"
         parts = _DISTILBERT_BLOCK if is_distilbert else _BERT_BLOCK
-        with self._as_users_error():
+        with self._as_user_error():
             yield np.pad(self.table(), ((1, 0), (0, 0)))
             positions = self._tensor("embeddings.position_embeddings.weight")
             segment = 0 if is_distilbert else self._tensor(_SEGMENT_EMBEDDINGS)[0]
@@ -197,7 +197,7 @@ class Transformer:
             names = {"pooler.dense": "tanh", "classifier": None}
         else:
             names = {"pre_classifier": "relu", "classifier": None}
-        with self._as_users_error():
+        with self._as_user_error():
             layers = [(self._affine(name), activation) for name, activation in names.items()]
         if (outputs := len(layers[-1][0][1])) != len(self.labels):
             raise UserError(

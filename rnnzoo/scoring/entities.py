@@ -38,7 +38,7 @@ def entity_scores(
         pairs = zip(truth, guess, strict=True)
         matches.update(a == b for a, b in pairs if not (partial and is_partial(a)))
         true_spans, guessed_spans = (
-            {span for span in spans(tags, scheme) if not partial or _is_settled(span, truth)}
+            {span for span in spans(tags, scheme) if not partial or _is_unambiguous(span, truth)}
             for tags in (truth, guess)
         )
         wanted.update(span.label for span in true_spans)
@@ -64,7 +64,7 @@ def _confusions(missed: set[Span], false: set[Span]) -> Iterator[tuple[str, str]
     yield from (("O", span.label) for span in unpaired)
 
 
-def _is_settled(span: Span, gold: Sequence[str]) -> bool:
+def _is_unambiguous(span: Span, gold: Sequence[str]) -> bool:
     """Tell whether all readings of the gold tags agree on what stands at this span."""
     if any(map(is_partial, gold[span.start : span.end])):
         return False

@@ -24,8 +24,8 @@ MAX_KERAS_TEXT_WORK = 40_000
 """For Keras with a transformer or a search. It cannot be stopped within a text, so this bounds what
 a client leaves behind."""
 
-_WORK_A_PATH = 20  # Finding one more of a tagger's `nbest`, beside its tokens.
-_ATTENDED_TOKENS_A_STEP = 1_000  # Attending to this many costs as much as the rest of a step.
+_WORK_PER_PATH = 20  # Finding one more of a tagger's `nbest`, beside its tokens.
+_ATTENDED_TOKENS_PER_STEP = 1_000  # Attending to this many costs as much as the rest of a step.
 
 
 class TooLargeError(UserError):
@@ -75,13 +75,13 @@ def _text_limit(pipeline: Pipeline) -> int:
 def _work_of(pipeline: Pipeline, tokens: Sequence[str], options: Any) -> float:
     """One text's work. A transformer's feature counts its pieces, at several units each."""
     sentence, length, task = Rows([tokens]), len(tokens), pipeline.task
-    reading = max(int(feature.sizes(sentence)[0]) for feature in pipeline.features)
+    encoding = max(int(feature.sizes(sentence)[0]) for feature in pipeline.features)
     if not isinstance(task, Seq2SeqTask):
-        return reading + getattr(options, "nbest", 0) * (length + _WORK_A_PATH)
+        return encoding + getattr(options, "nbest", 0) * (length + _WORK_PER_PATH)
     beam = max(options.beam_size or task.decoding.beam_size, options.nbest)
     usual_steps = min(length * task.decoding.growth + SPARE_TOKENS, MAX_TARGET_TOKENS)
     steps = (options.max_length or usual_steps) * (beam if options.temperature is None else 1)
-    return reading + steps * (1 + length / _ATTENDED_TOKENS_A_STEP)
+    return encoding + steps * (1 + length / _ATTENDED_TOKENS_PER_STEP)
 
 
 def _or_lower(options: Any) -> str:

@@ -24,7 +24,7 @@ SHUTDOWN_GRACE = 5.0
 
 
 @dataclass(eq=False)
-class _Held:
+class _Pending:
     deadline: asyncio.Timeout
     body: bytearray = field(default_factory=bytearray)
 
@@ -38,8 +38,8 @@ class RequestQueue:
     def __init__(self, time_limit: float = TIME_LIMIT) -> None:
         self._time_limit = time_limit
         self._threads = ThreadPoolExecutor(MAX_RUNNING, "rnnzoo-request")
-        self._held: set[_Held] = set()
-        self._held_bytes = 0
+        self._pending: set[_Pending] = set()
+        self._pending_bytes = 0
         self._jobs: set[Future[str]] = set()
         self._is_closing = False
 
@@ -49,7 +49,7 @@ class RequestQueue:
         running, waiting = min(jobs, MAX_RUNNING), max(jobs - MAX_RUNNING, 0)
         if self._is_closing:
             status = "stopping"
-        elif self._is_full or self._held_bytes + MAX_BODY_BYTES > MAX_HELD_BYTES:
+        elif self._is_full or self._pending_bytes + MAX_BODY_BYTES > MAX_HELD_BYTES:
             status = "overloaded"
         else:
             status = "busy" if running == MAX_RUNNING else "ok"
@@ -63,40 +63,41 @@ class RequestQueue:
         """Take no more requests, and give those that are here a last few seconds."""
         self._is_closing = True
         end = asyncio.get_running_loop().time() + SHUTDOWN_GRACE
-        for deadline in (held.deadline for held in self._held if not held.deadline.expired()):
-            deadline.reschedule(min(deadline.when() or end, end))
+        for pending in self._pending:
+            if not pending.deadline.expired():
+                pending.deadline.reschedule(min(pending.deadline.when() or end, end))
 
     async def answer(self, request: Request, job: Callable[[bytearray], str]) -> str:
         """What `job` makes of the request's body. If this raises, the job may still be running."""
-        async with self._holding() as held:
-            await self._receive(request, held)
+        async with self._admitted() as pending:
+            await self._receive(request, pending)
             if self._is_full:
                 raise _unavailable("is overloaded")
-            self._jobs.add(future := self._threads.submit(job, held.body))
+            self._jobs.add(future := self._threads.submit(job, pending.body))
             future.add_done_callback(self._jobs.discard)
             answered = asyncio.wrap_future(future)
-            left = asyncio.ensure_future(_disconnection(request))
-            either: list[asyncio.Future[Any]] = [answered, left]
+            disconnected = asyncio.ensure_future(_disconnection(request))
+            either: list[asyncio.Future[Any]] = [answered, disconnected]
             try:
                 await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
                 if not answered.done():
                     raise ClientDisconnect
                 return answered.result()
             finally:
-                left.cancel()
+                disconnected.cancel()
                 answered.cancel()
                 if future.cancel():  # The pool keeps a cancelled job until its turn.
-                    self._release_body(held)
+                    self._release_body(pending)
 
     @asynccontextmanager
-    async def _holding(self) -> AsyncIterator[_Held]:
+    async def _admitted(self) -> AsyncIterator[_Pending]:
         self._require_open()
         if self.state()["status"] == "overloaded":
             raise _unavailable("is overloaded")
-        self._held.add(held := _Held(asyncio.timeout(self._time_limit)))
+        self._pending.add(pending := _Pending(asyncio.timeout(self._time_limit)))
         try:
-            async with held.deadline:
-                yield held
+            async with pending.deadline:
+                yield pending
         except ClientDisconnect:
             raise HTTPException(400, "The request was cut short.") from None
         except TimeoutError:
@@ -105,14 +106,14 @@ class RequestQueue:
             reason = f"The request was stopped after {seconds} seconds. Send less at once."
             raise HTTPException(504, reason, {"Connection": "close"}) from None
         finally:
-            self._held.remove(held)
-            self._held_bytes -= len(held.body)
+            self._pending.remove(pending)
+            self._pending_bytes -= len(pending.body)
 
-    def _release_body(self, held: _Held) -> None:
-        self._held_bytes -= len(held.body)
-        held.body.clear()
+    def _release_body(self, pending: _Pending) -> None:
+        self._pending_bytes -= len(pending.body)
+        pending.body.clear()
 
-    async def _receive(self, request: Request, held: _Held) -> None:
+    async def _receive(self, request: Request, pending: _Pending) -> None:
         """Read no more than the limit, whatever the client says about the size."""
         too_large = HTTPException(413, f"A request may have at most {MAX_BODY_BYTES:,} bytes.")
         stated = request.headers.get("content-length", "")
@@ -121,11 +122,11 @@ class RequestQueue:
         try:
             async with asyncio.timeout(UPLOAD_PAUSE) as pause:
                 async for part in request.stream():
-                    held.body += part
-                    self._held_bytes += len(part)
-                    if len(held.body) > MAX_BODY_BYTES:
+                    pending.body += part
+                    self._pending_bytes += len(part)
+                    if len(pending.body) > MAX_BODY_BYTES:
                         raise too_large
-                    if self._held_bytes > MAX_HELD_BYTES:
+                    if self._pending_bytes > MAX_HELD_BYTES:
                         raise _unavailable("is overloaded")
                     pause.reschedule(asyncio.get_running_loop().time() + UPLOAD_PAUSE)
         except TimeoutError:

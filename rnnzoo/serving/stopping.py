@@ -10,7 +10,7 @@ from rnnzoo.features.base import Arrays
 from rnnzoo.pipeline.onnx_runner import OnnxRunner
 from rnnzoo.pipeline.pipeline import Pipeline
 
-_STEPS_A_CALL = 30_000
+_MAX_STEPS_PER_CALL = 30_000
 """The most `rows * beam * output tokens` in a Keras translator's call of several rows."""
 
 
@@ -48,26 +48,26 @@ class StoppableRunner:
             finally:
                 self.raise_if_stopped()
         outputs = []
-        for part in _short_searches(arrays):
+        for part in _split_batch(arrays):
             self.raise_if_stopped()
             outputs.append(self._runner.run(part))
         self.raise_if_stopped()
-        return outputs[0] if len(outputs) == 1 else _joined_searches(outputs)
+        return outputs[0] if len(outputs) == 1 else _concatenate_beams(outputs)
 
 
-def _short_searches(arrays: Arrays) -> list[Arrays]:
+def _split_batch(arrays: Arrays) -> list[Arrays]:
     """Cut a translator's batch, whose search could take minutes, into fewer rows at a time."""
     if "limits" not in arrays:
         return [arrays]
-    steps_a_row = int(arrays.get("beam_size", 1)) * int(arrays["limits"].max(initial=1))
-    rows = max(_STEPS_A_CALL // steps_a_row, 1)
+    steps_per_row = int(arrays.get("beam_size", 1)) * int(arrays["limits"].max(initial=1))
+    rows = max(_MAX_STEPS_PER_CALL // steps_per_row, 1)
     return [
         {name: x[first : first + rows] if x.ndim else x for name, x in arrays.items()}
         for first in range(0, len(arrays["limits"]), rows)
     ]
 
 
-def _joined_searches(parts: list[Arrays]) -> Arrays:
+def _concatenate_beams(parts: list[Arrays]) -> Arrays:
     ids = [part["beam_ids"] for part in parts]
     longest = max(each.shape[2] for each in ids)
     padded = [np.pad(each, ((0, 0), (0, 0), (0, longest - each.shape[2]))) for each in ids]

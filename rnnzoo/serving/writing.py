@@ -12,7 +12,7 @@ import regex
 
 from rnnzoo import atomic
 from rnnzoo.data.formats.records import Number
-from rnnzoo.data.schemas.token_rows import sentence_columns
+from rnnzoo.data.schemas.token_rows import sentence_id_columns
 from rnnzoo.data.tables import formulas
 from rnnzoo.data.unlabelled import Item
 from rnnzoo.errors import UserError
@@ -61,7 +61,7 @@ def write_answers(path: Path, answered: Answered, task: Task, with_probabilities
         elif kind == ".jsonl":
             for number, (item, result) in enumerate(answered, 1):
                 for own, added in _rows(item, result, task, number):
-                    names = _names(added, [*item.names, *own])
+                    names = _new_names(added, [*item.names, *own])
                     fields = own | dict(zip(names, added.values(), strict=True))
                     file.write(f"{_escaped(_json(fields))}\n")
         else:
@@ -72,14 +72,14 @@ def _rows(item: Item, result: Result, task: Task, number: int) -> list[tuple[Fie
     """The input's rows, each with the fields that are added to it."""
     if item.has_token_rows:
         added = [{"tag": tag} for tag in result.get("tags", ())] or [result] * len(item.rows)
-        ids = {} if sentence_columns(list(item.rows[0])) else {"sentence_id": str(number)}
+        ids = {} if sentence_id_columns(list(item.rows[0])) else {"sentence_id": str(number)}
         return [(own | ids, more) for own, more in zip(item.rows, added, strict=True)]
     own = item.rows[0] if item.rows else {task.echo: "" if "error" in result else item.text}
     repeats = (task.echo, "tokens" * isinstance(item.text, list))
     return [(own, {key: value for key, value in result.items() if key not in repeats})]
 
 
-def _names(added: Iterable[str], own: Iterable[str]) -> list[str]:
+def _new_names(added: Iterable[str], own: Iterable[str]) -> list[str]:
     """The input's own columns keep their names."""
     names, taken = list(added), {str(name).casefold() for name in own}
     while not taken.isdisjoint(names):
@@ -93,7 +93,7 @@ def _write_table(
     """The rows wait in a temporary file, since a late one may bring a column such as `error`."""
     own_names: dict[str, None] = {}
     added_names: dict[str, None] = {}
-    with tempfile.TemporaryFile() as waiting:
+    with tempfile.TemporaryFile() as spool:
         count = 0
         for number, (item, result) in enumerate(answered, 1):
             for own, added in _rows(item, result, task, number):
@@ -105,12 +105,14 @@ def _write_table(
                     if with_probabilities or name != "probabilities"
                 }
                 added_names |= dict.fromkeys(added)
-                pickle.dump((own, added), waiting)
+                pickle.dump((own, added), spool)
                 count += 1
-        waiting.seek(0)
+        spool.seek(0)
         if count:
-            _write_row(file, [*map(_cell, own_names), *_names(added_names, own_names)], separator)
-        for own, added in (pickle.load(waiting) for _ in range(count)):
+            _write_row(
+                file, [*map(_cell, own_names), *_new_names(added_names, own_names)], separator
+            )
+        for own, added in (pickle.load(spool) for _ in range(count)):
             cells = [*(own.get(k, "") for k in own_names), *(added.get(k, "") for k in added_names)]
             _write_row(file, cells, separator)
 

@@ -17,10 +17,10 @@ from rnnzoo.text.word_rules import UNSPACED
 MASK = "•"
 
 _WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{UNSPACED.pattern}]++"
-_SIGN = r"[\-._:/\\@+=?&#%~]"
+_PUNCT = r"[\-._:/\\@+=?&#%~]"
 # Tokens that come without their text have spaces around every sign.
-_JOINT = rf"(?:{_SIGN}++|(?: {_SIGN}++)++ )"
-_JOINED_WORDS = regex.compile(rf"(?:@ ?)?{_WORD}(?:{_JOINT}{_WORD})*+", regex.V1)
+_CONNECTOR = rf"(?:{_PUNCT}++|(?: {_PUNCT}++)++ )"
+_JOINED_WORDS = regex.compile(rf"(?:@ ?)?{_WORD}(?:{_CONNECTOR}{_WORD})*+", regex.V1)
 _IDENTIFYING = regex.compile(
     r"\p{N}|[@_\\]"  # Numbers, e-mail addresses, user names and paths.
     r"|/.{0,80}/|\. ?\p{Ll}{2}|\.\p{L}{2}|(?i:^www\b)"  # URLs, host names and file names.
@@ -58,8 +58,8 @@ def private_tokens(sentences: Sequence[Sequence[str]]) -> set[str]:
     Sentences that differ only in case count as one. A single character tells nothing.
     """
     lowered = [tuple(map(str.lower, tokens)) for tokens in sentences]
-    holders = Counter(token for words in set(lowered) for token in set(words))
-    rare = {token for token, count in holders.items() if count == 1 and len(token) > 1}
+    doc_freq = Counter(token for words in set(lowered) for token in set(words))
+    rare = {token for token, count in doc_freq.items() if count == 1 and len(token) > 1}
     return {
         words[position]
         for words, tokens in zip(lowered, sentences, strict=True)
@@ -71,10 +71,10 @@ def private_tokens(sentences: Sequence[Sequence[str]]) -> set[str]:
 def without_private_identifiers(examples: Sequence[Sequence[str]]) -> Iterator[list[str]]:
     """Each example's texts, with a space in place of an identifier that no other example holds."""
     distinct = {tuple(map(str.lower, texts)) for texts in examples}
-    holders = Counter(x for texts in distinct for x in {x for t in texts for x in identifiers(t)})
+    doc_freq = Counter(x for texts in distinct for x in {x for t in texts for x in identifiers(t)})
 
     def without(text: str) -> str:
-        private = {each for each in identifiers(text) if holders[each.lower()] <= 1}
+        private = {each for each in identifiers(text) if doc_freq[each.lower()] <= 1}
         if not private:
             return text
         text = normalised(text)

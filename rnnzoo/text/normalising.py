@@ -13,7 +13,7 @@ import regex
 CHARACTER = regex.compile(r"\X")
 """Matches a character together with its combining marks."""
 
-_SIGNS = {
+_TO_ASCII = {
     **dict.fromkeys("‘’‚‛ʼ′´", "'"),
     **dict.fromkeys("“”„‟″", '"'),
     **dict.fromkeys("\u2010\u2011\u2012\u2212", "-"),  # Hyphens, the figure dash and the minus.
@@ -25,7 +25,7 @@ _VARIANT = regex.compile(
     + r"\ufb00-\ufb17Ĳĳ"  # Ligatures.
     + r"\u2f00-\u2fd5"  # Kangxi radicals, which PDF files have in place of Chinese characters.
     + r"…µ\p{Zs}"
-    + "".join(_SIGNS)
+    + "".join(_TO_ASCII)
     + r"\p{Default_Ignorable_Code_Point}--[ ]]",
     regex.V1,
 )
@@ -101,6 +101,6 @@ def _plain(character: str) -> str:
         return ""
     if character.isspace():
         return " "
-    plain = _SIGNS.get(character) or unicodedata.normalize("NFKC", character)
+    plain = _TO_ASCII.get(character) or unicodedata.normalize("NFKC", character)
     # A few forms would bring a space into a word.
-    return character if " " in plain else "".join(_SIGNS.get(each, each) for each in plain)
+    return character if " " in plain else "".join(_TO_ASCII.get(each, each) for each in plain)

@@ -91,7 +91,7 @@ def detect_scheme(sequences: Iterable[Sequence[str]]) -> Scheme:
     for sequence in sequences:
         pairs.update(pairwise(("", *sequence, "")))  # The empty tags at the edges read as outside.
     tags = {tag for _, label in pairs if label for tag in alternatives(label) or ()}
-    if not _mark_entities(tags):
+    if not _are_entity_tags(tags):
         return "plain"
 
     opens: Counter[str] = Counter()
@@ -216,7 +216,7 @@ def may_follow(left: str, right: str, scheme: Scheme) -> bool:
 
 def may_join(left: str, right: str) -> bool:
     """Tell whether two neighbours, one of them at most partial, could be in the same entity."""
-    befores, afters = _readings(left, _parts(right).type), _readings(right, _parts(left).type)
+    befores, afters = (_candidates(left, _parts(right).type), _candidates(right, _parts(left).type))
     return any(_continues(before, after) for before, after in product(befores, afters))
 
 
@@ -245,7 +245,7 @@ def _continues(before: _Parts, after: _Parts) -> bool:
     return before.role in "BI" and after.role in "IE" and before.type == after.type
 
 
-def _mark_entities(tags: set[str]) -> bool:
+def _are_entity_tags(tags: set[str]) -> bool:
     """Tell entity tags from plain ones, which may be single letters too."""
     if not all(map(standard_spelling, tags)):
         return False
@@ -270,7 +270,7 @@ def _spell(role: str, label: str, scheme: Scheme) -> str:
     return prefix if label == UNTYPED else f"{prefix}-{label}"
 
 
-def _readings(label: str, type_: str) -> list[_Parts]:
+def _candidates(label: str, type_: str) -> list[_Parts]:
     """List what a label may stand for, as far as it matters to a neighbour of type `type_`."""
     choices = alternatives(label)
     if choices is None:
@@ -290,6 +290,6 @@ def _repaired(left: str, tag: str, right: str, scheme: Scheme) -> str:
             last=not _continues(own, after),
             touches=before.type == own.type,
         )
-        for before, after in product(_readings(left, own.type), _readings(right, own.type))
+        for before, after in product(_candidates(left, own.type), _candidates(right, own.type))
     ]
     return tag if own.role in roles else _spell(roles[0], own.type, scheme)

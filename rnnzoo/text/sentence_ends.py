@@ -22,7 +22,7 @@ _FINAL_MARKS = regex.compile(
     rf"(?P<marks>\p{{Sentence_Terminal}}++){_CLOSERS}(?P<space>\s*+)(?=(?P<next>.))", regex.S
 )
 _WORD_BEFORE = regex.compile(r"(?r)([\p{L}\p{M}\p{N}']{0,30}) ?")
-_LEADING_ON = frozenset("\"'([-/&")
+_OPENING_PUNCTUATION = frozenset("\"'([-/&")
 _LINE_BREAK = regex.compile(r"\r{0,2}\n|[\r\v\x85\u2028]")
 _PARAGRAPH_BREAK = regex.compile(r"(?:\n[^\S\n]*+\n|[\f\u2029])\s*+")
 _ENDS_WITH_MARK = regex.compile(rf"(?r)\p{{Sentence_Terminal}} ?{_CLOSERS}")
@@ -31,7 +31,7 @@ _FULL_LINE = 0.8
 """A line was wrapped if, with the next word, it would reach this share of its paragraph's width."""
 _WIDEST_WRAP = 160
 _SHORT_LINE = 40
-_LEAST_LINES = 10
+_MIN_LINES = 10
 
 
 def sentence_ends(
@@ -72,7 +72,7 @@ def has_final_mark(text: str) -> bool:
 
 def _at_openers(tokens: Sequence[str], openers: Container[str]) -> Iterator[int]:
     for position in range(1, len(tokens)):
-        if tokens[position] in openers and tokens[position - 1] not in _LEADING_ON:
+        if tokens[position] in openers and tokens[position - 1] not in _OPENING_PUNCTUATION:
             yield position
 
 
@@ -114,11 +114,12 @@ def _line_ends(lines: Sequence[str]) -> list[bool | None]:
     """
     width = max((len(line) for line in lines if len(line) <= _WIDEST_WRAP), default=0)
     are_full = [
-        len(line) <= _WIDEST_WRAP and len(line) + 1 + _first_word(after) >= _FULL_LINE * width
+        len(line) <= _WIDEST_WRAP
+        and len(line) + 1 + _first_word_length(after) >= _FULL_LINE * width
         for line, after in pairwise(lines)
     ]
     ended = sum(map(has_final_mark, lines))
-    are_sentences = len(lines) >= _LEAST_LINES and 2 * ended > len(lines)
+    are_sentences = len(lines) >= _MIN_LINES and 2 * ended > len(lines)
     is_wrapped = 2 * sum(are_full) > len(are_full) and not are_sentences
     return [
         None if is_full and is_wrapped else are_sentences and len(line) <= _SHORT_LINE
@@ -126,7 +127,7 @@ def _line_ends(lines: Sequence[str]) -> list[bool | None]:
     ]
 
 
-def _first_word(line: str) -> int:
+def _first_word_length(line: str) -> int:
     """Its length. A script without spaces can be wrapped after any character."""
     word = "".join(line.split(maxsplit=1)[:1])
     return 1 if UNSPACED.match(word) else len(word)

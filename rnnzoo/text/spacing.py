@@ -95,7 +95,7 @@ def gaps_of(tokens: Sequence[str]) -> Sequence[str]:
         left, right = tokens[number - 1], tokens[number]
         after = tokens[number + 1].lower() if number + 1 < len(tokens) else ""
         touches = (
-            _touch(left, right)
+            _join_without_space(left, right)
             or (is_in_quotes and '"' in (left, right))
             or (right == "'" and after in _AFTER_APOSTROPHE)
             or (left == "'" and right.lower() in _AFTER_APOSTROPHE)
@@ -105,7 +105,7 @@ def gaps_of(tokens: Sequence[str]) -> Sequence[str]:
     return gaps
 
 
-def _touch(left: str, right: str) -> bool:
+def _join_without_space(left: str, right: str) -> bool:
     if left.isascii() and right.isascii() and left.isalnum() and right.isalnum():
         return False
     return bool(
@@ -132,7 +132,7 @@ def excerpt(tokens: Sequence[str], parts: Iterable[Sequence[int]]) -> list[Seque
         between = (
             gaps[after]
             if after == before + 1
-            else " " * (not _touch(tokens[before], tokens[after]))
+            else " " * (not _join_without_space(tokens[before], tokens[after]))
             for before, after in pairwise(positions)
         )
         found.append(Sentence(words, gaps=["", *between][: len(words)]))

@@ -9,18 +9,18 @@ import regex
 from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError
 
 from rnnzoo.errors import UserError
-from rnnzoo.text.boundaries import learn_boundaries, merge_words
+from rnnzoo.text.bpe import BpeSegmenter, learn_merges
 from rnnzoo.text.identifiers import private_tokens
-from rnnzoo.text.learned_pieces import PieceCutter, learned_merges
 from rnnzoo.text.normalising import CHARACTER, cut_as_normalised, normalised, normalised_tokens
 from rnnzoo.text.spacing import Sentence, TokensOfText, known_gaps, token_offsets
 from rnnzoo.text.word_rules import (
     UNSPACED,
-    WordCutter,
     WordRules,
+    WordSplitter,
     keeps_punctuation_attached,
     learn_rules,
 )
+from rnnzoo.text.word_segmentation import learn_boundaries, merge_words
 
 TokenizerKind = Literal["auto", "word", "whitespace", "char", "subword"]
 Normalising = Literal["never", "text", "tokens"]
@@ -68,9 +68,9 @@ class Tokenizer:
 
     def __init__(self, kind: str, **settings: Any) -> None:
         self._settings = _Settings.model_validate({"kind": kind, **settings})
-        self._cut_words = WordCutter(self._settings.rules)
+        self._cut_words = WordSplitter(self._settings.rules)
         self.kind = self._settings.kind
-        self._pieces = PieceCutter(self._settings.merges) if kind == "subword" else None
+        self._pieces = BpeSegmenter(self._settings.merges) if kind == "subword" else None
 
     def read(self, text: str | Sequence[str]) -> Sequence[str]:
         """Give the tokens that a model reads of a raw text, or of a list of tokens."""
@@ -210,7 +210,7 @@ def tokenizer_for_sequences(
     """
     normalise = "never" if reversible else "text"
     if kind == "subword":
-        merges = learned_merges([(normalised(source), target) for source, target in pairs])
+        merges = learn_merges([(normalised(source), target) for source, target in pairs])
         return Tokenizer(kind, normalise=normalise, merges=merges)
     return Tokenizer(kind, normalise=normalise, keep_spaces=reversible or kind == "char")
 
@@ -240,7 +240,7 @@ def tokenizer_for_tokens(kind: TokenizerKind, sentences: Sequence[Sequence[str]]
     if kind == "whitespace" or (kind == "auto" and keeps_punctuation_attached(sentences)):
         return Tokenizer("whitespace", normalise="tokens")
     rules = learn_rules(sentences)
-    boundaries = learn_boundaries(sentences, WordCutter(rules))
+    boundaries = learn_boundaries(sentences, WordSplitter(rules))
     return Tokenizer("word", normalise="tokens", rules=rules, boundaries=boundaries)
 
 

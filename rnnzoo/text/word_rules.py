@@ -11,7 +11,7 @@ _UNSPACED = (
     r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]&&[\p{L}\p{M}\p{Nl}]]"
 )
 _WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}\u200c\u200d\xad]--{_UNSPACED}]"
-_SIGN = r"[\p{P}\p{S}]"
+_PUNCT = r"[\p{P}\p{S}]"
 CLITICS = ("n't", "'s", "'m", "'re", "'ve", "'ll", "'d")
 _ADDRESS = (
     r"(?i:https?://|www\.)[[!-~]--[<>\x22]]*[A-Za-z0-9/=_#-]"
@@ -52,7 +52,7 @@ class WordRules(BaseModel):
     exceptions: tuple[str, ...] = ()
 
 
-class WordCutter:
+class WordSplitter:
     """Applies `WordRules`. Scripts without spaces come out one character at a time."""
 
     def __init__(self, rules: WordRules) -> None:
@@ -86,15 +86,15 @@ def learn_rules(sentences: Sequence[Sequence[str]]) -> WordRules:
     """Find the rules that cut raw text most as these sentences were cut."""
     text = _spaced(sentences)
     rules = WordRules(
-        in_words=_joining_signs(text, rf"[{_WORD}--\d]", usual="'’-_"),
-        in_numbers=_joining_signs(text, r"\d", usual=".,:"),
-        clitics=tuple(clitic for clitic in CLITICS if _stands_apart(clitic, text)),
+        in_words=_joining_punctuation(text, rf"[{_WORD}--\d]", usual="'’-_"),
+        in_numbers=_joining_punctuation(text, r"\d", usual=".,:"),
+        clitics=tuple(clitic for clitic in CLITICS if _is_usually_split_off(clitic, text)),
         percent=_count(r"\d%", text) > _count(r"\d %", text),
         addresses=_count(r"https?://", text) >= _count(r"https? :", text),
         handles=_count(r"(?<!\S)[@#]\p{L}", text) * 3 >= _count(r"(?<!\S)[@#] \p{L}", text),
         runs=_count(r"([.!?*-])\1+", text) >= _count(r"([.!?*-])(?: \1)+", text),
     )
-    return rules.model_copy(update={"exceptions": _exceptions(sentences, WordCutter(rules))})
+    return rules.model_copy(update={"exceptions": _exceptions(sentences, WordSplitter(rules))})
 
 
 def _compile(rules: WordRules) -> regex.Pattern[str]:
@@ -128,7 +128,7 @@ def _clitic_pattern(clitics: Sequence[str]) -> str:
     return known and f"(?i:{known})(?!{_WORD})"
 
 
-def _stands_apart(clitic: str, text: str) -> bool:
+def _is_usually_split_off(clitic: str, text: str) -> bool:
     pattern = _clitic_pattern([clitic])
     return _count(f"{pattern}(?<= {'.' * len(clitic)})", text) * 2 > _count(pattern, text)
 
@@ -141,17 +141,17 @@ def _count(pattern: str, text: str) -> int:
     return len(regex.findall(pattern, text, flags=regex.V1))
 
 
-def _joining_signs(text: str, side: str, usual: str) -> str:
+def _joining_punctuation(text: str, side: str, usual: str) -> str:
     """Find the signs that stay inside a token when they have `side` on both sides."""
     text = text.replace("’", "'")
-    inside = Counter(regex.findall(f"(?<={side}){_SIGN}(?={side})", text, regex.V1))
-    apart = Counter(regex.findall(f"(?<={side} |{side}(?=')){_SIGN}(?= {side})", text, regex.V1))
+    inside = Counter(regex.findall(f"(?<={side}){_PUNCT}(?={side})", text, regex.V1))
+    apart = Counter(regex.findall(f"(?<={side} |{side}(?=')){_PUNCT}(?= {side})", text, regex.V1))
     # A sign that stands apart often had spaces round it in the raw text, so it counts for less.
     signs = {sign for sign in {*inside, *usual} - {"’"} if inside[sign] * 3 >= apart[sign]}
     return "".join(sorted(signs | {"’"} if "'" in signs else signs))
 
 
-def _exceptions(sentences: Sequence[Sequence[str]], cut: WordCutter) -> tuple[str, ...]:
+def _exceptions(sentences: Sequence[Sequence[str]], cut: WordSplitter) -> tuple[str, ...]:
     """Find the tokens that the rules cut, but that the sentences mostly keep whole."""
     lowered = [[token.lower() for token in sentence] for sentence in sentences]
     whole = Counter(token for sentence in lowered for token in sentence)
@@ -165,6 +165,6 @@ def _exceptions(sentences: Sequence[Sequence[str]], cut: WordCutter) -> tuple[st
                 ends = range(start + 2, start + _MAX_EXCEPTION_PIECES + 1)
                 apart.update(wanted & {tuple(sentence[start:end]) for end in ends})
     # A token that only one sentence holds may be someone's address, and is not saved.
-    holders = Counter(token for sentence in set(map(tuple, lowered)) for token in set(sentence))
-    kept = [token for token, _ in whole.most_common() if token in cuts and holders[token] > 1]
+    doc_freq = Counter(token for sentence in set(map(tuple, lowered)) for token in set(sentence))
+    kept = [token for token, _ in whole.most_common() if token in cuts and doc_freq[token] > 1]
     return tuple(token for token in kept if whole[token] > apart[cuts[token]])[:_MAX_EXCEPTIONS]

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from rnnzoo.data.files import lines, lines_or_errors, pieces
+from rnnzoo.data.files import lines, lines_or_errors, raw_lines
 from rnnzoo.data.limits import MAX_LINE_LENGTH
 from rnnzoo.errors import UserError
 
@@ -39,7 +39,7 @@ def test_only_lf_and_crlf_end_an_aligned_line(tmp_path):
 def test_a_faulty_line_takes_exactly_its_own_place(tmp_path, extra, ending):
     parts = [b"a", b"\xff", b"x" * (MAX_LINE_LENGTH + extra), b"b", b"y" * MAX_LINE_LENGTH, b"c"]
     (tmp_path / "a").write_bytes(ending.join(parts))
-    found = list(lines_or_errors(pieces(tmp_path / "a", "utf-8", aligned=True), "a", "utf-8"))
+    found = list(lines_or_errors(raw_lines(tmp_path / "a", "utf-8", aligned=True), "a", "utf-8"))
     assert [str(line)[:4] for line in found] == ["a", "a:2:", "a:3:", "b", "yyyy", "c"]
 
 

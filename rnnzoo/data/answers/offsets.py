@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from rnnzoo.text.word_rules import UNSPACED
 
-_UNEVEN = re.compile("[\U00010000-\U0010ffff]|\r\n")
+_AMBIGUOUS = re.compile("[\U00010000-\U0010ffff]|\r\n")
 
 
-class Counting(NamedTuple):
+class OffsetUnit(NamedTuple):
     """How offsets differ from Python's. A browser counts an emoji as two, and may drop a CR."""
 
     utf16: bool = False
@@ -22,11 +22,11 @@ class Counting(NamedTuple):
         return " and ".join(ways)
 
 
-CHARACTERS = Counting()
-COUNTINGS = (CHARACTERS, Counting(True, False), Counting(False, True), Counting(True, True))
+CHARACTERS = OffsetUnit()
+OFFSET_UNITS = [OffsetUnit(utf16, no_cr) for no_cr in (False, True) for utf16 in (False, True)]
 
 
-class Mark(NamedTuple):
+class RawSpan(NamedTuple):
     """A span as the file has it, with the text that it quotes, if any."""
 
     start: int
@@ -36,55 +36,55 @@ class Mark(NamedTuple):
     written: Any
 
 
-class MarkedText:
+class AnnotatedText:
     """A text with its marks."""
 
-    def __init__(self, text: str, marks: list[Mark]) -> None:
-        self.text, self.marks = text, marks
+    def __init__(self, text: str, raw_spans: list[RawSpan]) -> None:
+        self.text, self.raw_spans = text, raw_spans
 
     @cached_property
-    def _uneven(self) -> dict[Counting, tuple[list[int], list[int]]]:
+    def _shifts(self) -> dict[OffsetUnit, tuple[list[int], list[int]]]:
         """For each counting, its offsets of the uneven characters, and its lead after each."""
         tables = {}
-        found = list(_UNEVEN.finditer(self.text))
-        for counting in COUNTINGS if found else ():
-            offsets, leads = [], [0]
+        found = list(_AMBIGUOUS.finditer(self.text))
+        for unit in OFFSET_UNITS if found else ():
+            offsets, shifts = [], [0]
             for match in found:
-                offsets.append(match.start() + leads[-1])
-                step = -counting.without_cr if match[0] == "\r\n" else counting.utf16
-                leads.append(leads[-1] + step)
-            tables[counting] = offsets, leads
+                offsets.append(match.start() + shifts[-1])
+                step = -unit.without_cr if match[0] == "\r\n" else unit.utf16
+                shifts.append(shifts[-1] + step)
+            tables[unit] = offsets, shifts
         return tables
 
     @property
-    def is_even(self) -> bool:
+    def is_unambiguous(self) -> bool:
         """Whether all countings agree on it."""
-        return self.text.isascii() and "\r\n" not in self.text or not self._uneven
+        return self.text.isascii() and "\r\n" not in self.text or not self._shifts
 
-    def located(self, mark: Mark, counting: Counting) -> tuple[int, int]:
+    def locate(self, raw: RawSpan, unit: OffsetUnit) -> tuple[int, int]:
         """A mark's offsets in characters."""
-        if self.is_even:
-            return mark.start, mark.end
-        offsets, leads = self._uneven[counting]
-        start, end = (at - leads[bisect_left(offsets, at)] for at in mark[:2])
+        if self.is_unambiguous:
+            return raw.start, raw.end
+        offsets, shifts = self._shifts[unit]
+        start, end = (at - shifts[bisect_left(offsets, at)] for at in raw[:2])
         return start, end
 
-    def quotes(self, mark: Mark, counting: Counting) -> bool:
+    def matches_quote(self, raw: RawSpan, unit: OffsetUnit) -> bool:
         """Whether the mark's own quote stands at its offsets."""
-        start, end = self.located(mark, counting)
-        return squeezed(self.text[start:end]) == squeezed(mark.quoted or "")
+        start, end = self.locate(raw, unit)
+        return _without_spaces(self.text[start:end]) == _without_spaces(raw.quoted or "")
 
-    def misfits(self, counting: Counting) -> int:
+    def count_misaligned(self, unit: OffsetUnit) -> int:
         """How many of its marks' ends are out of place, if they count in this way."""
         count = 0
-        for mark in self.marks:
-            start, end = self.located(mark, counting)
-            if mark.quoted is not None and self.quotes(mark, counting):
+        for raw in self.raw_spans:
+            start, end = self.locate(raw, unit)
+            if raw.quoted is not None and self.matches_quote(raw, unit):
                 continue
             if not 0 <= start < end <= len(self.text):
                 count += 3
                 continue
-            count += mark.quoted is not None
+            count += raw.quoted is not None
             count += self.text[start].isspace() or self._cuts_word(start)
             count += self.text[end - 1].isspace() or self._cuts_word(end)
         return count
@@ -94,13 +94,13 @@ class MarkedText:
         return at > 0 and len(pair) == 2 and pair.isalnum() and not UNSPACED.search(pair)
 
 
-def best_counting(texts: Iterable[MarkedText], expects_utf16: bool) -> Counting:
+def detect_offset_unit(texts: Iterable[AnnotatedText], expects_utf16: bool) -> OffsetUnit:
     """The counting by which the marks fit the words best. Of equals, the expected one."""
-    uneven = [text for text in texts if not text.is_even]
-    order = sorted(COUNTINGS, key=lambda c: (c.utf16 != expects_utf16) + c.without_cr)
-    return min(order, key=lambda counting: sum(text.misfits(counting) for text in uneven))
+    ambiguous = [text for text in texts if not text.is_unambiguous]
+    order = sorted(OFFSET_UNITS, key=lambda c: (c.utf16 != expects_utf16) + c.without_cr)
+    return min(order, key=lambda unit: sum(text.count_misaligned(unit) for text in ambiguous))
 
 
-def squeezed(text: str) -> str:
+def _without_spaces(text: str) -> str:
     """Without white space. Label Studio quotes a line break as a backslash and an n."""
     return "".join(text.replace("\\n", " ").split())

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise, zip_longest
 from typing import Any
 
-from rnnzoo.data.answers.offsets import CHARACTERS, COUNTINGS, Counting, Mark, MarkedText, squeezed
+from rnnzoo.data.answers.offsets import CHARACTERS, OFFSET_UNITS, AnnotatedText, OffsetUnit, RawSpan
 from rnnzoo.data.report import Report
 from rnnzoo.data.tables.cells import is_list, scalar, whole_number
 from rnnzoo.errors import UserError, shown
@@ -34,17 +34,19 @@ def from_columns(cell: Mapping[Any, Any]) -> list[dict[Any, Any]] | None:
     return [dict(zip(cell, values, strict=True)) for values in zip_longest(*cell.values())]
 
 
-def marked_text(text: str, cell: Iterable[Any], place: str, names: NameOf) -> MarkedText:
-    return MarkedText(text, [_mark(item, place, names) for item in cell])
+def annotated_text(text: str, cell: Iterable[Any], place: str, names: NameOf) -> AnnotatedText:
+    return AnnotatedText(text, [_parse_span(item, place, names) for item in cell])
 
 
 def tokens_and_tags(
-    marked: MarkedText, counting: Counting, place: str, tokenizer: Tokenizer, report: Report
+    annotated: AnnotatedText, unit: OffsetUnit, place: str, tokenizer: Tokenizer, report: Report
 ) -> tuple[list[str], list[str]]:
     """Cut a text into tokens, and further wherever a span begins or ends. The tags are IOB2."""
-    text = marked.text
+    text = annotated.text
     spans = {
-        span for mark in marked.marks for span in _spans(marked, mark, counting, place, report)
+        span
+        for raw in annotated.raw_spans
+        for span in _character_spans(annotated, raw, unit, place, report)
     }
     kept = _without_overlaps(spans, place, report)
     edges = sorted({edge for span in kept for edge in span[:2]})
@@ -80,7 +82,7 @@ def _has_span_fields(item: Mapping[Any, Any]) -> bool:
     return any(key in item for key in _STARTS) and any(key in item for key in LABEL_FIELDS)
 
 
-def _mark(item: Any, place: str, names: NameOf) -> Mark:
+def _parse_span(item: Any, place: str, names: NameOf) -> RawSpan:
     quoted, parts = None, list[Any]()
     if isinstance(item, Mapping):
         fields = (_STARTS, _ENDS, LABEL_FIELDS)
@@ -95,37 +97,36 @@ def _mark(item: Any, place: str, names: NameOf) -> Mark:
         raise UserError(
             f"{place}: {shown(item)} is no span. Give [start, end, label], or those as fields."
         )
-    return Mark(start, end, labels, quoted if isinstance(quoted, str) else None, item)
+    return RawSpan(start, end, labels, quoted if isinstance(quoted, str) else None, item)
 
 
-def _spans(
-    marked: MarkedText, mark: Mark, counting: Counting, place: str, report: Report
+def _character_spans(
+    annotated: AnnotatedText, raw: RawSpan, unit: OffsetUnit, place: str, report: Report
 ) -> list[Span]:
     """A mark in characters, without white space at its ends, once for each of its labels."""
-    if mark.quoted is not None:  # A model's spans may count in another way than the annotator's.
-        counting = next((c for c in (counting, *COUNTINGS) if marked.quotes(mark, c)), counting)
-    start, end = marked.located(mark, counting)
-    text, found = marked.text, marked.text[start:end]
-    if mark.quoted is not None and not _is_quoted(found, mark.quoted):
+    if raw.quoted is not None:  # A model's spans may count in another way than the annotator's.
+        unit = next((c for c in (unit, *OFFSET_UNITS) if annotated.matches_quote(raw, c)), unit)
+    start, end = annotated.locate(raw, unit)
+    text, found = annotated.text, annotated.text[start:end]
+    is_exact = raw.quoted is None or annotated.matches_quote(raw, unit)
+    if not (is_exact or _is_widened(found, raw.quoted or "")):
         raise UserError(
-            f"{place}: a span quotes {shown(mark.quoted)}, but its offsets give {shown(found)}. "
+            f"{place}: a span quotes {shown(raw.quoted)}, but its offsets give {shown(found)}. "
             "The text has changed since it was labelled."
         )
     if not 0 <= start < end <= len(text) or not found.strip():
         raise UserError(
-            f"{place}: the span {shown(mark.written)} marks no word of this text, which has "
+            f"{place}: the span {shown(raw.written)} marks no word of this text, which has "
             f"{len(text):,} characters. Mend or remove it."
         )
-    if (start, end) != marked.located(mark, CHARACTERS):
-        report.count(f"Converted offsets that count {counting.describe()}", place)
+    if (start, end) != annotated.locate(raw, CHARACTERS):
+        report.count(f"Converted offsets that count {unit.describe()}", place)
     start += len(found) - len(found.lstrip())
-    return [Span(start, start + len(found.strip()), label) for label in mark.labels]
+    return [Span(start, start + len(found.strip()), label) for label in raw.labels]
 
 
-def _is_quoted(found: str, quoted: str) -> bool:
+def _is_widened(found: str, quoted: str) -> bool:
     """Label Studio may widen a selection to whole words, and still quote what was selected."""
-    if squeezed(found) == squeezed(quoted):
-        return True
     before, middle, after = found.strip().partition(quoted.strip() or "\0")
     return bool(middle) and not any(map(str.isspace, before + after))
 

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from rnnzoo.data.files import PathLike, check_size, display_name, extension
-from rnnzoo.data.formats import conllu, delimited, fasttext, json_text, parquet, unread, xlsx
+from rnnzoo.data.formats import conllu, delimited, fasttext, json_text, parquet, unsupported, xlsx
 from rnnzoo.data.formats.annotations import brat, webanno
-from rnnzoo.data.formats.exported_grid import as_export
+from rnnzoo.data.formats.exported_grid import as_export_if_recognised
 from rnnzoo.data.formats.text_file import TextFile
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.report import Report
@@ -29,7 +29,7 @@ BY_EXTENSION = {
 }
 _FOR_TAGGING = (".conll", ".iob", ".iob2", ".bio")
 TABLE_EXTENSIONS = BY_EXTENSION | {".tsv": "tsv"} | dict.fromkeys(_FOR_TAGGING, "conll")
-WITHOUT_COLUMNS = {
+FIXED_COLUMNS = {
     "parallel": "parallel files",
     "fasttext": "fastText lines",
     "folders": "a folder for each class",
@@ -55,20 +55,20 @@ def open_file(path: PathLike, options: ReadOptions, report: Report) -> Table:
             check_size(path)
         table = _open_text(TextFile(path, options.encoding, format_), report)
     may_be_export = table.is_grid and options.header is not False and report.needs_answers
-    return as_export(table, report) if may_be_export else table
+    return as_export_if_recognised(table, report) if may_be_export else table
 
 
-def evident_format(file: TextFile) -> str:
+def detect_format(file: TextFile) -> str:
     """The file's format as it was told or as its first lines show it, or "auto"."""
-    if file.format != "auto" and not (file.format == "tsv" and webanno.is_evident(file)):
+    if file.format != "auto" and not (file.format == "tsv" and webanno.recognises(file)):
         return file.format
-    return next((name for name, module in _TEXT.items() if module.is_evident(file)), "auto")
+    return next((name for name, module in _TEXT.items() if module.recognises(file)), "auto")
 
 
 def _open_text(file: TextFile, report: Report) -> Table:
     """Open a file of any text format."""
-    unread.refuse(file)
-    format_ = evident_format(file)
+    unsupported.refuse(file)
+    format_ = detect_format(file)
     module = json_text if format_ == "jsonl" else _TEXT.get(format_, delimited)
     table = module.open_table(file, report)
     if table.is_grid and extension(file.name) in _FOR_TAGGING:

@@ -12,7 +12,7 @@ _NAMES = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEP
 _ROW = re.compile(r"[0-9][0-9.-]*(\t[^\t]+){5}\t(_|[0-9]+)(\t[^\t]+){3}")
 
 
-def is_evident(file: TextFile) -> bool:
+def recognises(file: TextFile) -> bool:
     lines = file.opening_lines()
     return bool(lines) and all(map(_ROW.fullmatch, lines))
 

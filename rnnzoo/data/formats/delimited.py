@@ -19,12 +19,12 @@ _CANDIDATES = {"tsv": "\t", "conll": "\t ", "csv": "\t;,|"}
 _FORMATS = {"\t": "tsv", " ": "conll"}
 _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
 _SPACED_TYPE = re.compile(r"\S+(?: \S+){0,4} (B-\w+(?: \w+){1,4})")
-_LEAST_SHARE = 0.8  # Of lines with equally many cells, where no name says that a file has columns.
+_MIN_SHARE = 0.8  # Of lines with equally many cells, where no name says that a file has columns.
 
 
 def open_table(file: TextFile, report: Report) -> Table:
-    if file.format in ("auto", "conll") and _is_label_studios(file):
-        return _label_studios_table(file)
+    if file.format in ("auto", "conll") and _is_label_studio_conll(file):
+        return _label_studio_table(file)
     separator = _find_separator(file)
     if separator is None:
         list(islice(file.lines(), len(file.head)))  # A line past the limit is the truer cause.
@@ -39,14 +39,14 @@ def open_table(file: TextFile, report: Report) -> Table:
     return Table(file.name, format_, rows, is_grid=True, separator=separator, task=task)
 
 
-def _is_label_studios(file: TextFile) -> bool:
+def _is_label_studio_conll(file: TextFile) -> bool:
     """Its CoNLL has `token -X- _ tag`, and leaves the spaces in a type such as `Place name`."""
     lines = [line for line in file.opening_lines() if not line.startswith("-DOCSTART-")]
     fits = ("\t" not in line and split_on_spaces(line)[1:3] == ["-X-", "_"] for line in lines)
     return bool(lines) and all(fits)
 
 
-def _label_studios_table(file: TextFile) -> Table:
+def _label_studio_table(file: TextFile) -> Table:
     rows = (
         (number, [*cells[:3], " ".join(cells[3:])] if len(cells) > 4 else cells)
         for number, cells in _split(file.lines(), " ", file.name, file.head)
@@ -58,25 +58,25 @@ def _find_separator(file: TextFile) -> str | None:
     """The separator that gives the most lines equally many cells, or None if there is none."""
     candidates = _CANDIDATES.get(file.format, "\t;, |")
     sample = [line for line in file.head if line.strip() and not line.startswith("# ")][:300]
-    shares = {separator: _share_alike(sample, separator) for separator in candidates}
+    shares = {separator: _share_with_same_width(sample, separator) for separator in candidates}
     if not sample or file.format == "tsv" or shares["\t"] >= 0.5 and file.format != "csv":
         return "\t"
     best = max(shares, key=shares.__getitem__)
     if file.format == "csv":
         return best if shares[best] else ","
-    return best if shares[best] >= _LEAST_SHARE or file.format == "conll" else None
+    return best if shares[best] >= _MIN_SHARE or file.format == "conll" else None
 
 
 def _no_columns(file: TextFile) -> UserError:
     number, line = next((n, line) for n, line in enumerate(file.head, 1) if line.strip())
-    mend = "Save it with one example a line, and a tab between the input and its answer."
+    hint = "Save it with one example a line, and a tab between the input and its answer."
     if all(re.fullmatch(r".+[/_].+", word) for word in line.split()):
-        mend = "Save word/TAG text with one token a line, a tab, and its tag."
+        hint = "Save word/TAG text with one token a line, a tab, and its tag."
     elif spaced := next(filter(None, map(_SPACED_TYPE.fullmatch, file.head)), None):
-        mend = f"If {shown(spaced[1], 40)} is one tag, save the file with tabs between its columns."
+        hint = f"If {shown(spaced[1], 40)} is one tag, save the file with tabs between its columns."
     return UserError(
         f"{file.name}:{number}: found no columns in lines such as {shown(line, 60)}: no tab, "
-        f"comma or other separator gives the lines equally many cells. {mend}"
+        f"comma or other separator gives the lines equally many cells. {hint}"
     )
 
 
@@ -113,10 +113,10 @@ def _csv_rows(lines: Iterable[str], separator: str, name: str, head: list[str]) 
             yield number, cells if "".join(cells).strip() else []
             number = reader.line_num + 1
     except csv.Error as error:
-        raise UserError(f"{name}:{number}: {_csv_fault(error, separator, head)}") from None
+        raise UserError(f"{name}:{number}: {_explain_csv_error(error, separator, head)}") from None
 
 
-def _csv_fault(error: csv.Error, separator: str, head: list[str]) -> str:
+def _explain_csv_error(error: csv.Error, separator: str, head: list[str]) -> str:
     if "field limit" in str(error):
         return (
             f"a cell is longer than the limit of {MAX_LINE_LENGTH:,} characters. Split its text, "
@@ -134,7 +134,7 @@ def _csv_fault(error: csv.Error, separator: str, head: list[str]) -> str:
     )
 
 
-def _share_alike(lines: list[str], separator: str) -> float:
+def _share_with_same_width(lines: list[str], separator: str) -> float:
     widths: Counter[int] = Counter()
     with suppress(UserError):  # A wrong separator, or the sample's end, may break a quoted cell.
         for _, cells in _split(lines, separator, "", lines):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rnnzoo.data.formats.annotations import evident_tool
+from rnnzoo.data.formats.annotations import detect_tool
 from rnnzoo.data.formats.annotations.tool import Record
 from rnnzoo.data.formats.records import table_of_records
 from rnnzoo.data.report import Report
@@ -11,11 +11,11 @@ from rnnzoo.data.tables.table import MAX_TITLE_ROWS, Table
 from rnnzoo.errors import UserError
 
 
-def as_export(grid: Table, report: Report) -> Table:
+def as_export_if_recognised(grid: Table, report: Report) -> Table:
     """Read a grid as a tool's records if it has that tool's header. Any other stays as it is."""
     top = [row for row in grid.rows.head if row[1]][:MAX_TITLE_ROWS]
     for start, cells in top:
-        if evident_tool([dict.fromkeys(names := [cell.strip() for cell in cells])]):
+        if detect_tool([dict.fromkeys(names := [cell.strip() for cell in cells])]):
             records = _records(grid, start, names, report)
             return table_of_records(records, grid.name, grid.format, report)
     return grid

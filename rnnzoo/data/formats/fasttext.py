@@ -11,7 +11,7 @@ _MARK = "__label__"
 _COMMENT = re.compile(r"(?<!\S)__comment__")  # Doccano writes these at the end of a line.
 
 
-def is_evident(file: TextFile) -> bool:
+def recognises(file: TextFile) -> bool:
     lines = file.opening_lines()
     return sum(bool(re.search(rf"(^|\s){_MARK}\S", line)) for line in lines) > len(lines) / 2
 

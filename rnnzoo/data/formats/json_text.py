@@ -14,12 +14,12 @@ _RECORD_FIELDS = ("text", "content", "messages", "tokenized_text")
 _DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number)
 
 
-def is_evident(file: TextFile) -> bool:
+def recognises(file: TextFile) -> bool:
     return bool(re.match(r'(\[\s*)?\{\s*"[^"]*"\s*:', "".join(file.opening_lines())))
 
 
 def open_table(file: TextFile, report: Report) -> Table:
-    if _has_a_record_a_line(file):
+    if _is_json_lines(file):
         lines = enumerate(file.lines(), 1)
         records = ((n, _parsed(line, file.name, n)) for n, line in lines if line.strip())
         return table_of_records(records, file.name, "jsonl", report)
@@ -27,7 +27,7 @@ def open_table(file: TextFile, report: Report) -> Table:
     return table_of_records(enumerate(items, 1), file.name, "json", report, f"{file.name}, item ")
 
 
-def _has_a_record_a_line(file: TextFile) -> bool:
+def _is_json_lines(file: TextFile) -> bool:
     """Either extension is used for either form, so the first lines decide."""
     lines = [line.strip() for line in file.head if line.strip()]
     if not lines or re.match(r"\[\s*(\{|$)", lines[0]):

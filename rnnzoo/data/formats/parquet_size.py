@@ -10,7 +10,7 @@ import pyarrow.parquet
 
 from rnnzoo.data import limits
 
-_BYTES_A_VALUE = 8
+_BYTES_PER_VALUE = 8
 _SMALL_BATCH = 32
 
 
@@ -22,7 +22,7 @@ def check_size(stream: IO[bytes], name: str) -> None:
     for group in range(metadata.num_row_groups):
         for index in range(metadata.num_columns):
             chunk = metadata.row_group(group).column(index)
-            width = max(metadata.schema.column(index).length, _BYTES_A_VALUE)
+            width = max(metadata.schema.column(index).length, _BYTES_PER_VALUE)
             size.add(max(chunk.total_uncompressed_size, chunk.num_values * width))
             if chunk.physical_type == "BYTE_ARRAY":
                 for array in _arrays(stream, metadata, group, chunk):

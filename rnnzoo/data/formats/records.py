@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from rnnzoo.data.answers.spans import from_columns
-from rnnzoo.data.formats.annotations import evident_tool
+from rnnzoo.data.formats.annotations import detect_tool
 from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record
 from rnnzoo.data.limits import MAX_COLUMNS
 from rnnzoo.data.report import Report
@@ -38,14 +38,14 @@ def table_of_records(
     if not stream.head or not isinstance(stream.head[0][1], Mapping):
         return Table(name, format_, Stream(_list_rows(stream, row_prefix)), row_prefix=row_prefix)
 
-    tool = evident_tool([record for _, record in stream.head if isinstance(record, Mapping)])
+    tool = detect_tool([record for _, record in stream.head if isinstance(record, Mapping)])
     entries = _entries(stream, row_prefix, report)
     if not report.needs_answers:
         tasks = Stream(Annotated(e, tool.inputs(e) if tool else e.record, {}) for e in entries)
     else:
-        tasks = Stream(tool.annotated(entries) if tool else _answered(entries))
+        tasks = Stream(tool.annotated(entries) if tool else _without_error_lines(entries))
     answers = list(dict.fromkeys(key for task in tasks.head for key in task.answers))
-    keys = (key for task in tasks.head for key in _flat(task.fields))
+    keys = (key for task in tasks.head for key in _flattened(task.fields))
     names = list(dict.fromkeys([*keys, *answers]))
     if len(names) > MAX_COLUMNS:
         raise UserError(f"{name}: more than {MAX_COLUMNS:,} different fields. Name them alike.")
@@ -55,7 +55,7 @@ def table_of_records(
         # A finished task that lacks an answer had nothing to mark.
         missing: Any = [] if is_export and not answers else None
         for entry, fields, own, _ in tasks:
-            values = _flat(fields) | {key: own.get(key, []) for key in answers}
+            values = _flattened(fields) | {key: own.get(key, []) for key in answers}
             cells = (values.get(key, missing) for key in names)
             yield entry.number, RecordCells(cells, entry.record)
 
@@ -74,7 +74,7 @@ def _entries(records: Records, row_prefix: str, report: Report) -> Iterator[Entr
         yield Entry(record, number, place, report)
 
 
-def _answered(entries: Iterable[Entry]) -> Iterator[Annotated]:
+def _without_error_lines(entries: Iterable[Entry]) -> Iterator[Annotated]:
     for entry in entries:
         if len(entry.record) == 1 and "error" in entry.record:
             entry.skip("lines that `predict` could not answer")
@@ -82,7 +82,7 @@ def _answered(entries: Iterable[Entry]) -> Iterator[Annotated]:
             yield Annotated(entry, entry.record, {})
 
 
-def _flat(record: Record) -> dict[str, Any]:
+def _flattened(record: Record) -> dict[str, Any]:
     """An inner object's fields are named as in `translation.en`."""
     fields: dict[str, Any] = {}
     for key, value in record.items():

@@ -20,14 +20,14 @@ class TextFile:
 
     def __init__(self, path: files.PathLike, encoding: str, format_: str) -> None:
         self.name, self.format, self._encoding = files.display_name(path), format_, encoding
-        rest = files.pieces(path, encoding)
+        rest = files.raw_lines(path, encoding)
         first, size = [], 0
         for piece in rest:
             first.append(piece)
             size += len(piece)
             if len(first) == HEAD_ROWS or size > MAX_LINE_LENGTH:
                 break
-        self._pieces = chain(first, rest)
+        self._lines = chain(first, rest)
         self.head = [piece.removesuffix("\n").removeprefix("\ufeff") for piece in first]
         for number, line in enumerate(self.head, 1):  # Else its format would be judged from noise.
             if not files.is_text(line):
@@ -38,12 +38,12 @@ class TextFile:
         return [line.strip() for line in self.head if line.strip() and line[0] != "#"][:10]
 
     def lines(self) -> Iterator[str]:
-        return map(files.or_raise, files.lines_or_errors(self._pieces, self.name, self._encoding))
+        return map(files.or_raise, files.lines_or_errors(self._lines, self.name, self._encoding))
 
     def whole(self) -> str:
         """All the text, whose lines may have any length."""
         parts, size = [], 0
-        for piece in self._pieces:
+        for piece in self._lines:
             parts.append(piece)
             if not files.is_text(piece):
                 raise files.not_text(self.name, self._encoding, "".join(parts[:-1]).count("\n") + 1)

@@ -72,7 +72,7 @@ class Schema(ColumnRules, ABC):
         """Whether it can read a format that is made for `task`."""
         return task == self.task
 
-    def suits(self, columns: Columns, index: int) -> bool:
+    def holds_answers(self, columns: Columns, index: int) -> bool:
         return not holds_spans(columns.values[index])
 
     @abstractmethod

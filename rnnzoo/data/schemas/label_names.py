@@ -48,10 +48,10 @@ class LabelNames:
         if number is None or number not in self._names and label in self._spellings:
             return label
         if number not in self._names:
-            mend = "-1 marks a file without answers." if number == -1 else "Add its name."
+            hint = "-1 marks a file without answers." if number == -1 else "Add its name."
             raise UserError(
                 f"{place}: `{self._setting}` has {len(self._names):,} names, and none for "
-                f"{number}. {mend}"
+                f"{number}. {hint}"
             )
         self.were_used = True
         return self._names[number]

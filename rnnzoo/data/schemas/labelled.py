@@ -8,8 +8,8 @@ from sys import intern
 from typing import ClassVar
 from unicodedata import normalize
 
-from rnnzoo.data.answers import flags
-from rnnzoo.data.answers.unreached import refuse_unreached_tail
+from rnnzoo.data.answers import multi_hot
+from rnnzoo.data.answers.unfinished import refuse_unlabelled_tail
 from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.schemas.base import Reading, Schema
 from rnnzoo.data.schemas.twins import note_twins
@@ -69,28 +69,28 @@ class LabelledSchema(Schema):
         """One known name will do, or words above flags. A row whose label is unique is suspect."""
         rows = [row for row in below if len(row) == len(cells)]
         above_flags = (
-            flags.are_flags(column) and not flags.are_flags([name])
+            multi_hot.are_flags(column) and not multi_hot.are_flags([name])
             for name, *column in zip(cells, *rows, strict=True)
         )
-        if self.count_names(cells) or sum(above_flags) > 1:
+        if self.count_known_names(cells) or sum(above_flags) > 1:
             return True
-        lone = [list(Counter(column).values()).count(1) for column in zip(*rows, strict=True)]
-        return None if len(below) >= 4 and any(n <= len(below) / 10 for n in lone) else False
+        singletons = [list(Counter(column).values()).count(1) for column in zip(*rows, strict=True)]
+        return None if len(below) >= 4 and any(n <= len(below) / 10 for n in singletons) else False
 
-    def flag_columns(self, columns: Columns, free: list[int]) -> list[int]:
+    def multi_hot_columns(self, columns: Columns, free: list[int]) -> list[int]:
         if not (self.names_setting and columns.names):
             return []
-        found = [index for index in free if flags.are_flags(columns.values[index])]
+        found = [index for index in free if multi_hot.are_flags(columns.values[index])]
         return found if len(found) > 1 else []
 
     def by_values(self, columns: Columns, free: list[int], choice: Choice) -> Choice:
         """Of two columns, the labels are those that repeat more and have fewer words."""
         if choice != (None, None) or len(free) != 2:
             return super().by_values(columns, free, choice)
-        kinds = [len(set(columns.texts[index])) for index in free]
+        distinct = [len(set(columns.texts[index])) for index in free]
         words = [len(" ".join(columns.texts[index]).split()) for index in free]
-        votes = [(pair[0] > pair[1]) - (pair[0] < pair[1]) for pair in (kinds, words)]
-        verdict = votes[0] if max(kinds) >= max(2 * min(kinds), 10) else sum(votes)
+        votes = [(pair[0] > pair[1]) - (pair[0] < pair[1]) for pair in (distinct, words)]
+        verdict = votes[0] if max(distinct) >= max(2 * min(distinct), 10) else sum(votes)
         if not verdict:
             return choice
         return (free[0], free[1]) if verdict > 0 else (free[1], free[0])
@@ -107,7 +107,8 @@ class LabelledSchema(Schema):
             elif (label := self.label(text, answer, place, reading)) is not None:
                 examples.append(Example(text, label, place))
         if setting is None:
-            refuse_unreached_tail(examples, [example.answer == () for example in examples], "label")
+            are_empty = [example.answer == () for example in examples]
+            refuse_unlabelled_tail(examples, are_empty, "label")
         return iter(examples)
 
     def answered_cells(
@@ -122,8 +123,8 @@ class LabelledSchema(Schema):
             return
         _refuse_scores(chosen)
         if reading.options.multi_label is not False:
-            _refuse_hashed_labels(chosen)
-        convert = flags.converter(chosen.columns, chosen.answer, len(reading.names))
+            _refuse_hash_joined_labels(chosen)
+        convert = multi_hot.converter(chosen.columns, chosen.answer, len(reading.names))
         if convert is None:
             yield from found
             return
@@ -192,7 +193,7 @@ def _refuse_scores(chosen: Chosen) -> None:
             )
 
 
-def _refuse_hashed_labels(chosen: Chosen) -> None:
+def _refuse_hash_joined_labels(chosen: Chosen) -> None:
     """Doccano joins labels with `#`, which is split only where its header shows the tool."""
     labels = set(chosen.columns.texts[chosen.answer[0]]) - {""}
     if joined := min((x for x in labels if "#" in x and set(x.split("#")) <= labels), default=""):

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
-from rnnzoo.data.answers.flags import are_flags, row_width
+from rnnzoo.data.answers.multi_hot import are_flags, multi_hot_width
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.schemas.base import Schema
-from rnnzoo.data.schemas.guessing import first_look
-from rnnzoo.data.schemas.token_rows import sentence_columns
+from rnnzoo.data.schemas.task_detection import sample_columns
+from rnnzoo.data.schemas.token_rows import sentence_id_columns
 from rnnzoo.data.tables.cells import is_list, is_number, preview
 from rnnzoo.data.tables.choosing import Chosen
 from rnnzoo.data.tables.columns import Columns
@@ -18,8 +18,8 @@ from rnnzoo.data.tables.table import Table
 from rnnzoo.errors import UserError, shown
 
 _SAMPLE_ROWS = 200
-_MOST_CATEGORIES = 50
-_GAPS = {"", "na", "n/a", "nan", "null", "none", "?"}
+_MAX_CATEGORIES = 50
+_NULLS = {"", "na", "n/a", "nan", "null", "none", "?"}
 _SEPARATORS = re.compile(r"[\s,;\[\]()]+")
 _TEXT_NAMES = {"text", "sentence", "token", "tokens", "word", "words"}
 
@@ -28,9 +28,9 @@ def refuse_table_of_numbers(table: Table, schemas: Sequence[Schema], options: Re
     """Stop where several columns are measurements, or one has lists of them, and none is text."""
     if table.export or table.task and not table.is_grid or not _may_hold_numbers(table):
         return
-    columns = first_look(table, options)
+    columns = sample_columns(table, options)
     setting = next((s for s in schemas if not s.has_token_rows), schemas[0]).input.setting
-    names, ids = columns.names or [""] * columns.width, sentence_columns(columns.names)
+    names, ids = columns.names or [""] * columns.width, sentence_id_columns(columns.names)
     if any(map(_is_text, columns.texts)) or ids or _TEXT_NAMES & set(map(plain_name, names)):
         return
     lists = [i for i, cells in enumerate(columns.values) if _are_lists_of_decimals(cells)]
@@ -53,10 +53,10 @@ def refuse_numbers_as_input(chosen: Chosen, schema: Schema) -> None:
     has_decimals = sum("." in "".join(row) for row in rows) > len(rows) / 2
     are_lists = all(map(is_list, cells))
     if schema.task == "seq2seq":
-        are_readings = are_lists and has_decimals
+        is_numeric_sequence = are_lists and has_decimals
     else:
-        are_readings = are_lists or has_decimals or min(map(len, rows)) > 2
-    if are_readings:
+        is_numeric_sequence = are_lists or has_decimals or min(map(len, rows)) > 2
+    if is_numeric_sequence:
         example = shown(preview(cells[0]), 40)
         found = f"column {columns.describe(index)} holds numbers such as {example}"
         raise _refusal(columns, found, schema.input.setting)
@@ -82,18 +82,18 @@ def _refusal(columns: Columns, found: str, setting: str) -> UserError:
 
 def _numbers_in(cell: Any) -> list[str]:
     """A cell's numbers, however they are nested or separated. Empty, if it has anything else."""
-    parts = [part for part in _SEPARATORS.split(preview(cell)[:1000]) if part.lower() not in _GAPS]
+    parts = [part for part in _SEPARATORS.split(preview(cell)[:1000]) if part.lower() not in _NULLS]
     return parts if all(map(is_number, parts[:50])) else []
 
 
 def _are_lists_of_decimals(cells: Sequence[Any]) -> bool:
     rows = [_numbers_in(cell) if is_list(cell) else [] for cell in cells[:_SAMPLE_ROWS]]
-    return all(rows) and any("." in "".join(row) for row in rows) and not row_width(cells)
+    return all(rows) and any("." in "".join(row) for row in rows) and not multi_hot_width(cells)
 
 
 def _are_measurements(texts: Sequence[str]) -> bool:
     """Flags and row numbers are none. The first value may be a header that was not evident."""
-    values = [text for text in texts[1:] if text.lower() not in _GAPS]
+    values = [text for text in texts[1:] if text.lower() not in _NULLS]
     if not values or sum(map(is_number, values)) < 0.9 * len(values) or are_flags(values):
         return False
     row_numbers = ([str(n) for n in range(first, first + len(values))] for first in (0, 1, 2))
@@ -102,9 +102,9 @@ def _are_measurements(texts: Sequence[str]) -> bool:
 
 def _is_text(texts: Sequence[str]) -> bool:
     """Times, ids and a few recurring names, as of a station or a wind direction, are no text."""
-    values = [text[:200] for text in texts[:_SAMPLE_ROWS] if text.lower() not in _GAPS]
+    values = [text[:200] for text in texts[:_SAMPLE_ROWS] if text.lower() not in _NULLS]
     wordy = [v for v in values if sum(map(str.isalpha, v)) > sum(map(str.isdigit, v))]
-    kinds = set(texts[1:] or texts)
-    are_few = len(kinds) <= min(_MOST_CATEGORIES, len(texts) / 2)
-    is_category = are_few and all(len(kind.split()) <= 2 for kind in kinds)
+    distinct = set(texts[1:] or texts)
+    are_few = len(distinct) <= min(_MAX_CATEGORIES, len(texts) / 2)
+    is_category = are_few and all(len(kind.split()) <= 2 for kind in distinct)
     return len(wordy) > len(values) / 2 and not is_category

@@ -25,16 +25,16 @@ class PairedSchema(Schema):
     )
     answer_file = "seq.out"
 
-    def count_names(self, cells: Sequence[str]) -> int:
+    def count_known_names(self, cells: Sequence[str]) -> int:
         names = {plain_name(cell) for cell in cells if not cell.endswith((".", "!", "?"))}
-        return 2 if len(names & set(_LANGUAGES.split())) > 1 else super().count_names(cells)
+        return 2 if len(names & set(_LANGUAGES.split())) > 1 else super().count_known_names(cells)
 
     def may_be_header(self, cells: list[str], below: list[list[str]]) -> bool | None:
         """A known name is suspect, and so are single words above a column of sentences."""
         columns = zip(*(row for row in below if len(row) == len(cells)), strict=True)
         above_sentences = len(below) >= 4 and any(all(" " in v for v in c) for c in columns)
         stands_out = above_sentences and all(cell.isidentifier() for cell in cells)
-        return None if stands_out or self.count_names(cells) else False
+        return None if stands_out or self.count_known_names(cells) else False
 
     def by_names(self, columns: Columns, choice: Choice, taken: set[int]) -> Choice:
         source, target = super().by_names(columns, choice, taken)

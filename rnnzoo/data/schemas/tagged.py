@@ -5,14 +5,19 @@ from dataclasses import replace
 from sys import intern
 
 from rnnzoo.data.answers import spans
-from rnnzoo.data.answers.offsets import best_counting
+from rnnzoo.data.answers.offsets import detect_offset_unit
 from rnnzoo.data.answers.spans import holds_spans
-from rnnzoo.data.answers.unreached import refuse_unreached_tail
+from rnnzoo.data.answers.unfinished import refuse_unlabelled_tail
 from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.limits import MAX_TOKENS
 from rnnzoo.data.schemas.base import Reading, Schema
-from rnnzoo.data.schemas.tags import settle_tags
-from rnnzoo.data.schemas.token_rows import sentence_columns, sentences, too_many_tokens, with_breaks
+from rnnzoo.data.schemas.tags import normalise_tags
+from rnnzoo.data.schemas.token_rows import (
+    sentence_id_columns,
+    sentences,
+    too_many_tokens,
+    with_breaks,
+)
 from rnnzoo.data.tables.cells import is_list, items_of, preview, scalar, whole_number
 from rnnzoo.data.tables.choosing import Cells, Chosen
 from rnnzoo.data.tables.columns import Columns
@@ -58,7 +63,7 @@ class TaggedSchema(Schema):
     answer_file = "seq.out"
     has_token_rows = True
 
-    def suits(self, columns: Columns, index: int) -> bool:
+    def holds_answers(self, columns: Columns, index: int) -> bool:
         is_empty = not any(columns.texts[index])
         return columns.table.task == self.task or is_empty or marks_entities(columns, index)
 
@@ -78,7 +83,7 @@ class TaggedSchema(Schema):
         """Take the first free column for tokens, and the last outermost layer of entity tags."""
         (text, answer), texts = choice, columns.texts
         if len(free) > choice.count(None):
-            ids = sentence_columns(columns.names)
+            ids = sentence_id_columns(columns.names)
             free = [i for i in free if i not in ids and not (i == 0 and _are_numbers(texts[i]))]
         layers = entities = [index for index in free if holds_entity_tags(texts[index])]
         if answer is None and entities:
@@ -106,13 +111,13 @@ class TaggedSchema(Schema):
             raise UserError(f"`empty_spans` does not apply to {reading.name}. Remove it.")
         if not ids and _has_sentence_rows(columns, text, answer, reading):
             return _from_sentence_rows(chosen.cells(rows), reading)
-        ids = ids or [index for index in sentence_columns(columns.names) if index != text]
+        ids = ids or [index for index in sentence_id_columns(columns.names) if index != text]
         found = list(sentences(chosen.cells(with_breaks(rows, columns, ids, text > 0)), reading))
         _check_sentence_breaks(found, reading)
         return iter(found)
 
     def settle(self, corpus: Corpus, reading: Reading) -> Corpus:
-        return settle_tags(corpus, reading)
+        return normalise_tags(corpus, reading)
 
 
 def _has_sentence_rows(columns: Columns, text: int, answer: int, reading: Reading) -> bool:
@@ -174,12 +179,12 @@ def _from_spans(
         if not is_list(cell) or not len(cell) and reading.options.empty_spans == "skip":
             report.skip("texts that nobody has labelled", place)
         else:
-            marked = spans.marked_text(scalar(text, place), cell, place, reading.names)
+            marked = spans.annotated_text(scalar(text, place), cell, place, reading.names)
             texts.append((marked, place))
-    counting = best_counting((marked for marked, _ in texts), expects_utf16)
+    unit = detect_offset_unit((marked for marked, _ in texts), expects_utf16)
     examples: list[Example] = []
     for marked, place in texts:
-        tokens, tags = spans.tokens_and_tags(marked, counting, place, tokenizer, report)
+        tokens, tags = spans.tokens_and_tags(marked, unit, place, tokenizer, report)
         for example in _example(tokens, tags, place, reading):
             cut = TokensOfText(example.text)
             cut.text = marked.text
@@ -187,7 +192,7 @@ def _from_spans(
     spans.refuse_shifted_spans(sum(t[0] == "B" for e in examples for t in e.answer), report)
     are_empty = [set(example.answer) == {"O"} for example in examples]
     if reading.options.empty_spans is None and any(are_empty):
-        refuse_unreached_tail(examples, are_empty, "span")
+        refuse_unlabelled_tail(examples, are_empty, "span")
         reading.note(
             f"took texts without spans ({sum(are_empty):,}) to have no entities. "
             "If they are yet to be labelled, set `empty_spans` to skip."

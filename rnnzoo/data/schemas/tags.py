@@ -13,20 +13,20 @@ from rnnzoo.errors import UserError, shown
 from rnnzoo.text import schemes
 from rnnzoo.text.schemes import Scheme, alternatives, is_partial, standard_spelling
 
-_PREFIX_LAST = re.compile(r"([^|]+)[-_]([BIESMLU])")
+_SUFFIXED = re.compile(r"([^|]+)[-_]([BIESMLU])")
 
 
-def settle_tags(corpus: Corpus, reading: Reading) -> Corpus:
+def normalise_tags(corpus: Corpus, reading: Reading) -> Corpus:
     """Give the corpus legal tags in one scheme: that of the settings, or else its own."""
     examples, options = corpus.examples, reading.options
     wanted = None if options.scheme == "auto" else options.scheme
     if wanted != "plain":
-        examples = _with_prefixes(_with_prefixes_first(examples, reading), wanted, reading)
+        examples = _prefix_bare_types(_move_suffixes_to_front(examples, reading), wanted, reading)
     counts = _tag_counts(examples)
     if wanted != "plain" and (wanted or _mostly_entity_tags(counts)):
         _refuse_other_tags(examples, counts, reading)
-    own = "plain" if wanted == "plain" else schemes.detect_scheme(e.answer for e in examples)
-    scheme = wanted or own
+    detected = "plain" if wanted == "plain" else schemes.detect_scheme(e.answer for e in examples)
+    scheme = wanted or detected
 
     partial = sum(count for tag, count in counts.items() if is_partial(tag))
     if not (scheme != "plain" if options.partial_labels is None else options.partial_labels):
@@ -34,10 +34,11 @@ def settle_tags(corpus: Corpus, reading: Reading) -> Corpus:
     if partial:
         reading.note(f"read ? and A|B as partial labels, on {partial:,} tokens.")
     if scheme != "plain":
-        own = scheme if own == "plain" else own  # Tags that are all O suit any scheme.
-        examples = _made_legal(examples, own, scheme, reading)
+        # Tags that are all O are detected as plain, and suit any scheme.
+        source = scheme if detected == "plain" else detected
+        examples = _to_scheme(examples, source, scheme, reading)
         if partial:
-            _refuse_dead_ends(examples, scheme)
+            _refuse_impossible_partial_labels(examples, scheme)
     places = {tag: example.place for example in reversed(examples) for tag in example.answer}
     note_twins(dict(reversed(places.items())), reading.report)
     settings = corpus.layout.settings | {"scheme": scheme}
@@ -45,7 +46,7 @@ def settle_tags(corpus: Corpus, reading: Reading) -> Corpus:
     return replace(corpus, examples=examples, layout=layout, scheme=scheme, partial=bool(partial))
 
 
-def _with_prefixes(
+def _prefix_bare_types(
     examples: list[Example], wanted: Scheme | None, reading: Reading
 ) -> list[Example]:
     """Read a run of a bare type, such as `PER PER` among `O`, as one entity.
@@ -54,7 +55,7 @@ def _with_prefixes(
     """
     counts = _tag_counts(examples)
     types = [tag for tag in counts if tag not in ("O", schemes.ANY_TAG)]
-    if not types or any(_fits(tag) or is_partial(tag) or tag.isdecimal() for tag in types):
+    if not types or any(_is_entity_tag(tag) or is_partial(tag) or tag.isdecimal() for tag in types):
         return examples
     if not counts["O"] or not wanted and counts["O"] < counts.total() / 4:
         return examples
@@ -67,14 +68,14 @@ def _with_prefixes(
     return _repaired(examples, "IOB2")[0]
 
 
-def _made_legal(
-    examples: list[Example], own: Scheme, scheme: Scheme, reading: Reading
+def _to_scheme(
+    examples: list[Example], detected: Scheme, scheme: Scheme, reading: Reading
 ) -> list[Example]:
     """Repair the tags in their own scheme, and then write them in the wanted one."""
-    examples, count, place = _repaired(examples, own)
-    if own != scheme:
+    examples, count, place = _repaired(examples, detected)
+    if detected != scheme:
         examples, _, _ = _repaired(examples, scheme)
-        reading.note(f"converted the tags from {own} to {scheme}.")
+        reading.note(f"converted the tags from {detected} to {scheme}.")
     if count:
         reading.note(
             f"repaired {count:,} tag{'s' * (count != 1)} as conlleval reads them, the "
@@ -97,22 +98,22 @@ def _renamed(examples: list[Example], names: dict[str, str], reading: Reading) -
     return [replace(e, answer=tuple(names.get(tag, tag) for tag in e.answer)) for e in examples]
 
 
-def _with_prefixes_first(examples: list[Example], reading: Reading) -> list[Example]:
+def _move_suffixes_to_front(examples: list[Example], reading: Reading) -> list[Example]:
     """Turn `PER-B` into `B-PER`, when all the tags are written so."""
     tags = _tag_counts(examples).keys() - {"O", schemes.ANY_TAG}
-    matches = {tag: match for tag in tags if (match := _PREFIX_LAST.fullmatch(tag))}
+    matches = {tag: match for tag in tags if (match := _SUFFIXED.fullmatch(tag))}
     if len(matches) < len(tags) or all(map(standard_spelling, tags)):
         return examples
     names = {tag: f"{match[2]}-{match[1]}" for tag, match in matches.items()}
     return _renamed(examples, names, reading)
 
 
-def _fits(tag: str) -> bool:
+def _is_entity_tag(tag: str) -> bool:
     return all(map(standard_spelling, alternatives(tag) or ()))
 
 
 def _mostly_entity_tags(counts: Counter[str]) -> bool:
-    fitting = [tag for tag in counts if _fits(tag)]
+    fitting = [tag for tag in counts if _is_entity_tag(tag)]
     typed = any(len(tag) > 1 for tag in fitting)
     return typed and sum(counts[tag] for tag in fitting) >= counts.total() / 2
 
@@ -123,7 +124,7 @@ def _refuse_other_tags(examples: list[Example], counts: Counter[str], reading: R
             problem = (
                 "is a partial label, but `partial_labels` is false. Give one tag, or unset it."
             )
-        elif not _fits(tag):
+        elif not _is_entity_tag(tag):
             problem = (
                 "is neither O nor an entity tag such as B-PER. Mend it, set `header` to true if it "
                 "names a column, or set `scheme` to plain."
@@ -153,7 +154,7 @@ def _repaired(examples: list[Example], scheme: Scheme) -> tuple[list[Example], i
     return repaired, total, place
 
 
-def _refuse_dead_ends(examples: list[Example], scheme: Scheme) -> None:
+def _refuse_impossible_partial_labels(examples: list[Example], scheme: Scheme) -> None:
     for example in examples:
         has_partial = any(map(is_partial, example.answer))
         if has_partial and (index := schemes.first_dead_end(example.answer, scheme)) is not None:

@@ -21,7 +21,7 @@ _DOCUMENT_ID = re.compile(f"(doc|document){_NUMBER}")
 _RANGE_OR_EMPTY_NODE = re.compile("[0-9]+[.-][0-9]+")
 
 
-def sentence_columns(names: list[str] | None) -> list[int]:
+def sentence_id_columns(names: list[str] | None) -> list[int]:
     """Find the columns that name a token's sentence. Its number may restart in each document."""
     spelled = list(enumerate(map(plain_name, names or [])))
     found = [index for index, name in spelled if _SENTENCE_ID.fullmatch(name)]

@@ -10,7 +10,11 @@ _NOTHING_MARKED = {"O", "_"}
 
 
 def annotators_answer(
-    columns: Columns, export: Export, rules: ColumnRules, earlier: list[int], saved: Layout | None
+    columns: Columns,
+    export: Export,
+    rules: ColumnRules,
+    as_in_training: list[int],
+    saved: Layout | None,
 ) -> list[int]:
     """The one column that holds this task's kind of answer.
 
@@ -18,22 +22,22 @@ def annotators_answer(
         columns: The export's columns.
         export: Which of them are the annotator's.
         schema: The task's schema.
-        earlier: The column that has the name of the training data's answers, if any does.
+        as_in_training: The column that has the name of the training data's answers, if any does.
         saved: The training data's layout.
     """
     name, names, setting = columns.table.name, columns.names or [], rules.answer.setting
     saved_names = set(saved.names or ()) if saved else set()
     was_chosen = saved is not None and setting in saved.settings and saved_names == set(names)
-    if earlier and (was_chosen or set(earlier) <= set(export.answers)):
-        return earlier
-    suited = [index for index in export.answers if rules.suits(columns, index)]
-    if not suited:
+    if as_in_training and (was_chosen or set(as_in_training) <= set(export.answers)):
+        return as_in_training
+    candidates = [index for index in export.answers if rules.holds_answers(columns, index)]
+    if not candidates:
         raise UserError(
             f"{name}: the annotators of this {export.tool} export gave no answers for "
             f"{rules.task}. Choose another model or `task`, or name a column in `{setting}`."
         )
-    used = [i for i in suited if set(" ".join(columns.texts[i]).split()) - _NOTHING_MARKED]
-    used = used or suited[:1]
+    used = [i for i in candidates if set(" ".join(columns.texts[i]).split()) - _NOTHING_MARKED]
+    used = used or candidates[:1]
     if len(used) == 1 and names[used[0]] not in saved_names:  # Else training passed it over.
         return used
     raise UserError(

@@ -83,7 +83,7 @@ def preview(value: Any) -> str:
     return "" if is_missing(value) else str(value).strip()
 
 
-def written_list(text: str) -> list[Any] | None:
+def parse_list(text: str) -> list[Any] | None:
     """Read a list as JSON, Python or NumPy writes it into a cell. Other text gives None.
 
     >>> written_list("['Ada' 'flew']"), written_list("[(0, 3, 'PER')]"), written_list("[sic]")

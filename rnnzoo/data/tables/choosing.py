@@ -49,12 +49,12 @@ class Chosen:
         """Each row's input, answer and place, or None for an empty row. Flags come as a list."""
         columns, texts, answers = self.columns, self.input, self.answer
         place, (answer, *others) = columns.table.place, answers
-        are_plain = not (texts[1:] or others or columns.start or columns.list_columns)
+        is_simple = not (texts[1:] or others or columns.header_row or columns.list_columns)
         for row in rows:
             number, cells = row
             if not cells:
                 yield None
-            elif are_plain:  # As below, but quicker for the millions of rows of a tagged corpus.
+            elif is_simple:  # As below, but quicker for the millions of rows of a tagged corpus.
                 yield Cells(cells[texts[0]], cells[answer], place(number))
             else:
                 values = [columns.cell(row, index) for index in answers]
@@ -123,7 +123,7 @@ def known_columns(
     columns: Columns, options: ReadOptions, saved: Layout | None
 ) -> dict[str, list[int]]:
     """The columns that the settings choose, and those of the saved layout that this table has."""
-    told = {key: _told(columns, key, value) for key, value in options.told_columns().items()}
+    told = {key: _resolve(columns, key, value) for key, value in options.column_settings().items()}
     taken = set().union(*told.values())
     earlier = _from_layout(columns, saved) if saved else {}
     return {k: found for k, found in earlier.items() if not taken & set(found)} | told
@@ -136,7 +136,7 @@ def unclear_columns(columns: Columns, settings: Sequence[str], saved: Layout | N
         for i, texts in enumerate(columns.texts[:20])
     )
     earlier = f" The training data had them in {shown(saved.columns, 200)}." if saved else ""
-    if saved and columns.start:
+    if saved and columns.header_row:
         earlier += " If the first row is an example, set `header` to false."
     wanted = " and ".join(f"`{setting}`" for setting in settings)
     return UserError(
@@ -145,9 +145,9 @@ def unclear_columns(columns: Columns, settings: Sequence[str], saved: Layout | N
     )
 
 
-def _told(columns: Columns, setting: str, value: Column | list[Column]) -> list[int]:
+def _resolve(columns: Columns, setting: str, value: Column | list[Column]) -> list[int]:
     if isinstance(value, list):
-        return [index for each in value for index in _told(columns, setting, each)]
+        return [index for each in value for index in _resolve(columns, setting, each)]
     found = columns_called(columns.names or [], value) if isinstance(value, str) else []
     if len(found) == 1:
         return found
@@ -160,15 +160,15 @@ def _told(columns: Columns, setting: str, value: Column | list[Column]) -> list[
         return [int(value) - 1]
     if columns.names is None:
         raise UserError(f"{start} the columns have no names. Give a number from 1 to {count}.")
-    mend = (
+    hint = (
         "To join columns, give a list: [a, b]." if "," in value else suggest(value, columns.names)
     )
-    raise UserError(f"{start} no column has that name. {mend}")
+    raise UserError(f"{start} no column has that name. {hint}")
 
 
 def _from_layout(columns: Columns, saved: Layout) -> Mapping[str, list[int]]:
     """Names go by name. Positions need a table of the same kind and width, with no new names."""
-    table, earlier_names = columns.table, saved.names or []
+    table, training_names = columns.table, saved.names or []
     same_kind = table.format == saved.format or table.is_grid and saved.format in GRID_FORMATS
     by_position = same_kind and saved.width == columns.width
     by_position |= saved.width is None and table.format != "memory"
@@ -179,9 +179,9 @@ def _from_layout(columns: Columns, saved: Layout) -> Mapping[str, list[int]]:
         if not by_position:
             return []
         if isinstance(column, str):
-            return columns_called(earlier_names, column)[:1]
+            return columns_called(training_names, column)[:1]
         # A layout without a width does not say whether its table had names.
-        is_renamed = columns.names and columns.names != earlier_names and saved.width is not None
+        is_renamed = columns.names and columns.names != training_names and saved.width is not None
         return [column - 1] if column <= columns.width and not is_renamed else []
 
     found = {key: [find(column) for column in each] for key, each in saved.columns.items()}
@@ -205,8 +205,8 @@ def _guess_columns(
         return [[index] for index in range(len(choice))]
     flags: list[int] = []
     if None in choice and None in (choice := rules.by_names(columns, choice, taken)):
-        free = [index for index in _useful(columns) if index not in taken | {*choice}]
-        if choice[1] is None and (flags := rules.flag_columns(columns, free)):
+        free = [index for index in _candidate_columns(columns) if index not in taken | {*choice}]
+        if choice[1] is None and (flags := rules.multi_hot_columns(columns, free)):
             free = [index for index in free if index not in flags]
             if len(free) == choice.count(None) - 1:
                 choice = (choice[0], flags[0], *choice[2:])
@@ -218,18 +218,20 @@ def _guess_columns(
     return [text, flags or answer, *others]
 
 
-def _useful(columns: Columns) -> list[int]:
+def _candidate_columns(columns: Columns) -> list[int]:
     """Leave out columns that are empty, and those that only number or credit the rows."""
     nonempty = [index for index, texts in enumerate(columns.texts) if set(texts) - {"", "_"}]
     if len(nonempty) <= 2:
         return nonempty
     names = [plain_name(name) for name in columns.names or [""] * columns.width]
     return [
-        i for i in nonempty if names[i] not in _ROW_IDS and not _is_bookkeeping(columns.texts[i])
+        i
+        for i in nonempty
+        if names[i] not in _ROW_IDS and not _are_ids_or_credits(columns.texts[i])
     ]
 
 
-def _is_bookkeeping(texts: Sequence[str]) -> bool:
+def _are_ids_or_credits(texts: Sequence[str]) -> bool:
     if all(text.isdecimal() for text in texts):
         return len(set(texts)) == len(texts)
     return all(text.startswith(("CC-BY ", "CC0 ")) for text in texts)

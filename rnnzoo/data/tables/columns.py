@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from rnnzoo.data.report import Report
-from rnnzoo.data.tables.cells import preview, text_of, written_list
+from rnnzoo.data.tables.cells import parse_list, preview, text_of
 from rnnzoo.data.tables.comments import without_comments
 from rnnzoo.data.tables.formulas import unescaped
 from rnnzoo.data.tables.table import Row, Table
@@ -24,18 +24,18 @@ class Columns:
         table: The table.
         names: The columns' names, or None if they have none.
         first_rows: The first rows, with one cell for each column.
-        start: The number of the header's row, or 0.
-        least: How many cells a row of a grid must have. The rest are empty.
-        most: How many it may have: more than the columns, if the header ends in empty cells.
+        header_row: The header's row number, or 0 if there is no header.
+        min_cells: How many cells a row of a grid must have. The rest are empty.
+        max_cells: How many it may have. This exceeds `width` if the header ends in empty cells.
         has_comments: Whether a grid's lines that start with `#` may be comments.
     """
 
     table: Table
     names: list[str] | None
     first_rows: list[list[Any]]
-    start: int = 0
-    least: int = 0
-    most: int = 0
+    header_row: int = 0
+    min_cells: int = 0
+    max_cells: int = 0
     has_comments: bool = False
 
     @property
@@ -52,7 +52,7 @@ class Columns:
     def values(self) -> list[list[Any]]:
         """The first values of each column."""
         return [
-            [written_list(cell) or [] for cell in map(preview, cells)]
+            [parse_list(cell) or [] for cell in map(preview, cells)]
             if index in self.list_columns
             else list(cells)
             for index, cells in enumerate(zip(*self.first_rows, strict=True))
@@ -69,7 +69,7 @@ class Columns:
 
     def block_sizes(self) -> list[int]:
         """How many rows stand between one empty row and the next, among the first rows."""
-        rows = (cells for number, cells in self.table.rows.head if number > self.start)
+        rows = (cells for number, cells in self.table.rows.head if number > self.header_row)
         return [len(list(block)) for has_cells, block in groupby(rows, bool) if has_cells]
 
     def describe(self, index: int) -> str:
@@ -81,8 +81,8 @@ class Columns:
         number, cells = row
         if index not in self.list_columns or not preview(cells[index]):
             # `predict --out` escapes formulas, and always writes a header.
-            return unescaped(cells[index]) if self.start else cells[index]
-        if (items := written_list(preview(cells[index]))) is None:
+            return unescaped(cells[index]) if self.header_row else cells[index]
+        if (items := parse_list(preview(cells[index]))) is None:
             raise UserError(
                 f"{self.table.place(number)}: expected a list, as in the other rows, but found "
                 f'{shown(cells[index])}. Write it out whole, as in ["a", "b"].'
@@ -96,12 +96,12 @@ class Columns:
         place = self.table.place(row[0])
         return " ".join(filter(None, (text_of(self.cell(row, i), place) for i in indices)))
 
-    def rows(self, report: Report, joins_spills: bool = False) -> Iterator[Row]:
+    def rows(self, report: Report, joins_overflow: bool = False) -> Iterator[Row]:
         """All rows below the header, each with one cell for each column, or with none.
 
         Args:
             report: Receives the notes.
-            joins_spills: Whether the last column is a text, to which cells beyond it belong.
+            joins_overflow: Whether the last column is free text, to which extra cells belong.
         """
         table = self.table
         if not table.is_grid:
@@ -110,49 +110,49 @@ class Columns:
         header = [name.casefold() for name in self.names or []]
         rows = without_comments(table.rows, table, report) if self.has_comments else table.rows
         for number, cells in rows:
-            if number <= self.start:
-                if cells and number < self.start:
+            if number <= self.header_row:
+                if cells and number < self.header_row:
                     report.skip("lines above the header", table.place(number))
                 continue
             if cells and len(cells) != self.width:
-                cells = self._fitted(number, cells, report, joins_spills)
+                cells = self._fit_row(number, cells, report, joins_overflow)
             if header and cells and [cell.strip().casefold() for cell in cells] == header:
                 report.skip("repeats of the header", table.place(number))
                 cells = []
             yield number, cells
 
-    def _fitted(self, number: int, cells: list[str], report: Report, joins: bool) -> list[str]:
+    def _fit_row(self, number: int, cells: list[str], report: Report, joins: bool) -> list[str]:
         width, separator, place = self.width, self.table.separator, self.table.place(number)
         used = without_empty_end(cells)
-        if len(used) <= width and (len(cells) >= self.least or not separator):
+        if len(used) <= width and (len(cells) >= self.min_cells or not separator):
             return (cells + [""] * width)[:width]
         nonempty = [cell for cell in cells if cell.strip()]
         if separator == "\t" and len(nonempty) == width:  # Tabs were doubled to line up.
             return nonempty
-        if joins and width < len(used) <= self.most:
+        if joins and width < len(used) <= self.max_cells:
             report.count("Joined texts that spilled into columns without a name", place)
             return [*used[: width - 1], f"{separator} ".join(map(str.lstrip, used[width - 1 :]))]
         if len(used) < width:
-            mend = "Add the missing separator or value, or remove the line if it is no example."
-        elif len(used) <= self.most or not separator:
-            mend = "Give the further column a name, or move its text into the right cell."
+            hint = "Add the missing separator or value, or remove the line if it is no example."
+        elif len(used) <= self.max_cells or not separator:
+            hint = "Give the further column a name, or move its text into the right cell."
         elif separator in "\t ":
-            mend = "Remove the separator from the text, or separate the columns by single tabs."
+            hint = "Remove the separator from the text, or separate the columns by single tabs."
         else:
-            mend = 'Put double quotes (") round a cell that holds the separator.'
-            mend += " Single quotes do not count." * any(c.lstrip()[:1] == "'" for c in cells)
+            hint = 'Put double quotes (") round a cell that holds the separator.'
+            hint += " Single quotes do not count." * any(c.lstrip()[:1] == "'" for c in cells)
         others = f"the header names {width}" if self.names else f"most lines have {width}"
         split = f" when split at {_SEPARATOR_NAMES[separator]}" if separator else ""
         raise UserError(
             f"{place}: found {len(used)} column{'s' * (len(used) != 1)} in "
-            f"{shown((separator or ' | ').join(cells))}{split}, but {others}. {mend}"
+            f"{shown((separator or ' | ').join(cells))}{split}, but {others}. {hint}"
         )
 
 
 def _are_lists(cells: Iterable[Any]) -> bool:
     """Most of them must be, so that one that was cut short is an error, and not plain text."""
     texts = [cell for cell in cells if isinstance(cell, str) and cell.strip()][:50]
-    return sum(written_list(text) is not None for text in texts) > len(texts) / 2
+    return sum(parse_list(text) is not None for text in texts) > len(texts) / 2
 
 
 def without_empty_end(cells: list[str]) -> list[str]:

@@ -23,13 +23,13 @@ def without_comments(rows: Iterable[Row], table: Table, report: Report) -> Itera
             yield number, []
         elif _METADATA.match(table.separator.join(cells)):
             continue
-        elif is_numbered or _is_remark(cells, table.separator, width):
+        elif is_numbered or _is_comment(cells, table.separator, width):
             report.skip("comment lines", table.place(number))
         else:
             yield number, cells
 
 
-def _is_remark(cells: list[str], separator: str, width: int) -> bool:
+def _is_comment(cells: list[str], separator: str, width: int) -> bool:
     if separator == " ":
         return not cells[0].strip("#") and len(cells) != width
     return not "".join(cells[1:]).strip() and (" " in cells[0] or not cells[0].strip("#"))

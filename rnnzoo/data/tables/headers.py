@@ -70,11 +70,11 @@ def _find_header(
     grid = [cells for _, cells in rows]
     top = grid[:MAX_TITLE_ROWS]
     first = next((index for index, cells in enumerate(top) if _count_values(cells) > 1), 0)
-    told = _names(options.told_columns().values())
-    earlier = _names(saved.columns.values()) if saved else []
+    told = _names(options.column_settings().values())
+    trained = _names(saved.columns.values()) if saved else []
 
     for index, cells in enumerate(top[first:], first):
-        if any(names and all(columns_called(cells, n) for n in names) for names in (told, earlier)):
+        if any(names and all(columns_called(cells, n) for n in names) for names in (told, trained)):
             return index
         # Two lines of a word list could be names too, so only a title may stand above them.
         only_titles_above = _count_values(cells) not in map(_count_values, top[:index])
@@ -115,7 +115,7 @@ def _could_be_names(cells: list[str], below: list[list[str]]) -> bool:
     """Names are short, are not sentences or numbers, and don't come again in their columns."""
     if any(len(c.split()) > 4 or c.endswith(tuple(".!?。！？")) or c.isdecimal() for c in cells):
         return False
-    return not _recurs(cells, below)
+    return not _recurs_below(cells, below)
 
 
 def _may_be_other_header(
@@ -127,7 +127,7 @@ def _may_be_other_header(
     """
     if not (saved.names and saved.format in GRID_FORMATS and below and _count_values(cells) > 1):
         return False
-    if _recurs(cells, below) or any(map(is_number, cells)):
+    if _recurs_below(cells, below) or any(map(is_number, cells)):
         return False
     if rules.has_token_rows and any(map(standard_spelling, cells)):
         return False
@@ -140,6 +140,6 @@ def _may_be_other_header(
     )
 
 
-def _recurs(cells: list[str], below: list[list[str]]) -> bool:
+def _recurs_below(cells: list[str], below: list[list[str]]) -> bool:
     others = (row for row in below if row != cells)  # Joined files repeat their header.
     return any(a == b != "" for row in others for a, b in zip(cells, row, strict=False))

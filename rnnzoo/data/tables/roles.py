@@ -59,14 +59,14 @@ class ColumnRules:
         """The columns that a table must have: the input, the answer, and any that a task adds."""
         return self.input, self.answer
 
-    def count_names(self, cells: Sequence[str]) -> int:
+    def count_known_names(self, cells: Sequence[str]) -> int:
         """How many roles a row would name in different columns, if it were the header."""
         cells = [cell for cell in cells if not cell.endswith((".", "!", "?"))]
         found = [role.find(cells) for role in self.roles]
         return min(sum(map(bool, found)), len(set().union(*found)))
 
     def names_all_roles(self, cells: Sequence[str]) -> bool:
-        return self.count_names(cells) == len(self.roles)
+        return self.count_known_names(cells) == len(self.roles)
 
     def may_be_header(self, cells: list[str], below: list[list[str]]) -> bool | None:
         """Whether a first row that does not name all roles is a header. None asks the user."""
@@ -88,10 +88,10 @@ class ColumnRules:
         remaining = iter(free)
         return tuple(next(remaining) if index is None else index for index in choice)
 
-    def suits(self, columns: Columns, index: int) -> bool:
+    def holds_answers(self, columns: Columns, index: int) -> bool:
         """Whether a column that an annotator filled in holds this task's kind of answer."""
         return True
 
-    def flag_columns(self, columns: Columns, free: list[int]) -> list[int]:
+    def multi_hot_columns(self, columns: Columns, free: list[int]) -> list[int]:
         """The `free` columns that together hold a multi-hot answer, if the task takes those."""
         return []

@@ -18,6 +18,6 @@ from rnnzoo.data.formats.annotations.tool import Record, Tool
 _TOOLS = (label_studio, label_studio_minimal, prodigy, doccano, dataturks, gliner, spacy, chat)
 
 
-def evident_tool(head: Sequence[Record]) -> Tool | None:
+def detect_tool(head: Sequence[Record]) -> Tool | None:
     """The tool that writes the fields of these first records, if any does."""
-    return next((module.TOOL for module in _TOOLS if module.TOOL.is_evident(head)), None)
+    return next((module.TOOL for module in _TOOLS if module.TOOL.recognises(head)), None)

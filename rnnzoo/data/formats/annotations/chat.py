@@ -8,7 +8,7 @@ from rnnzoo.data.tables.cells import is_list
 from rnnzoo.errors import UserError
 
 
-def _is_evident(head: Sequence[Record]) -> bool:
+def _recognises(head: Sequence[Record]) -> bool:
     """With a text of its own, a record only carries its messages along."""
     return "text" not in head[0] and any(field_of(m, "role") for m in _messages(head[0]))
 
@@ -52,4 +52,4 @@ def _content(message: Any) -> Any:
     return content
 
 
-TOOL = Tool("chat", _is_evident, _annotated, _inputs)
+TOOL = Tool("chat", _recognises, _annotated, _inputs)

@@ -8,7 +8,7 @@ from rnnzoo.data.tables.cells import is_list, is_missing
 from rnnzoo.errors import UserError, shown
 
 
-def _is_evident(head: Sequence[Record]) -> bool:
+def _recognises(head: Sequence[Record]) -> bool:
     annotations = (record.get("annotation", ()) for record in head if "content" in record)
     return any(is_list(a) and any(is_list(field_of(m, "points")) for m in a) for a in annotations)
 
@@ -38,4 +38,4 @@ def _spans(mark: Any, entry: Entry) -> Iterator[Record]:
         yield {**point, "end": int(float(point["end"])) + 1, "label": mark["label"]}
 
 
-TOOL = Tool("Dataturks", _is_evident, _annotated)
+TOOL = Tool("Dataturks", _recognises, _annotated)

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record, Tool
-from rnnzoo.data.tables.cells import written_list
+from rnnzoo.data.tables.cells import parse_list
 
 _ANSWERS = ("label", "entities", "cats")
 
 
-def _is_evident(head: Sequence[Record]) -> bool:
+def _recognises(head: Sequence[Record]) -> bool:
     """Before it exported comments, it called the text `data`."""
     keys = set(head[0])
     has_comments = {"id", "text", "Comments"} <= keys and not keys.isdisjoint(_ANSWERS)
@@ -24,10 +24,10 @@ def _annotated(entries: Iterable[Entry]) -> Iterator[Annotated]:
 
 def _split(cell: Any) -> Any:
     """Its CSV joins a text's sorted labels with `#`, which leaves a label such as `C#` whole."""
-    if not isinstance(cell, str) or "#" not in cell or written_list(cell) is not None:
+    if not isinstance(cell, str) or "#" not in cell or parse_list(cell) is not None:
         return cell
     labels = cell.split("#")
     return labels if all(labels) and labels == sorted(labels) else cell
 
 
-TOOL = Tool("Doccano", _is_evident, _annotated, counts_utf16=True)
+TOOL = Tool("Doccano", _recognises, _annotated, counts_utf16=True)

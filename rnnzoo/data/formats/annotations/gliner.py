@@ -10,7 +10,7 @@ from rnnzoo.errors import UserError, shown
 from rnnzoo.text.schemes import Span
 
 
-def _is_evident(head: Sequence[Record]) -> bool:
+def _recognises(head: Sequence[Record]) -> bool:
     """With a tag for each token, or a label for the text, it is an ordinary table."""
     marks = (mark for record in head if is_list(record.get("ner")) for mark in record["ner"])
     has_spans = is_list(next(marks, [])) and ("ner" in head[0] or len(head[0]) == 1)
@@ -43,4 +43,4 @@ def _inputs(entry: Entry) -> Record:
     return {**entry.record, "tokens": entry.record.get("tokenized_text")}
 
 
-TOOL = Tool("GLiNER", _is_evident, _annotated, _inputs)
+TOOL = Tool("GLiNER", _recognises, _annotated, _inputs)

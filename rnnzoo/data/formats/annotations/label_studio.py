@@ -59,7 +59,7 @@ def refuse_addresses(data: Record, place: str) -> None:
         )
 
 
-def _is_evident(head: Sequence[Record]) -> bool:
+def _recognises(head: Sequence[Record]) -> bool:
     return any(isinstance(r.get("data"), Mapping) and _annotations(r) is not None for r in head)
 
 
@@ -118,4 +118,4 @@ def _annotations(record: Record) -> list[Any] | None:
     return list(found) if is_list(found) else None
 
 
-TOOL = Tool("Label Studio", _is_evident, _annotated, lambda entry: {**entry.record, **_data(entry)})
+TOOL = Tool("Label Studio", _recognises, _annotated, lambda entry: {**entry.record, **_data(entry)})

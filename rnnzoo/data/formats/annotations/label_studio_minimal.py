@@ -14,7 +14,7 @@ _TIMING = ("created_at", "updated_at", "lead_time")
 _BOOKKEEPING = {"id", "annotator", "annotation_id", "agreement", *_TIMING}
 
 
-def _is_evident(head: Sequence[Record]) -> bool:
+def _recognises(head: Sequence[Record]) -> bool:
     return any("annotation_id" in record and "annotator" in record for record in head)
 
 
@@ -72,4 +72,4 @@ def _inputs(entry: Entry) -> Record:
     return entry.record
 
 
-TOOL = Tool("Label Studio", _is_evident, _annotated, _inputs, marks_answers=False)
+TOOL = Tool("Label Studio", _recognises, _annotated, _inputs, marks_answers=False)

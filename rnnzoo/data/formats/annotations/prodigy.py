@@ -8,14 +8,14 @@ from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record, Tool,
 from rnnzoo.data.tables.cells import is_list, preview
 
 _VERDICTS = ("accept", "reject", "ignore")
-_SIGNS = ("spans", "label", "accept", "_view_id")
+_TYPICAL_FIELDS = ("spans", "label", "accept", "_view_id")
 _YES_OR_NO_SPANS = ("ner", "pos", "spans")
 
 
-def _is_evident(head: Sequence[Record]) -> bool:
+def _recognises(head: Sequence[Record]) -> bool:
     verdicts = [preview(record["answer"]) for record in head if preview(record.get("answer"))]
-    has_signs = any(key in record for record in head for key in _SIGNS)
-    return bool(verdicts) and has_signs and all(verdict in _VERDICTS for verdict in verdicts)
+    is_typical = any(key in record for record in head for key in _TYPICAL_FIELDS)
+    return bool(verdicts) and is_typical and all(verdict in _VERDICTS for verdict in verdicts)
 
 
 def _annotated(entries: Iterable[Entry]) -> Iterator[Annotated]:
@@ -68,4 +68,4 @@ def _answers(task: Record, has_tokens: bool) -> Record:
     return answers
 
 
-TOOL = Tool("Prodigy", _is_evident, _annotated)
+TOOL = Tool("Prodigy", _recognises, _annotated)

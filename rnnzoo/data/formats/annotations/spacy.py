@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from rnnzoo.data.answers.flags import FlaggedLabels, are_flags, flag_of
+from rnnzoo.data.answers.multi_hot import MultiHotLabels, are_flags, parse_flag
 from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record, Tool, yes_or_no
 from rnnzoo.data.tables.cells import is_list
 from rnnzoo.errors import UserError, shown
@@ -11,7 +11,7 @@ from rnnzoo.errors import UserError, shown
 _SPAN_FIELDS = ("entities", "ents", "spans")
 
 
-def _is_evident(head: Sequence[Record]) -> bool:
+def _recognises(head: Sequence[Record]) -> bool:
     """Numbers between 0 and 1 are a model's scores, and no answers."""
     values = [value for record in head for value in _cats(record).values()]
     return "label" not in head[0] and are_flags(values)
@@ -22,7 +22,7 @@ def _annotated(entries: Iterable[Entry]) -> Iterator[Annotated]:
     entries = list(entries)
     labels = {label for entry in entries for label in _cats(entry.record)}
     for entry in entries:
-        flags = {label: flag_of(value) for label, value in _cats(entry.record).items()}
+        flags = {label: parse_flag(value) for label, value in _cats(entry.record).items()}
         answers = {key: entry.record[key] for key in _SPAN_FIELDS if is_list(entry.record.get(key))}
         if not flags and not answers:
             entry.skip()
@@ -36,7 +36,7 @@ def _annotated(entries: Iterable[Entry]) -> Iterator[Annotated]:
         if len(labels) == 1:
             answers["cats"] = [yes_or_no(label, bool(flag)) for label, flag in flags.items()]
         else:
-            answers["cats"] = FlaggedLabels(label for label, flag in flags.items() if flag)
+            answers["cats"] = MultiHotLabels(label for label, flag in flags.items() if flag)
         yield Annotated(entry, entry.record, answers)
 
 
@@ -46,4 +46,4 @@ def _cats(record: Record) -> dict[Any, Any]:
     return {k: v for k, v in cats.items() if v is not None} if isinstance(cats, Mapping) else {}
 
 
-TOOL = Tool("spaCy", _is_evident, _annotated)
+TOOL = Tool("spaCy", _recognises, _annotated)

@@ -52,7 +52,7 @@ class Tool:
     """
 
     name: str
-    is_evident: Callable[[Sequence[Record]], bool]
+    recognises: Callable[[Sequence[Record]], bool]
     annotated: Callable[[Iterable[Entry]], Iterator[Annotated]]
     inputs: Callable[[Entry], Record] = lambda entry: entry.record
     counts_utf16: bool = False

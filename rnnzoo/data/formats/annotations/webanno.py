@@ -33,7 +33,7 @@ class _Token(NamedTuple):
     parts: list[list[str]]
 
 
-def is_evident(file: TextFile) -> bool:
+def recognises(file: TextFile) -> bool:
     first = next((line for line in file.head if line.strip()), "")
     return first.lstrip().startswith("#FORMAT=WebAnno TSV 3")
 

@@ -17,7 +17,7 @@ _BIAS = "bias"
 
 def merge_words(pieces: Sequence[str], weights: Mapping[str, float]) -> list[str]:
     """Join the pieces between which the weights find no boundary."""
-    scores = {at: sum(weights.get(name, 0.0) for name in names) for at, names in _gaps(pieces)}
+    scores = {at: sum(weights.get(name, 0.0) for name in names) for at, names in _features(pieces)}
     starts = [index for index in range(len(pieces) + 1) if scores.get(index, 0.0) >= 0]
     return ["".join(pieces[start:end]) for start, end in pairwise(starts)]
 
@@ -33,7 +33,7 @@ def learn_boundaries(
     """
     rows: list[list[str]] = []
     is_boundary: list[bool] = []
-    holders: Counter[str] = Counter()
+    doc_freq: Counter[str] = Counter()
     for sentence in dict.fromkeys(map(tuple, sentences)):
         if len(rows) >= _MAX_GAPS:
             break
@@ -44,14 +44,14 @@ def learn_boundaries(
         for token in sentence:
             starts.add(len(pieces))
             pieces += cut(token)
-        gaps = dict(_gaps(pieces))
+        gaps = dict(_features(pieces))
         rows += gaps.values()
         is_boundary += (index in starts for index in gaps)
-        holders.update(set().union(*gaps.values()))
+        doc_freq.update(set().union(*gaps.values()))
     if all(is_boundary):
         return {}
     # A feature that only one sentence holds would quote it.
-    shared = [[each for each in row if holders[each] > 1 or each == _BIAS] for row in rows]
+    shared = [[each for each in row if doc_freq[each] > 1 or each == _BIAS] for row in rows]
     return _fit(shared, is_boundary) if any(is_boundary) else {_BIAS: -1.0}
 
 
@@ -69,9 +69,9 @@ def _fit(rows: list[list[str]], is_boundary: list[bool]) -> dict[str, float]:
     return {str(feature): float(weight) for feature, weight in weights if weight}
 
 
-def _gaps(pieces: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
+def _features(pieces: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
     """Give the features of each gap that touches unspaced script, by the piece after it."""
-    kinds = ["^", *map(_kind, pieces), "$"]
+    kinds = ["^", *map(_character_class, pieces), "$"]
     padded = zip(["^", *pieces, "$"], kinds, strict=True)
     symbols = [kind if kind in "0A" else piece for piece, kind in padded]
     for index in range(1, len(pieces)):
@@ -84,7 +84,7 @@ def _gaps(pieces: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
             yield index, [_BIAS, *singles, *pairs, *shapes, f"={a == c}{b == c}{b == d}"]
 
 
-def _kind(piece: str) -> str:
+def _character_class(piece: str) -> str:
     """Class a piece as Hiragana, Katakana, other Unspaced script, a number, a word or a sign."""
     first = piece[0]
     if UNSPACED.match(first):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import combinations, tee
 from typing import Any
 
-from rnnzoo.data.answers.flags import FlaggedLabels, are_flags, row_width
+from rnnzoo.data.answers.multi_hot import MultiHotLabels, are_flags, multi_hot_width
 from rnnzoo.data.answers.spans import holds_spans
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.report import Report
@@ -13,7 +13,7 @@ from rnnzoo.data.schemas.base import Reading, Schema
 from rnnzoo.data.schemas.labelled import LabelledSchema
 from rnnzoo.data.schemas.paired import PairedSchema
 from rnnzoo.data.schemas.tagged import TaggedSchema, holds_entity_tags, marks_entities
-from rnnzoo.data.schemas.token_rows import sentence_columns
+from rnnzoo.data.schemas.token_rows import sentence_id_columns
 from rnnzoo.data.tables.cells import is_list, preview
 from rnnzoo.data.tables.choosing import Chosen
 from rnnzoo.data.tables.columns import Columns
@@ -23,7 +23,7 @@ from rnnzoo.errors import UserError
 from rnnzoo.text.word_rules import UNSPACED
 
 
-def schema_for(table: Table, schemas: Sequence[Schema], options: ReadOptions) -> Schema:
+def detect_schema(table: Table, schemas: Sequence[Schema], options: ReadOptions) -> Schema:
     """Pick the schema that the table's format, names and rows show.
 
     Raises:
@@ -34,7 +34,7 @@ def schema_for(table: Table, schemas: Sequence[Schema], options: ReadOptions) ->
     by_task = {schema.task: schema for schema in schemas}
     task = table.task
     if task is None:
-        columns = first_look(table, options)
+        columns = sample_columns(table, options)
         task = _tagging_or_classification(columns)
         if "seq2seq" in by_task and task != "tagging" and _are_pairs(columns):
             task = "seq2seq"
@@ -48,13 +48,13 @@ def unclear_task(name: str, tasks: Iterable[str]) -> UserError:
     return UserError(f"{name}: cannot tell what this data is for. Set `task` to {choices}.")
 
 
-def first_look(table: Table, options: ReadOptions) -> Columns:
+def sample_columns(table: Table, options: ReadOptions) -> Columns:
     """A table's columns before its task is known. A doubtful header counts as an example."""
     lenient = options.model_copy(update={"header": options.header or None})
     return columns_of(table, TaggedSchema(), lenient, None)
 
 
-def look_for_several_labels(
+def detect_multi_label(
     rows: Iterator[Row], chosen: Chosen, reading: Reading
 ) -> tuple[bool, Iterator[Row]]:
     """Read on until a text shows that the data is multi-label. Return that, and all the rows.
@@ -63,7 +63,7 @@ def look_for_several_labels(
     """
     columns, answer = chosen.columns, chosen.answer[0]
     has_lists = columns.table.export or any(map(is_list, columns.values[answer]))
-    has_flags = len(chosen.answer) > 1 or row_width(columns.values[answer])
+    has_flags = len(chosen.answer) > 1 or multi_hot_width(columns.values[answer])
     if not (has_lists or has_flags) or marks_entities(columns, answer):
         return False, rows
     ahead, rows = tee(rows)
@@ -73,7 +73,7 @@ def look_for_several_labels(
 
 
 def _is_no_single_label(cell: Any) -> bool:
-    if isinstance(cell, FlaggedLabels):
+    if isinstance(cell, MultiHotLabels):
         return len(cell) != 1
     return is_list(cell) and len(set(map(preview, cell)) - {""}) > 1
 
@@ -95,7 +95,7 @@ def _tagging_or_classification(columns: Columns) -> str | None:
     if any("O" in tags for tags in entities) or len(lengths) > 2:
         return "tagging"
     if lengths == {1} and _has_sentences(columns):
-        return None if says_classes and not sentence_columns(columns.names) else "tagging"
+        return None if says_classes and not sentence_id_columns(columns.names) else "tagging"
     if says_classes:
         return "classification"
     has_lists = lengths != {1} and any(is_list(values[0]) for values in columns.values)
@@ -112,7 +112,7 @@ def _aligned_lengths(columns: Columns) -> set[int]:
         sum(" " in text or len(UNSPACED.findall(text)) > 4 for text in texts) > len(texts) / 2
         for texts in columns.texts
     ]
-    ids = sentence_columns(columns.names) if columns.width > 2 else []
+    ids = sentence_id_columns(columns.names) if columns.width > 2 else []
     beside_prose = any(prose for index, prose in enumerate(is_prose) if index not in ids)
     found: list[set[int]] = [set()]
     for first, second in combinations(sizes, 2):
@@ -130,7 +130,7 @@ def _length(cell: Any) -> int:
 
 def _has_sentences(columns: Columns) -> bool:
     """Whether rows are grouped by ids or breaks. A break after every row is only spacing."""
-    if columns.width > 2 and sentence_columns(columns.names):
+    if columns.width > 2 and sentence_id_columns(columns.names):
         return True
     sizes = columns.block_sizes()
     return 1 < len(sizes) < sum(sizes) - 1 or len(sizes) == 2 and sizes[0] > 1
@@ -141,7 +141,8 @@ def _are_pairs(columns: Columns) -> bool:
         answers = [columns.values[index] for index in export.answers]
         are_texts = len(answers) == 1 and not any(map(is_list, answers[0]))
         return are_texts and len(set(map(preview, answers[0]))) > max(0.7 * len(answers[0]), 2)
-    if any(map(row_width, columns.values)) or sum(are_flags(v[1:]) for v in columns.values) > 1:
+    flag_columns = sum(are_flags(values[1:]) for values in columns.values)
+    if flag_columns > 1 or any(map(multi_hot_width, columns.values)):
         return False
     names = columns.names or [texts[0] for texts in columns.texts]
     if PairedSchema().names_all_roles(names):

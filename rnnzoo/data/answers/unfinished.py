@@ -6,10 +6,10 @@ from itertools import groupby
 from rnnzoo.data.examples import Example
 from rnnzoo.errors import UserError
 
-_LEAST_TAIL = 10
+_MIN_TAIL = 10
 
 
-def refuse_unreached_tail(
+def refuse_unlabelled_tail(
     examples: Sequence[Example], are_empty: Sequence[bool], what: str
 ) -> None:
     """Ask, if a file ends in far more empty answers in a row than it has anywhere else.
@@ -20,7 +20,7 @@ def refuse_unreached_tail(
         what: "span" or "label".
     """
     *earlier, last = [len(list(run)) for is_empty, run in groupby(are_empty) if is_empty] or [0]
-    if max(_LEAST_TAIL, 4 * max(earlier, default=0)) <= last < len(examples) and are_empty[-1]:
+    if max(_MIN_TAIL, 4 * max(earlier, default=0)) <= last < len(examples) and are_empty[-1]:
         raise UserError(
             f"{examples[-last].place}: none of the last {last:,} texts has a {what}, as if "
             f"labelling stopped here. Remove them, or set `empty_{what}s` to keep if they have "

@@ -13,13 +13,13 @@ from rnnzoo.errors import UserError
 from rnnzoo.text.identifiers import without_private_identifiers
 from rnnzoo.text.normalising import without_surrogates
 
-MAX_PIECES = 8000
-LEAST_HOLDERS = 3
+BPE_VOCAB_SIZE = 8000
+MIN_PAIR_FREQUENCY = 3
 """Two pieces are merged only if they stand together this often, counting a word once an example."""
 
 # No piece crosses these. A name or a digit holds no space, so it is the same piece after `(` as
 # after a word, and can be copied from one to the other.
-_UNIT = regex.compile(
+_PRE_TOKEN = regex.compile(
     r"\p{Han}|\d|[\p{Lu}\p{Lt}][\p{L}\p{M}--\p{Han}]{0,40}"
     r"| ?[\p{Ll}\p{Lm}\p{Lo}--\p{Han}][\p{L}\p{M}--\p{Han}]{0,40}| ?[^\s\p{L}\d]|.",
     regex.VERSION1,
@@ -27,27 +27,27 @@ _UNIT = regex.compile(
 _UNKNOWN = "\ufffd"
 
 
-def _units(text: str) -> list[str]:
-    return _UNIT.findall(" ".join(unicodedata.normalize("NFC", text).split()))
+def _words(text: str) -> list[str]:
+    return _PRE_TOKEN.findall(" ".join(unicodedata.normalize("NFC", text).split()))
 
 
-def learned_merges(examples: Sequence[Sequence[str]]) -> list[tuple[str, str]]:
+def learn_merges(examples: Sequence[Sequence[str]]) -> list[tuple[str, str]]:
     """Byte-pair encoding's merges, from each example's texts. A repeated example counts once."""
     from tokenizers import Tokenizer, models, trainers
 
     def words() -> Iterator[str]:
         for texts in without_private_identifiers(list(dict.fromkeys(map(tuple, examples)))):
-            yield from {without_surrogates(u) for text in texts for u in _units(text) if u[1:]}
+            yield from {without_surrogates(u) for text in texts for u in _words(text) if u[1:]}
 
     learner = Tokenizer(models.BPE())
     trainer = trainers.BpeTrainer(
-        vocab_size=MAX_PIECES, min_frequency=LEAST_HOLDERS, show_progress=False
+        vocab_size=BPE_VOCAB_SIZE, min_frequency=MIN_PAIR_FREQUENCY, show_progress=False
     )
     learner.train_from_iterator(words(), trainer)
     return [tuple(pair) for pair in json.loads(learner.to_str())["model"]["merges"]]
 
 
-class PieceCutter:
+class BpeSegmenter:
     """Cuts a text by those merges. The pieces join to the text, up to runs of white space."""
 
     def __init__(self, merges: Sequence[tuple[str, str]]) -> None:
@@ -61,19 +61,19 @@ class PieceCutter:
             self._model = models.BPE(ids, list(merges), unk_token=_UNKNOWN)
         except Exception:  # It raises no narrower error.
             raise UserError("The saved subwords are damaged. Copy the model again.") from None
-        self._cut = lru_cache(50_000)(self._cut_unit)
+        self._cut = lru_cache(50_000)(self._segment_word)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PieceCutter, (self._merges,)
+        return BpeSegmenter, (self._merges,)
 
     def __call__(self, text: str) -> list[str]:
-        return [piece for unit in _units(text) for piece in self._cut(unit)]
+        return [piece for word in _words(text) for piece in self._cut(word)]
 
-    def _cut_unit(self, unit: str) -> list[str]:
+    def _segment_word(self, word: str) -> list[str]:
         """A character that no merge holds comes back as `_UNKNOWN`, and is a piece of its own."""
         pieces, end = [], 0
-        for token in self._model.tokenize(without_surrogates(unit)):
-            pieces.append(unit[end : (end := end + len(token.value))])
+        for token in self._model.tokenize(without_surrogates(word)):
+            pieces.append(word[end : (end := end + len(token.value))])
         return pieces
 
     def pieces_of(self, letters: Iterable[str]) -> list[str]:

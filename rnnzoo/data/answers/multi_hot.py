@@ -11,19 +11,19 @@ from rnnzoo.data.tables.columns import Columns
 from rnnzoo.errors import UserError, shown
 
 _FLAGS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
-_SAMPLE_ROWS, _LEAST_SHARE = 100, 0.7
+_SAMPLE_ROWS, _MIN_SHARE = 100, 0.7
 _SEPARATORS = re.compile(r"[\s,;|]+")
 
 
-class FlaggedLabels(list[str]):
+class MultiHotLabels(list[str]):
     """The labels whose flag is 1. If there is none, that is an answer too."""
 
 
-Converter = Callable[[Any, str], FlaggedLabels | None]
+Converter = Callable[[Any, str], MultiHotLabels | None]
 """From an answer's cell and its place to its labels, or to None if nobody has labelled it."""
 
 
-def flag_of(value: Any) -> bool | None:
+def parse_flag(value: Any) -> bool | None:
     text = "" if is_list(value) else preview(value).lower()
     if text in _FLAGS or not is_number(text) or "," in text:
         return _FLAGS.get(text)
@@ -33,18 +33,18 @@ def flag_of(value: Any) -> bool | None:
 def are_flags(cells: Sequence[Any]) -> bool:
     """Tell whether nearly all of a column's values are flags. Another one is then an error."""
     filled = list(filter(preview, cells[:_SAMPLE_ROWS])) or list(filter(preview, cells))
-    return sum(flag_of(cell) is not None for cell in filled) > _LEAST_SHARE * len(filled)
+    return sum(parse_flag(cell) is not None for cell in filled) > _MIN_SHARE * len(filled)
 
 
-def row_width(cells: Sequence[Any]) -> int:
+def multi_hot_width(cells: Sequence[Any]) -> int:
     """How many flags a column's cells have, if nearly all are rows of several. Else 0.
 
     The numbers of labels look different: their lists vary in length, and repeat no number.
     """
     rows = [_items(cell) for cell in islice(filter(preview, cells), _SAMPLE_ROWS)]
-    candidates = [row for row in rows if len(row) > 1 and flag_of(row[0]) is not None]
-    flags = [found for row in candidates if None not in (found := list(map(flag_of, row)))]
-    if len(flags) <= _LEAST_SHARE * len(rows):
+    candidates = [row for row in rows if len(row) > 1 and parse_flag(row[0]) is not None]
+    flags = [found for row in candidates if None not in (found := list(map(parse_flag, row)))]
+    if len(flags) <= _MIN_SHARE * len(rows):
         return 0
     has_repeats = any(len(set(row)) < len(row) for row in flags)
     return len(flags[0]) if has_repeats or len(set(map(len, rows))) == 1 else 0
@@ -54,7 +54,7 @@ def converter(columns: Columns, indices: list[int], name_count: int) -> Converte
     """What reads these columns of answers, if they hold flags."""
     if len(indices) > 1:
         return _column_converter(columns, indices)
-    if not (width := row_width(columns.values[indices[0]])):
+    if not (width := multi_hot_width(columns.values[indices[0]])):
         return None
     if name_count not in (0, width):
         raise UserError(
@@ -71,9 +71,9 @@ def _column_converter(columns: Columns, indices: list[int]) -> Converter:
     parents = {name.partition(".")[0] if "." in name else None for name in names}
     if len(parents) == 1 and None not in parents:  # The fields of an inner object.
         names = [name.partition(".")[2] for name in names]
-    has_zeros = any(flag_of(cell) is False for i in indices for cell in columns.values[i])
+    has_zeros = any(parse_flag(cell) is False for i in indices for cell in columns.values[i])
 
-    def labels(cells: list[Any], place: str) -> FlaggedLabels | None:
+    def labels(cells: list[Any], place: str) -> MultiHotLabels | None:
         if not has_zeros:
             cells = [preview(cell) or 0 for cell in cells]
         return _flagged(names, cells, place) if any(map(preview, cells)) else None
@@ -81,20 +81,20 @@ def _column_converter(columns: Columns, indices: list[int]) -> Converter:
     return labels
 
 
-def _flagged(names: list[str], items: list[Any], place: str) -> FlaggedLabels:
+def _flagged(names: list[str], items: list[Any], place: str) -> MultiHotLabels:
     if len(items) != len(names):
         raise UserError(
             f"{place}: found {len(items)} flags of 0 and 1, but the first text has {len(names)}. "
             "Give each text one for every label."
         )
-    flags = list(map(flag_of, items))
+    flags = list(map(parse_flag, items))
     if None in flags:
         at = flags.index(None)
         raise UserError(
             f"{place}: expected 0 or 1 for the label {shown(names[at])}, but found "
             f"{shown(items[at])}. Mend it or remove the example."
         )
-    return FlaggedLabels(name for name, flag in zip(names, flags, strict=True) if flag)
+    return MultiHotLabels(name for name, flag in zip(names, flags, strict=True) if flag)
 
 
 def _items(cell: Any) -> list[Any]:

@@ -21,6 +21,6 @@ _LAYOUTS = (
 
 
 def refuse(file: TextFile) -> None:
-    for patterns, name, mend in _LAYOUTS:
+    for patterns, name, hint in _LAYOUTS:
         if all(any(map(re.compile(pattern).fullmatch, file.head)) for pattern in patterns):
-            raise UserError(f"{file.name}: this is {name}, which rnnzoo does not read. {mend}")
+            raise UserError(f"{file.name}: this is {name}, which rnnzoo does not read. {hint}")
