@@ -1,4 +1,4 @@
-"""Writing a file so that readers, and a crash, leave either the old one or the new one."""
+"""Atomic file writes: readers, and a crash, see either the old file or the new one."""
 
 import json
 import os
@@ -13,12 +13,12 @@ from typing import Any
 PARTIAL_PREFIX = ".rnnzoo-partial-"
 
 _SCRATCH_NAME = re.compile(rf"{re.escape(PARTIAL_PREFIX)}[0-9a-f]{{16}}")
-_FILES = "files"  # In a scratch folder, beside its lock. It is made once that is held.
+_FILES = "files"  # A scratch folder's contents. It is made only once the lock is held.
 
 
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
-    """Name `path` in a failure to write. A full disk names none, or else a temporary file."""
+    """Put `path` in any `OSError`, which would name a temporary file, or none on a full disk."""
     try:
         yield
     except OSError as error:
@@ -48,9 +48,9 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 
 
 def clear_abandoned(parent: Path) -> None:
-    """Remove the scratch folders that killed commands left in `parent`."""
+    """Remove the scratch folders that killed processes left in `parent`."""
     for folder in list(parent.glob(f"{PARTIAL_PREFIX}*")):
-        with suppress(OSError):  # Its command is alive, or is another user's.
+        with suppress(OSError):  # Its process is alive, or it belongs to another user.
             if is_scratch_folder(folder) and not _is_about_to_be_locked(folder):
                 (lock := _lock_of(folder)).acquire(blocking=False)
                 _remove(folder, lock)

@@ -1,4 +1,4 @@
-"""How many cores to work on."""
+"""How many CPU cores to use, given the affinity mask and a container's cgroup quota."""
 
 import functools
 import math
@@ -8,14 +8,14 @@ from pathlib import Path, PurePosixPath
 
 
 def usable_cores(most: int = 8) -> int:
-    """Those that this process may run on, and that its container's CPU quota can keep busy."""
+    """The cores that this process may run on and its CPU quota can keep busy, up to `most`."""
     has_affinity = hasattr(os, "sched_getaffinity")
     visible = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
     return min(visible, cpu_quota() or most, most)
 
 
 def threads_per_operation() -> int:
-    """Most of a model's operations are too small to share out among all cores."""
+    """The number of intra-op threads. Most of a model's operations are too small for all cores."""
     return max(1, usable_cores(16) // 4)
 
 

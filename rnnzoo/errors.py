@@ -1,4 +1,4 @@
-"""The error for a user's mistake, and the wording that names the nearest right choice."""
+"""`UserError`, and helpers that word its messages."""
 
 import difflib
 from collections.abc import Iterable, Iterator
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 class UserError(ValueError):
-    """A mistake in a name, a setting or a file. The message gives the place, value and mend."""
+    """A mistake in a name, a setting or a file. The message gives the place, value and fix."""
 
 
 def shown(value: object, limit: int = 80) -> str:
@@ -27,7 +27,7 @@ def suggest(wrong: object, choices: Iterable[str]) -> str:
 
 @contextmanager
 def prefixed(place: object) -> Iterator[None]:
-    """Put a file's name, if there is one, before the message of a mistake."""
+    """Put a file's name, if there is one, before the message of any `UserError`."""
     try:
         yield
     except UserError as error:
@@ -36,7 +36,7 @@ def prefixed(place: object) -> Iterator[None]:
 
 @contextmanager
 def needs_full_install(what: str) -> Iterator[None]:
-    """Say in one line why an import fails in `rnnzoo-runtime`."""
+    """Turn a missing dependency in the `rnnzoo-runtime` package into a one-line `UserError`."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -1,4 +1,4 @@
-"""Printing. Users' text is printed as text, never as markup or escapes."""
+"""Terminal output: messages, progress bars and tables. Users' text never acts as an escape code."""
 
 import shutil
 import sys
@@ -16,13 +16,13 @@ _MAX_LABELS = 100
 
 
 def inert(value: object) -> str:
-    """Spell out the characters that a terminal would act on."""
+    """Escape the control characters that a terminal would act on."""
     return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), str(value))
 
 
 def say(message: str, stderr: bool = True) -> None:
     """Print one line."""
-    if type(sys.stderr).__module__.startswith("ipykernel"):  # A notebook shows it as an alarm.
+    if type(sys.stderr).__module__.startswith("ipykernel"):  # Notebooks show stderr in red.
         stderr = False
     print(inert(message), file=sys.stderr if stderr else sys.stdout, flush=True)
 
@@ -53,7 +53,7 @@ def progress_bar(
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """In a terminal, the widest columns fold so that the table fits."""
+    """Print an aligned table. In a terminal, the widest columns wrap so that it fits."""
     cells = [[rounded(v) if isinstance(v, float) else inert(v) for v in r] for r in (header, *rows)]
     widths = [max(map(_display_width, column)) for column in zip(*cells, strict=True)]
     available = shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
@@ -79,7 +79,7 @@ def _padded(text: str, width: int) -> str:
 
 
 def rounded(value: float) -> str:
-    """Two decimals, or three digits of a number that they would hide."""
+    """Format with two decimals, or with three significant digits below 0.1."""
     return f"{value:.3g}" if 0 < abs(value) < 0.1 else f"{value:.2f}"
 
 

@@ -1,4 +1,4 @@
-"""What reading gives."""
+"""Labelled examples, the corpus that holds them, and keys for comparing them."""
 
 import hashlib
 import json
@@ -19,11 +19,11 @@ _CONTENT_CATEGORIES = ("Mc", "Mn", "Sc", "Sm", "So")
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """An input and its right answer.
+    """An input and its gold answer.
 
     Attributes:
         text: Raw text, or a tuple of tokens.
-        answer: A tuple of tags, a label, a tuple of labels, a number or a text, as the task says.
+        answer: A tuple of tags, a label, a tuple of labels, a number or a text, by task.
         place: "file:line", or "example 3" for data in memory.
         soft_labels: From a teacher: its most probable answers, each with its probability.
     """
@@ -39,13 +39,13 @@ class Corpus:
     """The examples of one source.
 
     Attributes:
-        task: What they are for.
+        task: The task's name.
         examples: At least one.
-        layout: How they were found in the source.
+        layout: The columns and settings with which they were read.
         notes: Sentences for the user about what was taken, repaired and skipped.
         scheme: The scheme of the tags, which are all legal in it. None for other tasks.
         partial: Whether some tags are partial labels.
-        tokenizer: What cut the texts into tokens, if the source had character spans.
+        tokenizer: The tokenizer that split the texts, if the source had character spans.
     """
 
     task: str

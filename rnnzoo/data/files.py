@@ -70,7 +70,7 @@ def _opened(path: PathLike) -> Iterator[IO[bytes]]:
 
 
 def check_size(path: PathLike) -> None:
-    """Hold a text file that is read whole to the limits. `opened` does so for any gzip file."""
+    """Check the size limits of a text file that is read whole. `opened` checks gzip files."""
     if not _is_gzipped(path):
         _check_limits(path)
 
@@ -95,12 +95,12 @@ def _is_gzipped(path: PathLike) -> bool:
 
 
 def seekable(stream: IO[bytes]) -> IO[bytes]:
-    """A stream that can jump about, as the readers of binary formats need."""
+    """A seekable stream, which the readers of binary formats need. A pipe is read into memory."""
     return stream if stream.seekable() else io.BytesIO(stream.read())
 
 
 def raw_lines(path: PathLike, encoding: str, aligned: bool = False) -> Iterator[str]:
-    """Stream lines with their endings. A line past the limit comes in several pieces.
+    """Stream lines with their endings. A line over the length limit comes in several parts.
 
     A lone CR ends a line too, unless the file is `aligned` line by line with something else.
     """
@@ -115,12 +115,12 @@ def raw_lines(path: PathLike, encoding: str, aligned: bool = False) -> Iterator[
         try:
             while piece := text.readline(MAX_LINE_LENGTH + len("\r\n")):
                 yield piece
-        except UnicodeError:  # UTF-16 has faults that no surrogate can stand for.
+        except UnicodeError:  # UTF-16 has errors that `surrogateescape` cannot represent.
             raise not_text(display_name(path), encoding) from None
 
 
 def lines_or_errors(parts: Iterable[str], name: str, encoding: str) -> Iterator[str | UserError]:
-    """Turn `pieces` into lines without endings or byte-order marks. A faulty line is its error."""
+    """Strip endings and byte-order marks from `raw_lines`. Yield an error for a faulty line."""
     parts = iter(parts)
     for number, piece in enumerate(parts, 1):
         line = piece.removesuffix("\n").removesuffix("\r")
@@ -136,7 +136,7 @@ def lines_or_errors(parts: Iterable[str], name: str, encoding: str) -> Iterator[
         elif number == 1 and not piece.endswith("\n") and line.count("\r") > 1:
             yield UserError(f"{name}: its lines end in CR alone. Save it with LF or CRLF.")
         else:
-            yield line.removeprefix("\ufeff")  # Files that were joined have one in the middle.
+            yield line.removeprefix("\ufeff")  # Concatenated files have a BOM in the middle.
 
 
 def or_raise(text: str | UserError) -> str:
@@ -167,12 +167,12 @@ def text_or_error(path: PathLike, encoding: str) -> str | UserError:
 
 
 def is_text(text: str) -> bool:
-    """Tell whether all of it was decoded, and holds no NUL."""
+    """Whether every byte was decoded, and none is NUL."""
     return "\0" not in text and (text.isascii() or not _NOT_TEXT.search(text))
 
 
 def not_text(name: str, encoding: str, line: int | None = None) -> UserError:
-    """Word the refusal of bytes that are not in the encoding."""
+    """The error for bytes that are not in the given encoding."""
     place = f"{name}:{line}" if line else name
     if extension(name) in _BINARY:
         return UserError(f"{place}: this is not a text file. Unpack it, or save it as CSV.")

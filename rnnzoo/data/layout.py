@@ -1,4 +1,4 @@
-"""Where the examples stood in the training data. It is saved with the model, for later files."""
+"""The column layout of the training data. It is saved with the model, and guides later files."""
 
 from typing import Any
 
@@ -8,12 +8,12 @@ from rnnzoo.data.options import Column
 
 
 class Layout(BaseModel):
-    """The columns that were taken, and the shape of the table that they were taken from.
+    """The columns that were chosen, and the shape of the table that they were chosen from.
 
     Attributes:
-        settings: The settings for reading that the user gave, or that the file itself held.
-        columns: For each setting such as `label_column`, the names or numbers that it came to.
-        names: All the table's names, or None if it had none.
+        settings: The reading settings that the user gave, or that the file itself stored.
+        columns: For each setting such as `label_column`, the names or numbers that it resolved to.
+        names: All the table's column names, or None if it had none.
         width: Its number of columns, or None if that is not known.
         format: Its format.
         extension: Its file's extension.

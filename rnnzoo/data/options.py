@@ -13,7 +13,7 @@ Column = int | str
 Names = list[Any] | dict[Any, Any] | str | None
 
 FILE_SETTINGS = ("encoding", "format", "header", "sheet")
-"""The settings that suit every task. Each of the others belongs to a task's schema."""
+"""The settings of the file format, which suit every task. The others belong to a task's schema."""
 
 
 def _column(what: str) -> Any:
@@ -76,7 +76,7 @@ class ReadOptions(BaseModel):
         return columns if len(columns) > 1 else columns[0]
 
     def told(self) -> dict[str, Any]:
-        """The settings for reading that are not at their defaults."""
+        """The reading settings that differ from their defaults."""
         return {
             key: value
             for key, declaration in ReadOptions.model_fields.items()

@@ -1,4 +1,4 @@
-"""From a user's files, or examples in memory, to checked examples."""
+"""Reading files, or examples in memory, into a validated corpus."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -35,10 +35,10 @@ def read(
 
     Args:
         source: The data.
-        schemas: The tasks that it may be for. The settings or the data choose among several.
+        schemas: Those of the possible tasks. The settings or the data choose among several.
         options: How to read it. A setting that cannot apply is refused.
         saved: The training data's layout, which dev, test and later data follow where they can.
-        tokenizer: What cuts texts that have character spans.
+        tokenizer: Splits texts that are annotated with character spans.
 
     Raises:
         UserError: The source is faulty or unclear, or a setting does not apply to it.
@@ -92,9 +92,9 @@ def read(
 
 
 def options_for(source: Any, told: dict[str, Any], saved: Layout | None) -> ReadOptions:
-    """The user's settings, over those of the saved layout that suit this source.
+    """Merge the user's settings over those of the saved layout that suit this source.
 
-    The saved columns and header are not among them: they apply only to a table that has them.
+    The saved columns and header are left out, since they apply only to a table that has them.
     """
     earlier = dict(saved.settings) if saved else {}
     ending = extension(source) if is_path(source) else None
@@ -107,7 +107,7 @@ def options_for(source: Any, told: dict[str, Any], saved: Layout | None) -> Read
 
 
 def _within_limit(rows: Iterable[Row], table: Table) -> Iterator[Row]:
-    """A pipe or an iterator shows its length only as it is read."""
+    """Check the row limit while reading, since a pipe or an iterator has no known length."""
     for row in rows:
         check_rows(row[0], table.name, MAX_ROWS)
         yield row
@@ -127,7 +127,7 @@ def _schemas_accepting(schemas: Sequence[Schema], told: dict[str, Any]) -> list[
 def _set_multi_label_aside(
     schemas: list[Schema], options: ReadOptions
 ) -> tuple[list[Schema], Schema | None]:
-    """Where both can be done, data is read for classification until its labels show otherwise."""
+    """Return the schemas to start from, and the multi-label one to switch to if labels show it."""
     by_task = {schema.task: schema for schema in schemas}
     if not {"classification", "multi_label"} <= by_task.keys():
         return schemas, None
@@ -160,7 +160,7 @@ def _check_format_fits(table: Table, schema: Schema, told: dict[str, Any]) -> No
 
 
 def _names_for(chosen: Chosen, schema: Schema, options: ReadOptions, told: dict[str, Any]) -> Any:
-    """The user's names for numbered answers, or the table's own, or the training data's."""
+    """Names for numeric labels: the user's, or else the table's own, or the training data's."""
     if schema.names_setting is None:
         return None
     columns = chosen.columns
@@ -181,7 +181,7 @@ def _layout_of(chosen: Chosen, settings: dict[Any, Any]) -> Layout:
 
 
 def _note_choice(chosen: Chosen, saved: Layout | None, report: Report) -> None:
-    """Say which columns were taken, unless there was no choice, or it is that of training."""
+    """Report the chosen columns, unless there was no choice or it is the same as in training."""
     table = chosen.columns.table
     had_no_choice = chosen.columns.are_tuples_of(2) or table.format in formats.FIXED_COLUMNS
     if not had_no_choice and not (saved and saved.columns == chosen.saved()):

@@ -1,4 +1,4 @@
-"""What the readers have to tell the user."""
+"""Notes for the user about what the readers chose, repaired and skipped."""
 
 from collections import Counter
 
@@ -7,7 +7,7 @@ class Report:
     """Collects notes while a source is read.
 
     Attributes:
-        needs_answers: Whether to leave out the tasks that an annotation tool has no answer for.
+        needs_answers: False for inference, which also reads the unlabelled tasks of an export.
     """
 
     def __init__(self, needs_answers: bool = True) -> None:

@@ -1,4 +1,4 @@
-"""From what the user gave as data to open tables."""
+"""Opening a source (a file, a glob pattern, a folder or Python objects) as tables."""
 
 import glob
 import os
@@ -41,7 +41,7 @@ def is_on_disk(source: Any) -> bool:
 def open_tables(
     source: Any, schemas: Sequence[Schema], options: ReadOptions, report: Report
 ) -> Iterator[Table]:
-    """Open each of a source's files in its turn. Only a pattern has several."""
+    """Open a source's files one at a time. Only a glob pattern has several."""
     if not is_on_disk(source):
         yield memory.open_table(source, report)
     elif not is_path(source):
@@ -74,7 +74,7 @@ def _is_there(path: PathLike, test: Any = os.path.exists) -> bool:
 
 
 def _are_brat(paths: Sequence[PathLike], options: ReadOptions) -> bool:
-    """Its documents make one table, so that their offsets are judged together."""
+    """brat documents form one table, so that their offset unit is detected from all of them."""
     return all(formats.format_by_name(path, options) == "brat" for path in paths)
 
 
@@ -109,7 +109,7 @@ def open_folder(
 
 
 def _visible_files(root: Path) -> Iterator[Path]:
-    """Hidden ones, such as `.DS_Store` and `.ipynb_checkpoints`, hold no data."""
+    """List files recursively, without hidden ones such as `.DS_Store`, and without link loops."""
     for parent, folders, names in os.walk(root, followlinks=True):
         real = Path(parent).resolve()
         folders[:] = [

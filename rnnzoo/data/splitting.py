@@ -1,4 +1,4 @@
-"""Holding out a share of the training data."""
+"""The train/dev split: holding out a share of the training data."""
 
 import random
 from collections import Counter, defaultdict
@@ -11,10 +11,10 @@ from rnnzoo.errors import UserError
 def hold_out(
     examples: Sequence[Example], labels: Sequence[Sequence[str]], count: int, seed: int
 ) -> tuple[list[Example], list[Example]]:
-    """Set about `count` examples aside at random, and more if each label needs more to have one.
+    """Hold out about `count` random examples, or more if that is needed to cover every label.
 
-    Examples with the same input stay on one side. Each of the examples' `labels` keeps a training
-    example, unless they are tags and no sentence could be spared otherwise.
+    Duplicates and near-duplicates (see `text_key`) stay on one side. Each of the `labels` keeps a
+    training example, unless they are tags and no sentence could be held out otherwise.
 
     Returns:
         The remaining examples and the held-out ones, each in their first order.
@@ -42,6 +42,7 @@ def hold_out(
 
 
 def _choose_held_out(groups: list[list[int]], answers: list[Sequence[str]], count: int) -> set[int]:
+    """Take small groups until each label is covered, and then any groups up to `count`."""
     remaining = Counter(answer for each in answers for answer in each)
     held: set[int] = set()
 

@@ -1,4 +1,4 @@
-"""The texts to answer in a file or a data frame, whether or not it has answers too."""
+"""Reading the inputs for inference from a file or a data frame. Any labels are ignored."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -27,11 +27,11 @@ from rnnzoo.errors import UserError
 
 
 class Item(NamedTuple):
-    """A text to answer, or the reason why it could not be read.
+    """A text to predict on, or the error that kept it from being read.
 
     Attributes:
         rows: The rows that it came from, by their columns' names. A line of text has none.
-        has_token_rows: Whether there is one of those for each token.
+        has_token_rows: Whether `rows` has one row for each token.
         names: All the table's columns, of which a JSON record may lack some.
     """
 
@@ -55,20 +55,20 @@ def document_item(path: files.PathLike, encoding: str) -> Item:
 
 
 def is_table(path: files.PathLike, encoding: str, saved: Layout, labels: Collection[str]) -> bool:
-    """Whether its name or its first lines show more than a text a line. A pipe is not looked at."""
+    """Whether a file's name or first lines show a table, not one text a line. Pipes are unread."""
     if files.extension(path) in formats.TABLE_EXTENSIONS or is_folder(path):
         return True
     if not Path(files.expanded(path)).is_file():
         return False
     try:
         file = TextFile(path, encoding, "auto")
-    except UserError:  # Read as lines, it loses only those that are faulty.
+    except UserError:  # Reading it line by line loses only the faulty lines.
         return False
     unsupported.refuse(file)
     known, lines = set(labels), [line for line in file.head if line.strip()]
 
     def labelled_width(line: str) -> int:
-        """Its number of cells if one is an answer. A sentence may end in a tag such as `.` too."""
+        """A line's cell count if a cell is a known label, else 0. Tags such as `.` are no sign."""
         if len(cells := line.split("\t")) > 1:
             is_as_trained = saved.format == "tsv" and len(cells) == saved.width
             return len(cells) * (is_as_trained or not known.isdisjoint(map(str.strip, cells)))
@@ -87,7 +87,7 @@ def table_items(
     labels: Collection[str],
     report: Report,
 ) -> Iterator[Item]:
-    """The texts of a table. The report is told which column they came from."""
+    """The texts of a table. The report gets a note on which column they came from."""
     if options.format == "auto":  # One column alone shows no separator.
         by_name = formats.TABLE_EXTENSIONS.get(files.extension(path), "auto")
         has_one_column = by_name in ("tsv", "conll") and _has_one_column(path, options.encoding)
@@ -110,7 +110,7 @@ def table_items(
     rows = columns.rows(report)
 
     def record(row: Row) -> dict[str, Any]:
-        """A text that lay deep in its record, as in a chat, gets a field to be read back from."""
+        """A row by name. A nested text, as in a chat, gets a top-level field to be read back."""
         if not isinstance(cells := row[1], RecordCells):
             return dict(zip(names, cells, strict=True))
         inputs = {names[i]: cells[i] for i in indices if cells[i] is not None}
@@ -157,7 +157,7 @@ def _has_one_column(path: files.PathLike, encoding: str) -> bool:
 def _input_columns(
     table: Table, schema: Schema, options: ReadOptions, saved: Layout
 ) -> tuple[Columns, list[int]]:
-    """The columns of the settings or the layout, or one with a known name, or the evident one."""
+    """Find the input's columns: by settings or layout, by a well-known name, or by values."""
     setting = schema.input.setting
     # The input's name alone marks a header here, since there may be no column of answers.
     names = saved.columns.get(setting, [])
@@ -186,7 +186,7 @@ def _input_columns(
 def _refuse_other_layout(
     columns: Columns, schema: Schema, saved: Layout, labels: Collection[str]
 ) -> None:
-    """Positions are no guide where the training data's column of labels now holds prose."""
+    """Refuse to go by position if the column that held labels in training now holds free text."""
     answers = known_columns(columns, ReadOptions(), saved).get(schema.answer.setting)
     if not labels or not answers or schema.has_token_rows:
         return
@@ -212,7 +212,7 @@ def _text_in(row: Row, columns: Columns, indices: list[int]) -> str | list[str]:
 
 
 def _unique_names(names: list[str]) -> list[str]:
-    """A column without a name of its own is called by its number."""
+    """Add its number to the name of a column that has none, or repeats an earlier one."""
     return [
         name if name and names.index(name) == at else f"{name or 'column'}_{at + 1}"
         for at, name in enumerate(names)

@@ -23,7 +23,7 @@ class Vectors:
 
     words: list[str]
     table: np.ndarray
-    from_top: int  # How many of the words were kept for their place, and not for being wanted.
+    from_top: int  # How many words were kept for being within `limit`, and not as `wanted`.
     notes: list[str]
 
 
@@ -32,7 +32,7 @@ def read_vectors(path: PathLike, *, wanted: Collection[str], limit: int) -> Vect
 
     Args:
         path: The file, which may be gzipped.
-        wanted: Words to keep wherever they stand. They are matched exactly.
+        wanted: Words to keep wherever they are in the file. They are matched exactly.
         limit: How many words to keep from the top of the file, where the commonest are.
     """
     name, wanted = display_name(path), set(wanted)
@@ -82,7 +82,7 @@ def _rows(path: PathLike) -> _Lines:
 
 
 def _read_header(rows: _Lines, name: str) -> tuple[_Lines, int | None, int]:
-    """Give the rows of vectors, their number if a header states it, and their width."""
+    """Return the lines of vectors, their count if a header declares it, and their dimension."""
     head = list(islice(rows, 2))
     if not head:
         raise UserError(f"{name}: the file is empty. Give a text file of word vectors.")

@@ -1,1 +1,1 @@
-"""Transformers from Hugging Face's hub or a folder, as plain arrays. No code of theirs is run."""
+"""Pretrained transformers from the Hugging Face Hub or a folder, as arrays. No model code runs."""

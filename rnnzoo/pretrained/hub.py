@@ -27,7 +27,7 @@ class ModelFiles:
     """A model's files. Each is downloaded when it is first asked for, all at one revision.
 
     Attributes:
-        source: The setting that gives these very files again.
+        source: The folder, or the Hub name pinned to a commit, which reopens the same files.
     """
 
     def __init__(self, source: str) -> None:

@@ -1,7 +1,7 @@
-"""Downloading a hub model's files, and telling a file that is absent from one out of reach.
+"""Downloading a Hub model's files, and telling a missing file from an unreachable one.
 
 Which files a model has decides how it is read: one without `tokenizer_config.json` is lower-cased.
-So a file counts as absent only on the hub's word, given now or kept in the cache.
+So a file counts as missing only if the Hub says so, now or in a cached response.
 """
 
 import logging
@@ -15,18 +15,18 @@ from rnnzoo.quieting import quiet_below
 
 
 def first_file(repository: str, revision: str | None, name: str) -> Path | None:
-    """The file that settles which commit a revision stands for, or None if it is absent."""
+    """Download the file that pins a revision to a commit. None if the model has no such file."""
     with _quiet(), suppress(errors.RemoteEntryNotFoundError):
         return Path(hub.hf_hub_download(repository, name, revision=revision))
     return None
 
 
 def further_file(repository: str, snapshot: Path, name: str) -> Path | None:
-    """A file of the commit whose folder in the cache is `snapshot`, or None if it is absent."""
+    """Download a file of the commit that is cached in `snapshot`. None if it has no such file."""
     commit = snapshot.name
     if (snapshot / name).is_file():
         return snapshot / name
-    # The hub's client keeps this record too, but only of answers that no proxy has stripped.
+    # The Hub client writes this marker too, but not if a proxy stripped the response's headers.
     absence = snapshot.parent.parent / ".no_exist" / commit / name
     if absence.is_file() or _is_not_in_cached_listing(repository, commit, name):
         return None
@@ -45,7 +45,7 @@ def further_file(repository: str, snapshot: Path, name: str) -> Path | None:
 
 
 def http_status(error: BaseException) -> int | None:
-    """The status of the answer behind a failure, if there was an answer."""
+    """The HTTP status of the response behind an error, if there was a response."""
     response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
     return getattr(response, "status_code", None)
 
@@ -69,11 +69,11 @@ def _confirms_absence(repository: str, commit: str, name: str) -> bool:
         listing = None
     if listing:
         return all(file.rfilename != name for file in listing)
-    # A proxy that passes only files must at least still have this commit's. If not, this raises.
+    # A proxy that serves no listings must at least have this commit's config, or this raises.
     hub.get_hf_file_metadata(hub.hf_hub_url(repository, "config.json", revision=commit))
     return True
 
 
 def _quiet() -> AbstractContextManager[None]:
-    """The client warns at each retry, and about tokens."""
+    """Silence the Hub client, which warns at each retry and about access tokens."""
     return quiet_below(logging.CRITICAL, "huggingface_hub")

@@ -33,7 +33,7 @@ def _plain_tokenizer(files: ModelFiles, is_byte_level: bool) -> Any:
     if path := files.find("tokenizer.json"):
         try:
             return Tokenizer.from_file(str(path))
-        except Exception:  # It raises no narrower error.
+        except Exception:  # `tokenizers` raises no narrower type.
             raise UserError(
                 f"{files.source}: its tokenizer is damaged, or needs a newer `tokenizers`."
             ) from None

@@ -1,4 +1,4 @@
-"""A transformer of the BERT, RoBERTa, XLM-R or DistilBERT family, in one form for them all."""
+"""Reading the config and weights of BERT, RoBERTa, XLM-R and DistilBERT into one common form."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -47,11 +47,11 @@ _SEGMENT_EMBEDDINGS = "embeddings.token_type_embeddings.weight"
 
 
 class Transformer:
-    """Opening one checks its config, and fetches its tokenizer and its weights.
+    """A pretrained transformer. Opening it checks its config, and fetches tokenizer and weights.
 
     Attributes:
-        source: The setting that gives this very model again.
-        sizes: The settings of the `TransformerEncoder` layer, at its whole depth.
+        source: The folder, or the Hub name pinned to a commit, which reopens the same model.
+        sizes: The settings of the `TransformerEncoder` layer, with all its layers.
         subwords: Its tokenizer.
         labels: What its fine-tuned head predicts, by id.
         task: "tagging", "classification", "multi_label" or "regression", or None without a head.
@@ -130,7 +130,7 @@ class Transformer:
 
     def _find(self, name: str, method: str = "get_tensor") -> Any:
         """A tensor by its name, without the family's prefix. None if there is none."""
-        import ml_dtypes  # noqa: F401 (It teaches NumPy bfloat16.)
+        import ml_dtypes  # noqa: F401 (It adds bfloat16 to NumPy.)
         from safetensors import safe_open
 
         older = name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta")
@@ -147,26 +147,27 @@ class Transformer:
         return found.astype("float32", copy=False)
 
     def _affine(self, name: str) -> list[np.ndarray]:
+        """A dense layer's kernel and bias, or a layer normalisation's scale and offset."""
         return [self._tensor(f"{name}.weight").T, self._tensor(f"{name}.bias")]
 
     @cached_property
     def embeds_sentences(self) -> bool:
-        """Whether sentence-transformers trained its last layer to stand for a whole text."""
+        """Whether it is a sentence-transformers model, whose last layer embeds a whole text."""
         return self._files.find("modules.json") is not None
 
     def usual_depth(self, for_tags: bool) -> int:
-        """How many layers an encoder uses unless told. The last ones serve pretraining's task."""
+        """The default number of layers to use. The last ones are specialised for pretraining."""
         depth, embeds = self.sizes["num_layers"], not for_tags and self.embeds_sentences
         return depth if embeds or depth <= 6 else 2 * depth // 3
 
     def count_weights(self, num_layers: int) -> int:
-        """How many numbers `encoder_weights` gives."""
+        """The number of parameters that `encoder_weights` gives."""
         sizes, width, hidden = self.sizes, self.sizes["width"], self.sizes["hidden_width"]
         layer = 4 * width * (width + 1) + 2 * width * hidden + hidden + 5 * width
         return (sizes["vocab_size"] + sizes["window"] + 2) * width + num_layers * layer
 
     def table(self) -> np.ndarray:
-        """`(pieces, width)`: the vectors with which it reads its subwords."""
+        """The subword embedding matrix, `(pieces, width)`."""
         with self._as_user_error():
             return self._tensor(_WORD_EMBEDDINGS)
 

@@ -1,1 +1,1 @@
-"""Scores for entities, labels and generated text, from 0 to 100."""
+"""Evaluation metrics for entities, labels and generated text, on a scale from 0 to 100."""

@@ -5,12 +5,12 @@ from typing import Any
 
 
 def percent(part: float, whole: float) -> float:
-    """Give a share from 0 to 100, and 0 for a share of nothing."""
+    """A ratio as a percentage, and 0 if the denominator is 0."""
     return 100 * part / whole if whole else 0.0
 
 
 def precision_recall_f1(right: int, predicted: int, gold: int) -> dict[str, float]:
-    """Score `predicted` answers, of which `right` are among the `gold` ones."""
+    """From the counts of true positives (`right`), predictions and gold answers."""
     return {
         "precision": percent(right, predicted),
         "recall": percent(right, gold),
@@ -21,7 +21,7 @@ def precision_recall_f1(right: int, predicted: int, gold: int) -> dict[str, floa
 def scores_by_label(
     right: Counter[str], predicted: Counter[str], gold: Counter[str]
 ) -> dict[str, dict[str, float]]:
-    """Each label's three scores, and its `support`: how often it is the right answer."""
+    """Each label's precision, recall and F1, and its `support`: its count in the gold data."""
     return {
         name: {
             **precision_recall_f1(right[name], predicted[name], gold[name]),

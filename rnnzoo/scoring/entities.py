@@ -54,7 +54,7 @@ def entity_scores(
 
 
 def _confusions(missed: set[Span], false: set[Span]) -> Iterator[tuple[str, str]]:
-    """Pair each missed entity with a false one that overlaps it. "O" stands for none."""
+    """Pair each false negative with a false positive that overlaps it. "O" stands for none."""
     owners = {at: span for span in false for at in range(span.start, span.end)}
     unpaired = set(false)
     for span in missed:
@@ -65,7 +65,7 @@ def _confusions(missed: set[Span], false: set[Span]) -> Iterator[tuple[str, str]
 
 
 def _is_unambiguous(span: Span, gold: Sequence[str]) -> bool:
-    """Tell whether all readings of the gold tags agree on what stands at this span."""
+    """Whether every choice among the gold partial labels agrees about this span."""
     if any(map(is_partial, gold[span.start : span.end])):
         return False
     edges = [gold[edge - 1 : edge + 1] for edge in (span.start, span.end) if 0 < edge < len(gold)]

@@ -27,7 +27,7 @@ def label_scores(gold: Sequence[str], predicted: Sequence[str]) -> dict[str, Any
 def label_set_scores(
     gold: Sequence[Collection[str]], predicted: Sequence[Collection[str]]
 ) -> dict[str, Any]:
-    """For any number of labels a text: `macro_f1`, `micro_f1`, `exact_match` and the `labels`."""
+    """Multi-label metrics: `macro_f1`, `micro_f1`, `exact_match`, and each of the `labels`."""
     pairs = [(set(a), set(b)) for a, b in zip(gold, predicted, strict=True)]
     right = Counter(label for a, b in pairs for label in a & b)
     wanted, found = (Counter(label for pair in pairs for label in pair[side]) for side in (0, 1))

@@ -1,4 +1,4 @@
-"""Scores for generated text."""
+"""Metrics for generated text: BLEU, chrF, exact match and token error rate."""
 
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
@@ -43,7 +43,7 @@ def sequence_scores(
 
 
 def edit_distance(left: Sequence[str], right: Sequence[str]) -> int:
-    """Count the fewest insertions, deletions and substitutions that make one into the other."""
+    """The Levenshtein distance between two sequences of tokens."""
     if left == right:
         return 0
     targets = np.array(right, dtype=object)

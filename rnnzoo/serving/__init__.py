@@ -1,1 +1,1 @@
-"""The HTTP server, and files of answers."""
+"""Inference for other programs: the HTTP server, and files of predictions."""

@@ -1,4 +1,4 @@
-"""Keeping other sites' pages away from a server on this machine.
+"""Checking `Host` and `Origin`, so that other sites' pages cannot use a server on localhost.
 
 A browser lets any page send requests to loopback. It names that page in `Origin` or, if the page's
 own name was made to resolve to loopback (DNS rebinding), in `Host`.
@@ -32,7 +32,7 @@ def is_local(name: str) -> bool:
 
 
 class HostCheck:
-    """ASGI middleware that passes local names, the server's own address, and the given names.
+    """ASGI middleware that allows local names, the server's own address, and the given names.
 
     `X-Forwarded-Host` proves nothing, since a page can set it.
     """

@@ -17,7 +17,7 @@ from rnnzoo.serving.request_limits import MAX_TEXTS, TooLargeError, check_reques
 from rnnzoo.serving.request_queue import RequestQueue
 from rnnzoo.serving.stopping import StoppableRunner
 
-# The page needs nothing from elsewhere, so it may load and send nothing elsewhere.
+# The page is self-contained, so its Content-Security-Policy allows no other origin.
 _POLICY = (
     "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "
     "img-src data:; connect-src 'self'"
@@ -40,7 +40,7 @@ def create_app(
     All links are relative, so a proxy may put any prefix before the paths and strip it again.
     `root_path` is a prefix that it does not strip.
     """
-    pipeline.predict(["."])  # So that the first request waits for no compiling.
+    pipeline.predict(["."])  # Warm up, so that the first request waits for no compilation.
     task, requests = pipeline.task, queue or RequestQueue()
     app = FastAPI(
         title=f"rnnzoo: {task.name}",

@@ -1,4 +1,4 @@
-"""The most that one HTTP request may ask for.
+"""Limits on the size and the compute of one HTTP request.
 
 Work is counted in tokens. One unit is about what a recurrent network spends on reading one.
 """
@@ -21,8 +21,8 @@ MAX_ANSWER_SIZE = 20_000_000
 MAX_REQUEST_WORK = 1_000_000
 MAX_TEXT_WORK = MAX_TOKENS
 MAX_KERAS_TEXT_WORK = 40_000
-"""For Keras with a transformer or a search. It cannot be stopped within a text, so this bounds what
-a client leaves behind."""
+"""For Keras with a transformer or a beam search. Keras cannot be stopped within a text, so this
+bounds the work that goes on after a client disconnects."""
 
 _WORK_PER_PATH = 20  # Finding one more of a tagger's `nbest`, beside its tokens.
 _ATTENDED_TOKENS_PER_STEP = 1_000  # Attending to this many costs as much as the rest of a step.
@@ -73,7 +73,7 @@ def _text_limit(pipeline: Pipeline) -> int:
 
 
 def _work_of(pipeline: Pipeline, tokens: Sequence[str], options: Any) -> float:
-    """One text's work. A transformer's feature counts its pieces, at several units each."""
+    """Estimate one text's work. A transformer counts its subwords, at several units each."""
     sentence, length, task = Rows([tokens]), len(tokens), pipeline.task
     encoding = max(int(feature.sizes(sentence)[0]) for feature in pipeline.features)
     if not isinstance(task, Seq2SeqTask):

@@ -1,4 +1,4 @@
-"""The requests that a server holds: being uploaded, waiting for a thread, or running."""
+"""The server's request queue: uploads, waiting for a thread, time limits and shutdown."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -13,10 +13,10 @@ from starlette.requests import ClientDisconnect
 from rnnzoo.serving.request_limits import MAX_BODY_BYTES
 
 MAX_RUNNING = 4
-"""Requests that are answered side by side. The others wait, which bounds the memory."""
+"""Requests that run concurrently. The others wait, which bounds the memory."""
 MAX_WAITING = 256
 MAX_HELD_BYTES = 200_000_000
-"""In the bodies of all requests together."""
+"""The total size of all pending request bodies."""
 TIME_LIMIT = 300.0
 UPLOAD_PAUSE = 10.0
 SHUTDOWN_GRACE = 5.0
@@ -30,7 +30,7 @@ class _Pending:
 
 
 class RequestQueue:
-    """Gives each request a thread, for as long as its client waits and its time lasts.
+    """Runs each request on a thread, until its client disconnects or its time limit passes.
 
     An upload takes no place in the queue until it is complete, so a stalled one delays nobody.
     """
@@ -60,7 +60,7 @@ class RequestQueue:
         return len(self._jobs) >= MAX_RUNNING + MAX_WAITING
 
     def close(self) -> None:
-        """Take no more requests, and give those that are here a last few seconds."""
+        """Refuse new requests, and give the pending ones `SHUTDOWN_GRACE` seconds to finish."""
         self._is_closing = True
         end = asyncio.get_running_loop().time() + SHUTDOWN_GRACE
         for pending in self._pending:
@@ -68,7 +68,7 @@ class RequestQueue:
                 pending.deadline.reschedule(min(pending.deadline.when() or end, end))
 
     async def answer(self, request: Request, job: Callable[[bytearray], str]) -> str:
-        """What `job` makes of the request's body. If this raises, the job may still be running."""
+        """Run `job` on the request's body. If this raises, the job may still be running."""
         async with self._admitted() as pending:
             await self._receive(request, pending)
             if self._is_full:
@@ -114,7 +114,7 @@ class RequestQueue:
         pending.body.clear()
 
     async def _receive(self, request: Request, pending: _Pending) -> None:
-        """Read no more than the limit, whatever the client says about the size."""
+        """Read the body up to the size limit, whatever `Content-Length` says."""
         too_large = HTTPException(413, f"A request may have at most {MAX_BODY_BYTES:,} bytes.")
         stated = request.headers.get("content-length", "")
         if stated.isdecimal() and int(stated) > MAX_BODY_BYTES:

@@ -1,4 +1,4 @@
-"""Stopping a prediction from another thread."""
+"""Cancelling a running prediction from another thread."""
 
 import copy
 from typing import Any
@@ -11,11 +11,11 @@ from rnnzoo.pipeline.onnx_runner import OnnxRunner
 from rnnzoo.pipeline.pipeline import Pipeline
 
 _MAX_STEPS_PER_CALL = 30_000
-"""The most `rows * beam * output tokens` in a Keras translator's call of several rows."""
+"""The most `rows * beam * output tokens` in one Keras seq2seq call of several rows."""
 
 
 class StoppedError(Exception):
-    """Nobody waits for the answer any more."""
+    """The prediction was cancelled, since nobody is waiting for it."""
 
 
 class StoppableRunner:
@@ -36,7 +36,7 @@ class StoppableRunner:
             raise StoppedError
 
     def within(self, pipeline: Pipeline) -> Pipeline:
-        """A copy of the pipeline that runs on this."""
+        """A copy of the pipeline that uses this runner."""
         pipeline = copy.copy(pipeline)
         pipeline.runner = self
         return pipeline
@@ -56,7 +56,7 @@ class StoppableRunner:
 
 
 def _split_batch(arrays: Arrays) -> list[Arrays]:
-    """Cut a translator's batch, whose search could take minutes, into fewer rows at a time."""
+    """Split a seq2seq batch, whose beam search could take minutes, so that it can stop early."""
     if "limits" not in arrays:
         return [arrays]
     steps_per_row = int(arrays.get("beam_size", 1)) * int(arrays["limits"].max(initial=1))

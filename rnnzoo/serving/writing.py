@@ -1,4 +1,4 @@
-"""Answers as JSON Lines, CSV, TSV or CoNLL, beside the rows that they are for."""
+"""Writing predictions as JSON Lines, CSV, TSV or CoNLL, beside the input's own columns."""
 
 import csv
 import json
@@ -49,7 +49,7 @@ def check_free(path: Path, overwrite: bool) -> None:
 
 
 def write_answers(path: Path, answered: Answered, task: Task, with_probabilities: bool) -> None:
-    """Write the file whole, or not at all. A table has `probabilities` only on request."""
+    """Write the file atomically. CSV and TSV have `probabilities` only on request."""
     kind = path.suffix.lower()
     path.parent.mkdir(parents=True, exist_ok=True)
     with (
@@ -80,7 +80,7 @@ def _rows(item: Item, result: Result, task: Task, number: int) -> list[tuple[Fie
 
 
 def _new_names(added: Iterable[str], own: Iterable[str]) -> list[str]:
-    """The input's own columns keep their names."""
+    """Prefix the added columns' names until none clashes with a column of the input."""
     names, taken = list(added), {str(name).casefold() for name in own}
     while not taken.isdisjoint(names):
         names = [_PREFIX + name for name in names]
@@ -90,7 +90,7 @@ def _new_names(added: Iterable[str], own: Iterable[str]) -> list[str]:
 def _write_table(
     file: IO[str], answered: Answered, task: Task, separator: str, with_probabilities: bool
 ) -> None:
-    """The rows wait in a temporary file, since a late one may bring a column such as `error`."""
+    """Spool the rows to a temporary file first, since a late one may add a column like `error`."""
     own_names: dict[str, None] = {}
     added_names: dict[str, None] = {}
     with tempfile.TemporaryFile() as spool:
@@ -138,7 +138,7 @@ def _conll_lines(item: Item, result: Result) -> Iterator[str]:
 
 
 def _cell(value: Any) -> str:
-    """A value as text that no spreadsheet runs."""
+    """A value as text, escaped so that a spreadsheet does not run it as a formula."""
     text = "" if value is None else _json(value) if isinstance(value, list | dict) else str(value)
     return formulas.escaped(text)
 

@@ -1,1 +1,1 @@
-"""Tokenizers, vocabularies and tag schemes."""
+"""Tokenization, Unicode normalisation, sentence splitting, tag schemes and privacy masking."""

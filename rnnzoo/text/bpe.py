@@ -1,4 +1,4 @@
-"""Subwords that are learned from a translator's own training data."""
+"""Byte-pair encoding (BPE): subwords that are learned from a seq2seq model's training data."""
 
 import json
 import string
@@ -15,10 +15,10 @@ from rnnzoo.text.normalising import without_surrogates
 
 BPE_VOCAB_SIZE = 8000
 MIN_PAIR_FREQUENCY = 3
-"""Two pieces are merged only if they stand together this often, counting a word once an example."""
+"""Two subwords are merged only if they are adjacent this often. A word counts once an example."""
 
-# No piece crosses these. A name or a digit holds no space, so it is the same piece after `(` as
-# after a word, and can be copied from one to the other.
+# Pre-tokenization: no subword crosses these units. A name or a digit takes no leading space, so it
+# is the same subword after `(` as after a word, and can be copied from source to target.
 _PRE_TOKEN = regex.compile(
     r"\p{Han}|\d|[\p{Lu}\p{Lt}][\p{L}\p{M}--\p{Han}]{0,40}"
     r"| ?[\p{Ll}\p{Lm}\p{Lo}--\p{Han}][\p{L}\p{M}--\p{Han}]{0,40}| ?[^\s\p{L}\d]|.",
@@ -32,7 +32,7 @@ def _words(text: str) -> list[str]:
 
 
 def learn_merges(examples: Sequence[Sequence[str]]) -> list[tuple[str, str]]:
-    """Byte-pair encoding's merges, from each example's texts. A repeated example counts once."""
+    """Learn BPE merges from each example's texts. A repeated example counts once."""
     from tokenizers import Tokenizer, models, trainers
 
     def words() -> Iterator[str]:
@@ -48,7 +48,7 @@ def learn_merges(examples: Sequence[Sequence[str]]) -> list[tuple[str, str]]:
 
 
 class BpeSegmenter:
-    """Cuts a text by those merges. The pieces join to the text, up to runs of white space."""
+    """Applies BPE merges. The subwords concatenate to the text, up to runs of white space."""
 
     def __init__(self, merges: Sequence[tuple[str, str]]) -> None:
         from tokenizers import models
@@ -59,7 +59,7 @@ class BpeSegmenter:
         try:
             ids = {piece: number for number, piece in enumerate(self._pieces)}
             self._model = models.BPE(ids, list(merges), unk_token=_UNKNOWN)
-        except Exception:  # It raises no narrower error.
+        except Exception:  # `tokenizers` raises no narrower type.
             raise UserError("The saved subwords are damaged. Copy the model again.") from None
         self._cut = lru_cache(50_000)(self._segment_word)
 
@@ -70,13 +70,13 @@ class BpeSegmenter:
         return [piece for word in _words(text) for piece in self._cut(word)]
 
     def _segment_word(self, word: str) -> list[str]:
-        """A character that no merge holds comes back as `_UNKNOWN`, and is a piece of its own."""
+        """A character that is in no merge comes back as `_UNKNOWN`, and is its own subword."""
         pieces, end = [], 0
         for token in self._model.tokenize(without_surrogates(word)):
             pieces.append(word[end : (end := end + len(token.value))])
         return pieces
 
     def pieces_of(self, letters: Iterable[str]) -> list[str]:
-        """The pieces that a text of these letters, and of ASCII's letters and digits, can have."""
+        """All subwords that can be spelled with these letters and ASCII's letters and digits."""
         known = dict.fromkeys([*sorted(letters), *string.ascii_letters, *string.digits, " "])
         return [*known, *(piece for piece in self._pieces if known.keys() >= set(piece))]

@@ -1,7 +1,8 @@
-"""Numbers, addresses and ids, which a model must not keep of a single example.
+"""Finding and masking personal data (PII): numbers, addresses and ids.
 
-A hash does not hide them: there are so few card or phone numbers that all can be tried. Finding
-too much costs little, so anything with a digit counts, and so does all that a sign joins to it.
+A model must not store one that occurs in a single example. Hashing does not hide them: there are so
+few card or phone numbers that all can be tried. False positives cost little, so any word with a
+digit counts, and so does everything that punctuation joins to it.
 """
 
 from bisect import bisect_right
@@ -18,7 +19,7 @@ MASK = "•"
 
 _WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{UNSPACED.pattern}]++"
 _PUNCT = r"[\-._:/\\@+=?&#%~]"
-# Tokens that come without their text have spaces around every sign.
+# Pre-tokenized input has spaces around every punctuation mark.
 _CONNECTOR = rf"(?:{_PUNCT}++|(?: {_PUNCT}++)++ )"
 _JOINED_WORDS = regex.compile(rf"(?:@ ?)?{_WORD}(?:{_CONNECTOR}{_WORD})*+", regex.V1)
 _IDENTIFYING = regex.compile(
@@ -36,13 +37,13 @@ _CONTENT = regex.compile(r"[\p{L}\p{M}\p{N}]")
 
 
 def identifier_spans(text: str) -> list[tuple[int, int]]:
-    """Where each starts and ends in a normalised text. They may overlap."""
+    """The start and end of each identifier in a normalised text. They may overlap."""
     joined = (match for match in _JOINED_WORDS.finditer(text) if _IDENTIFYING.search(match[0]))
     return [match.span() for match in (*joined, *_WITH_SPACES.finditer(text))]
 
 
 def identifier_positions(tokens: Sequence[str]) -> set[int]:
-    """The tokens that hold a part of one."""
+    """The indices of the tokens that overlap an identifier."""
     gap = "" if all(len(token) == 1 for token in tokens) else " "
     text, ends = spaced_text(tokens, known_gaps(tokens) or [gap] * len(tokens))
     return {
@@ -53,9 +54,10 @@ def identifier_positions(tokens: Sequence[str]) -> set[int]:
 
 
 def private_tokens(sentences: Sequence[Sequence[str]]) -> set[str]:
-    """The tokens of identifiers that only one sentence holds, in lower case.
+    """The lower-cased tokens of identifiers that occur in only one sentence.
 
-    Sentences that differ only in case count as one. A single character tells nothing.
+    Sentences that differ only in case count as one. Single characters reveal nothing, and are left
+    out.
     """
     lowered = [tuple(map(str.lower, tokens)) for tokens in sentences]
     doc_freq = Counter(token for words in set(lowered) for token in set(words))
@@ -69,7 +71,7 @@ def private_tokens(sentences: Sequence[Sequence[str]]) -> set[str]:
 
 
 def without_private_identifiers(examples: Sequence[Sequence[str]]) -> Iterator[list[str]]:
-    """Each example's texts, with a space in place of an identifier that no other example holds."""
+    """Each example's texts, with spaces in place of identifiers that no other example contains."""
     distinct = {tuple(map(str.lower, texts)) for texts in examples}
     doc_freq = Counter(x for texts in distinct for x in {x for t in texts for x in identifiers(t)})
 
@@ -88,7 +90,7 @@ def without_private_identifiers(examples: Sequence[Sequence[str]]) -> Iterator[l
 
 
 def identifiers(text: str) -> list[str]:
-    """Those of a text, normalised."""
+    """A text's identifiers, normalised."""
     text = normalised(text)
     return [text[start:end] for start, end in identifier_spans(text)]
 
@@ -98,7 +100,7 @@ def masked(text: str, source: str = "") -> str:
 
     Args:
         text: What is to be shown.
-        source: A text from which it may have taken a part of an identifier.
+        source: Another text, whose identifiers' words are masked in `text` too.
 
     >>> masked("Ask ada@b.org or 555-0134 for Ada", source="ada@b.org")
     'Ask •••@•.••• or •••-•••• for •••'
@@ -119,7 +121,7 @@ def masked_tokens(tokens: Sequence[str]) -> list[str]:
 
 
 def masked_parts(pieces: Sequence[str], source: str) -> list[str]:
-    """Hide each piece, however short, that one of the source's identifiers has too."""
+    """Mask each piece, however short, that also occurs in one of the source's identifiers."""
     hidden = " ".join(identifiers(source)).lower()
     return [_hidden(x) if normalised(x).strip().lower() in hidden else x for x in pieces]
 

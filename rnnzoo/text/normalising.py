@@ -1,4 +1,4 @@
-"""One spelling for characters that differ only in how they were typed or typeset.
+"""Unicode normalisation: one spelling for characters that differ only in their typography.
 
 This is NFC with a part of NFKC. The rest of NFKC changes what a text says: it makes `102` of
 `10²`, `AcmeTM` of `Acme™`, and `ph` of the phoneme `pʰ`.
@@ -64,7 +64,7 @@ def without_surrogates(text: str) -> str:
 def cut_as_normalised(
     chunk: str, cut: Callable[[str], list[str]], by_code_point: bool = False
 ) -> list[str]:
-    """Cut text without white space where `cut` would cut its normalised form.
+    """Split text without white space at the places where `cut` splits its normalised form.
 
     The pieces keep their spelling. Invisible characters between two of them are left out, and no
     cut falls inside one character, such as a ligature.
@@ -91,7 +91,7 @@ def cut_as_normalised(
 
 
 def _one_for_one(text: str) -> dict[int, str]:
-    """The replacements in this text that keep every character's place."""
+    """A `str.translate` table of this text's replacements that keep its length."""
     return {ord(each): _plain(each) for each in _VARIANT.findall(text) if len(_plain(each)) == 1}
 
 

@@ -1,4 +1,4 @@
-"""Tag schemes: how a sequence of tags marks entities.
+"""Tag schemes (IOB1, IOB2, BIOES, BILOU, BMES): how a sequence of tags marks entities.
 
 A tag has a role and a type. The roles are named as in BIOES, whatever the scheme spells them:
 Begin, Inside, End, Single and Outside. One rule reads all five schemes, malformed tags too, as
@@ -38,7 +38,7 @@ class Span(NamedTuple):
 
 
 class LegalMoves(NamedTuple):
-    """Masks of the legal first tags, of tag i followed by tag j, and of the legal last tags."""
+    """A CRF's constraints: masks of legal first tags, transitions from i to j, and last tags."""
 
     start: np.ndarray
     transitions: np.ndarray
@@ -70,7 +70,7 @@ def alternatives(tag: str) -> tuple[str, ...] | None:
 
 
 def standard_spelling(tag: str, scheme: Scheme = "BIOES") -> str | None:
-    """Spell an entity tag or `O` as a scheme spells its role, or give None for any other tag.
+    """Rewrite an entity tag or `O` with a scheme's prefixes. Any other tag gives None.
 
     >>> standard_spelling("b_PER"), standard_spelling("S-LOC", "BILOU"), standard_spelling("NOUN")
     ('B-PER', 'U-LOC', None)
@@ -115,7 +115,7 @@ def detect_scheme(sequences: Iterable[Sequence[str]]) -> Scheme:
 
 
 def scheme_of_names(tag_names: Sequence[str], scheme: Scheme | None = None) -> Scheme:
-    """The given scheme, or the one that the names show. Names alone cannot show IOB1."""
+    """The given scheme, or else the one that the tag names imply. Names cannot imply IOB1."""
     if scheme is None:
         found = detect_scheme([[name] for name in tag_names])
         return "IOB2" if found == "IOB1" and any(n[0] in "Bb" for n in tag_names) else found
@@ -195,7 +195,7 @@ def continuations(tags: Sequence[str], scheme: Scheme) -> np.ndarray:
 
 
 def legal_moves(tags: Sequence[str], scheme: Scheme) -> LegalMoves:
-    """Give the moves of the sequences that `repair` leaves unchanged."""
+    """The transitions that occur in well-formed sequences, which `repair` leaves unchanged."""
     edged = [*tags, "O"]  # The edges of a sentence behave as O.
     if scheme == "plain":
         legal = np.ones((len(edged), len(edged)), dtype=bool)
@@ -221,7 +221,7 @@ def may_join(left: str, right: str) -> bool:
 
 
 def first_dead_end(tags: Sequence[str], scheme: Scheme) -> int | None:
-    """Find the first position that no legal reading of some partial labels gets past."""
+    """The first position at which no choice among the partial labels is legal, or None."""
     if scheme == "plain":
         return None
     types = {_parts(tag).type for label in tags for tag in alternatives(label) or ()} - {""}
@@ -271,7 +271,7 @@ def _spell(role: str, label: str, scheme: Scheme) -> str:
 
 
 def _candidates(label: str, type_: str) -> list[_Parts]:
-    """List what a label may stand for, as far as it matters to a neighbour of type `type_`."""
+    """The tags that a partial label may stand for, as far as a neighbour of `type_` can tell."""
     choices = alternatives(label)
     if choices is None:
         return [_OUTSIDE, _Parts("I", type_), _Parts("S", type_)]

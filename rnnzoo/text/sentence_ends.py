@@ -1,4 +1,4 @@
-"""Where a text's paragraphs and sentences end."""
+"""Sentence splitting: rule-based detection of sentence and paragraph boundaries."""
 
 from bisect import bisect_left
 from collections.abc import Container, Iterator, Sequence
@@ -37,14 +37,14 @@ _MIN_LINES = 10
 def sentence_ends(
     tokens: Sequence[str], openers: Container[str] = (), trusts_marks: bool = False
 ) -> dict[int, bool]:
-    """Find the positions of the tokens that may begin a sentence, and whether each surely does.
+    """Map the index of each token that may begin a sentence to whether it certainly does.
 
-    One that is not sure may instead stand inside a name, as in `Yahoo! Finance`.
+    An uncertain boundary may instead lie inside a name, as in `Yahoo! Finance`.
 
     Args:
         tokens: With their raw text, if they are a `Sentence`.
-        openers: Words that begin a sentence even if no mark has ended the one before.
-        trusts_marks: Take every final mark for a sure end, unless it ends an abbreviation.
+        openers: Words that begin a sentence even without final punctuation before them.
+        trusts_marks: Treat all final punctuation as certain, unless it ends an abbreviation.
 
     >>> sentence_ends("Mr . Li left . Ask Yahoo ! Finance".split())
     {5: True, 8: False}
@@ -108,9 +108,9 @@ def _after_line_breaks(text: str) -> Iterator[tuple[int, bool]]:
 
 
 def _line_ends(lines: Sequence[str]) -> list[bool | None]:
-    """For each break in a paragraph: None if the line was wrapped, else whether it is a sure end.
+    """For each line break: None if it only wraps the line, else whether it is a certain boundary.
 
-    It is sure after a short line, if most lines are whole sentences.
+    It is certain after a short line, if most of the paragraph's lines are whole sentences.
     """
     width = max((len(line) for line in lines if len(line) <= _WIDEST_WRAP), default=0)
     are_full = [
@@ -128,6 +128,6 @@ def _line_ends(lines: Sequence[str]) -> list[bool | None]:
 
 
 def _first_word_length(line: str) -> int:
-    """Its length. A script without spaces can be wrapped after any character."""
+    """A script without spaces can be wrapped after any character, so its words count as 1."""
     word = "".join(line.split(maxsplit=1)[:1])
     return 1 if UNSPACED.match(word) else len(word)

@@ -1,4 +1,4 @@
-"""Tokens that remember their text, and the white space that stood between tokens."""
+"""Tokens that remember their raw text, and detokenization: the white space between tokens."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -15,7 +15,7 @@ _AFTER_APOSTROPHE = {clitic.partition("'")[2] for clitic in CLITICS}
 
 
 class Sentence(list[str]):
-    """An input's tokens as a model reads them. They are never changed.
+    """An input's normalised tokens, as a model reads them. Treat the list as immutable.
 
     Attributes:
         written: The same tokens as the user spelled them, or None if they were cut from the
@@ -41,7 +41,7 @@ class Sentence(list[str]):
 
 
 class TokensOfText(tuple[str, ...]):
-    """An example's tokens, which a reader cut from this raw `text`."""
+    """An example's tokens, with the raw `text` that a reader tokenized to get them."""
 
     text: str
 
@@ -60,7 +60,7 @@ def known_gaps(tokens: Sequence[str]) -> Sequence[str] | None:
     text = tokens.text if tokens.written is not None else " ".join(normalised(tokens.text).split())
     gaps, before = [], 0
     for start, end in token_offsets(text, as_written(tokens)):
-        if text[start].isspace() and end == start + 1:  # It stands for the run that it begins.
+        if text[start].isspace() and end == start + 1:  # A space token stands for a whole run.
             gaps.append("")
             before = start + (text[start] == " ")
             continue
@@ -71,7 +71,7 @@ def known_gaps(tokens: Sequence[str]) -> Sequence[str] | None:
 
 
 def token_offsets(text: str, tokens: Iterable[str]) -> list[tuple[int, int]]:
-    """Where each token starts and ends in a text of which they are pieces, in order."""
+    """The start and end offset of each token in the text that it came from."""
     offsets, end = [], 0
     for token in tokens:
         # A token that is a space stands for any run of white space.
@@ -81,7 +81,7 @@ def token_offsets(text: str, tokens: Iterable[str]) -> list[tuple[int, int]]:
 
 
 def gaps_of(tokens: Sequence[str]) -> Sequence[str]:
-    """The white space before each token: as it was, or else as people usually write.
+    """The white space before each token: the original if known, or else by usual typography.
 
     >>> gaps_of(["I", "do", "n't", "(", "yet", ")", "like", "北", "京", "."])
     ['', ' ', '', ' ', '', '', ' ', '', '', '']
@@ -120,7 +120,7 @@ def _join_without_space(left: str, right: str) -> bool:
 
 
 def excerpt(tokens: Sequence[str], parts: Iterable[Sequence[int]]) -> list[Sequence[str]]:
-    """The tokens at each run of positions, with the spacing that they had if that is known."""
+    """For each list of positions, the tokens there, with their original spacing if it is known."""
     gaps = known_gaps(tokens)
     found: list[Sequence[str]] = []
     for positions in parts:

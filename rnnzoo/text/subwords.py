@@ -1,4 +1,4 @@
-"""Words as the pieces of a `tokenizers` tokenizer."""
+"""A pretrained model's subword tokenizer, and the alignment of its pieces with our tokens."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ from rnnzoo.text.spacing import spaced_text
 
 
 class Piece(NamedTuple):
-    """A piece's id, and the first and the last of the tokens that it covers."""
+    """A subword's id, and the indices of the first and the last token that it overlaps."""
 
     id: int
     first: int
@@ -37,13 +37,13 @@ class Subwords:
 
         try:
             tokenizer = Tokenizer.from_str(self.spec)
-        except Exception:  # It raises no narrower error.
+        except Exception:  # `tokenizers` raises no narrower type.
             raise UserError(
                 "Its subword tokenizer is damaged, or needs a newer `tokenizers`."
             ) from None
         tokenizer.no_padding()
         tokenizer.no_truncation()
-        tokenizer.encode_special_tokens = True  # A user's `[SEP]` is text.
+        tokenizer.encode_special_tokens = True  # `[SEP]` in a user's text is plain text.
         return tokenizer
 
     @property
@@ -52,18 +52,18 @@ class Subwords:
 
     @cached_property
     def frame(self) -> list[int]:
-        """The pieces that a transformer expects before and after a text, such as `[CLS]`."""
+        """The ids of the special tokens before and after a text, such as `[CLS]` and `[SEP]`."""
         return self._tokenizer.encode("").ids
 
     def ids(self, words: Iterable[str]) -> list[list[int]]:
-        """Each word's pieces, as after a space. A word that the tokenizer drops has none."""
+        """Each word's subword ids, as if it followed a space. A word that is dropped has none."""
         return [self._encoded(f" {word}").ids for word in words]
 
     def pieces(self, tokens: Sequence[str], gaps: Sequence[str], before: str = "") -> list[Piece]:
         """The pieces of the text that these tokens make, with a space for each gap.
 
         Args:
-            tokens: They need not end where pieces do.
+            tokens: Our tokens, whose boundaries need not match the subwords'.
             gaps: The white space before each token.
             before: What precedes the text: a space, or nothing.
         """

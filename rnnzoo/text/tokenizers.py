@@ -51,7 +51,7 @@ class _Settings(BaseModel):
 
 
 class Tokenizer:
-    """Splits text at white space, and then cuts each run further as its kind says.
+    """Splits text at white space, and then into words, characters or subwords.
 
     Args:
         kind: "word", "whitespace", "char" or "subword".
@@ -73,7 +73,7 @@ class Tokenizer:
         self._pieces = BpeSegmenter(self._settings.merges) if kind == "subword" else None
 
     def read(self, text: str | Sequence[str]) -> Sequence[str]:
-        """Give the tokens that a model reads of a raw text, or of a list of tokens."""
+        """The tokens that a model gets for a raw text or a token list, normalised as configured."""
         normalise = self._settings.normalise
         if normalise == "never":
             return self.split(text) if isinstance(text, str) else text
@@ -88,11 +88,11 @@ class Tokenizer:
         return Sentence(normalised_tokens(written), written, text)
 
     def normalising(self, normalise: Normalising) -> "Tokenizer":
-        """The same tokenizer, but for that setting."""
+        """A copy of this tokenizer with another `normalise` setting."""
         return Tokenizer(**dict(self._settings) | {"normalise": normalise})
 
     def split(self, text: str) -> list[str]:
-        """Give the tokens as the text spells them."""
+        """Tokenize a text, keeping its original spelling."""
         if self._pieces:
             return self._pieces(text)
         chunks = text.split()
@@ -104,7 +104,7 @@ class Tokenizer:
         has_plain_words = self.kind == "word" and not keep_spaces
         for chunk in chunks:
             if has_plain_words and chunk.isascii() and (chunk.isalnum() or len(chunk) == 1):
-                tokens.append(chunk)  # Most are, and this spares them the rules.
+                tokens.append(chunk)  # A fast path for most words.
                 continue
             pieces = cut(chunk)
             if keep_spaces and tokens and pieces:
@@ -133,9 +133,9 @@ class Tokenizer:
         return self.kind == "word" and self._settings.keep_spaces
 
     def other_tokens(self, sentences: Sequence[Sequence[str]]) -> list[str]:
-        """The subwords that other texts in the letters of these may have, and that they lack.
+        """The subwords that these sentences lack, but that other texts in their alphabet may have.
 
-        One that they have only within a private number or address counts as lacking.
+        A subword that occurs only within a private number or address counts as lacking.
         """
         if not self._pieces:
             return []
@@ -203,7 +203,7 @@ def kind_for_sequences(kind: TokenizerKind, texts: Iterable[str]) -> TokenizerKi
 def tokenizer_for_sequences(
     kind: TokenizerKind, pairs: Sequence[Sequence[str]], reversible: bool
 ) -> Tokenizer:
-    """Make a tokenizer of that kind. Subwords come from both sides, so a name is cut alike in each.
+    """Make a seq2seq tokenizer. BPE is learned on both sides, so a name is split alike in each.
 
     With `reversible`, `join(split(text))` gives the text back, up to runs of white space. That is
     for targets, which are never normalised.
@@ -261,6 +261,7 @@ def _kind_of_texts(texts: list[list[str]]) -> TokenizerKind:
 
 
 def _are_word_forms(texts: list[list[str]]) -> bool:
+    """Whether the texts are short and often have a word that occurs once, as inflections do."""
     counts = Counter(word for text in texts for word in text)
     short = [text for text in texts if len(text) <= 3 and not UNSPACED.search("".join(text))]
     new = sum(any(counts[word] == 1 for word in text) for text in short)

@@ -1,4 +1,4 @@
-"""Where words end within a run of text without white space, and how to learn that from tokens."""
+"""Rule-based word tokenization, and learning the rules from a tokenized corpus."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -30,13 +30,13 @@ class WordRules(BaseModel):
     """Which punctuation stays in a token. The rest is split off.
 
     Attributes:
-        in_words: Signs that join two words, as in `well-known`.
-        in_numbers: Signs that join two digits, as in `3.14`.
+        in_words: Characters that join two words, as in `well-known`.
+        in_numbers: Characters that join two digits, as in `3.14`.
         clitics: English endings that are split off, as `n't` is from `don't`.
         percent: Keep `%` with its number.
         addresses: Keep URLs and e-mail addresses whole.
         handles: Keep `@name` and `#topic` whole.
-        runs: Keep a repeated sign, such as `...`, whole.
+        runs: Keep repeated punctuation, such as `...`, whole.
         exceptions: Lower-cased tokens that stay whole in spite of the rules, such as `mr.`.
     """
 
@@ -83,7 +83,7 @@ def keeps_punctuation_attached(sentences: Sequence[Sequence[str]]) -> bool:
 
 
 def learn_rules(sentences: Sequence[Sequence[str]]) -> WordRules:
-    """Find the rules that cut raw text most as these sentences were cut."""
+    """Find the rules that best reproduce the tokenization of these sentences."""
     text = _spaced(sentences)
     rules = WordRules(
         in_words=_joining_punctuation(text, rf"[{_WORD}--\d]", usual="'’-_"),
@@ -118,7 +118,7 @@ def _compile(rules: WordRules) -> regex.Pattern[str]:
 
 
 def _one_of(signs: str) -> str:
-    """Match any of the signs. Code points keep a saved model's text out of the pattern's syntax."""
+    """A pattern for any of these characters. Escapes keep a saved model from injecting syntax."""
     codes = "".join(rf"\U{ord(sign):08x}" for sign in sorted(set(signs)))
     return f"[{codes}]" if codes else "(?!)"
 
@@ -142,17 +142,17 @@ def _count(pattern: str, text: str) -> int:
 
 
 def _joining_punctuation(text: str, side: str, usual: str) -> str:
-    """Find the signs that stay inside a token when they have `side` on both sides."""
+    """The punctuation that stays inside a token when the pattern `side` matches on both sides."""
     text = text.replace("’", "'")
     inside = Counter(regex.findall(f"(?<={side}){_PUNCT}(?={side})", text, regex.V1))
     apart = Counter(regex.findall(f"(?<={side} |{side}(?=')){_PUNCT}(?= {side})", text, regex.V1))
-    # A sign that stands apart often had spaces round it in the raw text, so it counts for less.
+    # Punctuation that is a token often had spaces round it in the raw text, so it weighs less.
     signs = {sign for sign in {*inside, *usual} - {"’"} if inside[sign] * 3 >= apart[sign]}
     return "".join(sorted(signs | {"’"} if "'" in signs else signs))
 
 
 def _exceptions(sentences: Sequence[Sequence[str]], cut: WordSplitter) -> tuple[str, ...]:
-    """Find the tokens that the rules cut, but that the sentences mostly keep whole."""
+    """The tokens that the rules would split, but that the corpus mostly keeps whole."""
     lowered = [[token.lower() for token in sentence] for sentence in sentences]
     whole = Counter(token for sentence in lowered for token in sentence)
     cuts = {token: tuple(cut(token)) for token in whole if not UNSPACED.search(token)}
@@ -164,7 +164,7 @@ def _exceptions(sentences: Sequence[Sequence[str]], cut: WordSplitter) -> tuple[
             if opening in openings:
                 ends = range(start + 2, start + _MAX_EXCEPTION_PIECES + 1)
                 apart.update(wanted & {tuple(sentence[start:end]) for end in ends})
-    # A token that only one sentence holds may be someone's address, and is not saved.
+    # A token that occurs in only one sentence may be someone's address, so it is not saved.
     doc_freq = Counter(token for sentence in set(map(tuple, lowered)) for token in set(sentence))
     kept = [token for token, _ in whole.most_common() if token in cuts and doc_freq[token] > 1]
     return tuple(token for token in kept if whole[token] > apart[cuts[token]])[:_MAX_EXCEPTIONS]

@@ -1,4 +1,4 @@
-"""Word boundaries in scripts without spaces, learned from tokens.
+"""Word segmentation for scripts without spaces, such as Chinese, learned from tokenized text.
 
 Each gap next to such a character is classified on its own, by a linear model of the
 characters around it (pointwise segmentation). It uses no word list, so it also finds names that
@@ -16,7 +16,7 @@ _BIAS = "bias"
 
 
 def merge_words(pieces: Sequence[str], weights: Mapping[str, float]) -> list[str]:
-    """Join the pieces between which the weights find no boundary."""
+    """Join adjacent pieces wherever the linear model predicts no word boundary."""
     scores = {at: sum(weights.get(name, 0.0) for name in names) for at, names in _features(pieces)}
     starts = [index for index in range(len(pieces) + 1) if scores.get(index, 0.0) >= 0]
     return ["".join(pieces[start:end]) for start, end in pairwise(starts)]
@@ -28,8 +28,8 @@ def learn_boundaries(
     """Fit the weights for `merge_words`. They are empty when no pieces need joining.
 
     Args:
-        sentences: Tokens as they should come out.
-        cut: Cuts a token into the pieces that `merge_words` will get.
+        sentences: The gold tokenization.
+        cut: Splits a token into the pieces that `merge_words` will get.
     """
     rows: list[list[str]] = []
     is_boundary: list[bool] = []
@@ -50,7 +50,7 @@ def learn_boundaries(
         doc_freq.update(set().union(*gaps.values()))
     if all(is_boundary):
         return {}
-    # A feature that only one sentence holds would quote it.
+    # Features that occur in only one sentence are dropped, since they could expose its text.
     shared = [[each for each in row if doc_freq[each] > 1 or each == _BIAS] for row in rows]
     return _fit(shared, is_boundary) if any(is_boundary) else {_BIAS: -1.0}
 
@@ -70,7 +70,7 @@ def _fit(rows: list[list[str]], is_boundary: list[bool]) -> dict[str, float]:
 
 
 def _features(pieces: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
-    """Give the features of each gap that touches unspaced script, by the piece after it."""
+    """For each gap next to an unspaced script: the index of the next piece, and its features."""
     kinds = ["^", *map(_character_class, pieces), "$"]
     padded = zip(["^", *pieces, "$"], kinds, strict=True)
     symbols = [kind if kind in "0A" else piece for piece, kind in padded]
@@ -85,7 +85,7 @@ def _features(pieces: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
 
 
 def _character_class(piece: str) -> str:
-    """Class a piece as Hiragana, Katakana, other Unspaced script, a number, a word or a sign."""
+    """H is Hiragana, K Katakana, U other unspaced script, 0 a number, A a word, . punctuation."""
     first = piece[0]
     if UNSPACED.match(first):
         return "H" if "\u3040" <= first < "\u30a0" else "K" if "\u30a0" <= first < "\u3100" else "U"

@@ -1,1 +1,1 @@
-"""Answers that take more than a plain cell: spans, flags of 0 and 1, and annotators' fields."""
+"""Labels that need decoding: character spans and multi-hot flags, and checks on them."""

@@ -1,4 +1,4 @@
-"""Labels as flags of 0 and 1 (multi-hot): in a list, or in a column for each label."""
+"""Multi-hot labels: a flag of 0 or 1 for each label, in a list or in separate columns."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ _SEPARATORS = re.compile(r"[\s,;|]+")
 
 
 class MultiHotLabels(list[str]):
-    """The labels whose flag is 1. If there is none, that is an answer too."""
+    """The labels whose flag is 1. An empty list means "no label", and not "unlabelled"."""
 
 
 Converter = Callable[[Any, str], MultiHotLabels | None]
@@ -31,15 +31,15 @@ def parse_flag(value: Any) -> bool | None:
 
 
 def are_flags(cells: Sequence[Any]) -> bool:
-    """Tell whether nearly all of a column's values are flags. Another one is then an error."""
+    """Whether most of a column's values are 0/1 flags. Any other value is an error later."""
     filled = list(filter(preview, cells[:_SAMPLE_ROWS])) or list(filter(preview, cells))
     return sum(parse_flag(cell) is not None for cell in filled) > _MIN_SHARE * len(filled)
 
 
 def multi_hot_width(cells: Sequence[Any]) -> int:
-    """How many flags a column's cells have, if nearly all are rows of several. Else 0.
+    """The length of the multi-hot vectors in a column, or 0 if it holds something else.
 
-    The numbers of labels look different: their lists vary in length, and repeat no number.
+    Lists of label ids look different: they vary in length, and repeat no number.
     """
     rows = [_items(cell) for cell in islice(filter(preview, cells), _SAMPLE_ROWS)]
     candidates = [row for row in rows if len(row) > 1 and parse_flag(row[0]) is not None]
@@ -51,7 +51,7 @@ def multi_hot_width(cells: Sequence[Any]) -> int:
 
 
 def converter(columns: Columns, indices: list[int], name_count: int) -> Converter | None:
-    """What reads these columns of answers, if they hold flags."""
+    """The function that decodes these columns, or None if they are not multi-hot."""
     if len(indices) > 1:
         return _column_converter(columns, indices)
     if not (width := multi_hot_width(columns.values[indices[0]])):
@@ -66,7 +66,7 @@ def converter(columns: Columns, indices: list[int], name_count: int) -> Converte
 
 
 def _column_converter(columns: Columns, indices: list[int]) -> Converter:
-    """Where no flag is 0, as in a sheet in which people mark only the 1s, a gap stands for 0."""
+    """One column for each label. If no cell is 0, people marked only the 1s, and a blank is 0."""
     names = [columns.names[i] if columns.names else str(n) for n, i in enumerate(indices)]
     parents = {name.partition(".")[0] if "." in name else None for name in names}
     if len(parents) == 1 and None not in parents:  # The fields of an inner object.

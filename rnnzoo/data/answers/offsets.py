@@ -1,4 +1,4 @@
-"""The ways in which tools count a text's characters, and finding which one a file uses."""
+"""Character offsets: the units in which annotation tools count them, and detecting a file's."""
 
 import re
 from bisect import bisect_left
@@ -12,7 +12,7 @@ _AMBIGUOUS = re.compile("[\U00010000-\U0010ffff]|\r\n")
 
 
 class OffsetUnit(NamedTuple):
-    """How offsets differ from Python's. A browser counts an emoji as two, and may drop a CR."""
+    """How offsets differ from Python's: browsers count UTF-16 units, and may drop a CRLF's CR."""
 
     utf16: bool = False
     without_cr: bool = False
@@ -27,7 +27,7 @@ OFFSET_UNITS = [OffsetUnit(utf16, no_cr) for no_cr in (False, True) for utf16 in
 
 
 class RawSpan(NamedTuple):
-    """A span as the file has it, with the text that it quotes, if any."""
+    """A span with the file's own offsets, the text that it quotes if any, and its raw value."""
 
     start: int
     end: int
@@ -37,14 +37,14 @@ class RawSpan(NamedTuple):
 
 
 class AnnotatedText:
-    """A text with its marks."""
+    """A text with its spans, whose offset unit is not known yet."""
 
     def __init__(self, text: str, raw_spans: list[RawSpan]) -> None:
         self.text, self.raw_spans = text, raw_spans
 
     @cached_property
     def _shifts(self) -> dict[OffsetUnit, tuple[list[int], list[int]]]:
-        """For each counting, its offsets of the uneven characters, and its lead after each."""
+        """For each unit: the offsets of emoji and CRLFs, and the cumulative shift after each."""
         tables = {}
         found = list(_AMBIGUOUS.finditer(self.text))
         for unit in OFFSET_UNITS if found else ():
@@ -58,11 +58,11 @@ class AnnotatedText:
 
     @property
     def is_unambiguous(self) -> bool:
-        """Whether all countings agree on it."""
+        """Whether all units give the same offsets in this text."""
         return self.text.isascii() and "\r\n" not in self.text or not self._shifts
 
     def locate(self, raw: RawSpan, unit: OffsetUnit) -> tuple[int, int]:
-        """A mark's offsets in characters."""
+        """Convert a span's offsets from `unit` to Python's string indices."""
         if self.is_unambiguous:
             return raw.start, raw.end
         offsets, shifts = self._shifts[unit]
@@ -70,12 +70,12 @@ class AnnotatedText:
         return start, end
 
     def matches_quote(self, raw: RawSpan, unit: OffsetUnit) -> bool:
-        """Whether the mark's own quote stands at its offsets."""
+        """Whether the text at a span's offsets is the text that the span quotes."""
         start, end = self.locate(raw, unit)
         return _without_spaces(self.text[start:end]) == _without_spaces(raw.quoted or "")
 
     def count_misaligned(self, unit: OffsetUnit) -> int:
-        """How many of its marks' ends are out of place, if they count in this way."""
+        """A penalty for the spans that miss word boundaries or their quotes under this unit."""
         count = 0
         for raw in self.raw_spans:
             start, end = self.locate(raw, unit)
@@ -95,12 +95,12 @@ class AnnotatedText:
 
 
 def detect_offset_unit(texts: Iterable[AnnotatedText], expects_utf16: bool) -> OffsetUnit:
-    """The counting by which the marks fit the words best. Of equals, the expected one."""
+    """The unit under which the spans align best with words. Ties go to the expected one."""
     ambiguous = [text for text in texts if not text.is_unambiguous]
     order = sorted(OFFSET_UNITS, key=lambda c: (c.utf16 != expects_utf16) + c.without_cr)
     return min(order, key=lambda unit: sum(text.count_misaligned(unit) for text in ambiguous))
 
 
 def _without_spaces(text: str) -> str:
-    """Without white space. Label Studio quotes a line break as a backslash and an n."""
+    """Remove white space, including the literal backslash-n of Label Studio's quotes."""
     return "".join(text.replace("\\n", " ").split())

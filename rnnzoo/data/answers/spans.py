@@ -1,4 +1,4 @@
-"""Entities that are marked by character offsets, as annotation tools save them."""
+"""Converting entity spans with character offsets, as annotation tools save them, to IOB2 tags."""
 
 from bisect import bisect_left, insort
 from collections.abc import Callable, Iterable, Mapping
@@ -28,7 +28,7 @@ def holds_spans(cells: Iterable[Any]) -> bool:
 
 
 def from_columns(cell: Mapping[Any, Any]) -> list[dict[Any, Any]] | None:
-    """Hugging Face stores a `Sequence` of spans as one list for each field. Else None."""
+    """Turn Hugging Face's `Sequence` of spans, one list a field, into spans. Else give None."""
     if not (_has_span_fields(cell) and all(map(is_list, cell.values()))):
         return None
     return [dict(zip(cell, values, strict=True)) for values in zip_longest(*cell.values())]
@@ -41,7 +41,7 @@ def annotated_text(text: str, cell: Iterable[Any], place: str, names: NameOf) ->
 def tokens_and_tags(
     annotated: AnnotatedText, unit: OffsetUnit, place: str, tokenizer: Tokenizer, report: Report
 ) -> tuple[list[str], list[str]]:
-    """Cut a text into tokens, and further wherever a span begins or ends. The tags are IOB2."""
+    """Tokenize a text, also splitting wherever a span begins or ends, and tag it in IOB2."""
     text = annotated.text
     spans = {
         span
@@ -62,13 +62,13 @@ def tokens_and_tags(
 
 
 def tags_of(spans: set[Span], count: int, place: str, report: Report) -> list[str]:
-    """IOB2 tags for `count` tokens, from spans that count tokens. A bar would mean "either"."""
+    """IOB2 tags for `count` tokens, from token spans. `|` means "either", so it becomes `/`."""
     kept = _without_overlaps(spans, place, report)
     return encode([Span(a, b, label.replace("|", "/")) for a, b, label in kept], count, "IOB2")
 
 
 def refuse_shifted_spans(count: int, report: Report) -> None:
-    """Most of `count` spans cutting a word means that their offsets count in another way."""
+    """Refuse data in which most of the `count` spans split a word: its offsets must be off."""
     cut, place = report.counted(_CUT)
     if cut > max(count / 2, 2):
         raise UserError(
@@ -103,7 +103,7 @@ def _parse_span(item: Any, place: str, names: NameOf) -> RawSpan:
 def _character_spans(
     annotated: AnnotatedText, raw: RawSpan, unit: OffsetUnit, place: str, report: Report
 ) -> list[Span]:
-    """A mark in characters, without white space at its ends, once for each of its labels."""
+    """Convert a raw span to string indices, trim its white space, and repeat it for each label."""
     if raw.quoted is not None:  # A model's spans may count in another way than the annotator's.
         unit = next((c for c in (unit, *OFFSET_UNITS) if annotated.matches_quote(raw, c)), unit)
     start, end = annotated.locate(raw, unit)
@@ -132,7 +132,7 @@ def _is_widened(found: str, quoted: str) -> bool:
 
 
 def _without_overlaps(spans: set[Span], place: str, report: Report) -> list[Span]:
-    """A token has one tag, so of spans that overlap the longest stays."""
+    """A token has only one tag, so keep the longest of overlapping spans."""
     kept: list[Span] = []
     for span in sorted(spans, key=lambda span: (span.start - span.end, span)):
         at = bisect_left(kept, span)

@@ -1,4 +1,7 @@
-"""Doccano writes an empty list for a text that has no answer, and for one that nobody reached."""
+"""Detecting an unfinished annotation job.
+
+Doccano writes an empty list both for a text that has no labels and for one that nobody has seen.
+"""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -12,7 +15,7 @@ _MIN_TAIL = 10
 def refuse_unlabelled_tail(
     examples: Sequence[Example], are_empty: Sequence[bool], what: str
 ) -> None:
-    """Ask, if a file ends in far more empty answers in a row than it has anywhere else.
+    """Refuse a file that ends in a far longer run of empty answers than it has anywhere else.
 
     Args:
         examples: The file's examples.

@@ -35,7 +35,7 @@ FIXED_COLUMNS = {
     "folders": "a folder for each class",
     "brat": "brat files",
 }
-"""The formats that leave no column to choose, and what messages call them."""
+"""The formats whose columns cannot be chosen, with their names in messages."""
 
 
 def format_by_name(path: PathLike, options: ReadOptions) -> str:
@@ -44,7 +44,7 @@ def format_by_name(path: PathLike, options: ReadOptions) -> str:
 
 
 def open_file(path: PathLike, options: ReadOptions, report: Report) -> Table:
-    """Open a file once, so that a pipe works too."""
+    """Open a file as a table. It is read only once, so a pipe works too."""
     format_ = format_by_name(path, options)
     if format_ == "brat":
         return brat.open_table([path], display_name(path), options.encoding, report)
@@ -59,7 +59,7 @@ def open_file(path: PathLike, options: ReadOptions, report: Report) -> Table:
 
 
 def detect_format(file: TextFile) -> str:
-    """The file's format as it was told or as its first lines show it, or "auto"."""
+    """The format that the settings, the extension or the first lines give, or "auto"."""
     if file.format != "auto" and not (file.format == "tsv" and webanno.recognises(file)):
         return file.format
     return next((name for name, module in _TEXT.items() if module.recognises(file)), "auto")

@@ -19,7 +19,7 @@ _CANDIDATES = {"tsv": "\t", "conll": "\t ", "csv": "\t;,|"}
 _FORMATS = {"\t": "tsv", " ": "conll"}
 _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
 _SPACED_TYPE = re.compile(r"\S+(?: \S+){0,4} (B-\w+(?: \w+){1,4})")
-_MIN_SHARE = 0.8  # Of lines with equally many cells, where no name says that a file has columns.
+_MIN_SHARE = 0.8  # Of lines that must have equally many cells, if the format is not given.
 
 
 def open_table(file: TextFile, report: Report) -> Table:
@@ -27,7 +27,7 @@ def open_table(file: TextFile, report: Report) -> Table:
         return _label_studio_table(file)
     separator = _find_separator(file)
     if separator is None:
-        list(islice(file.lines(), len(file.head)))  # A line past the limit is the truer cause.
+        list(islice(file.lines(), len(file.head)))  # Raises first if a line is too long.
         raise _no_columns(file)
     # Excel reads and writes a first line such as `sep=;`.
     lines = ("" if n == 0 and re.fullmatch("sep=.", s) else s for n, s in enumerate(file.lines()))
@@ -40,7 +40,7 @@ def open_table(file: TextFile, report: Report) -> Table:
 
 
 def _is_label_studio_conll(file: TextFile) -> bool:
-    """Its CoNLL has `token -X- _ tag`, and leaves the spaces in a type such as `Place name`."""
+    """Label Studio writes `token -X- _ tag`, and leaves spaces in a type such as `Place name`."""
     lines = [line for line in file.opening_lines() if not line.startswith("-DOCSTART-")]
     fits = ("\t" not in line and split_on_spaces(line)[1:3] == ["-X-", "_"] for line in lines)
     return bool(lines) and all(fits)
@@ -55,7 +55,7 @@ def _label_studio_table(file: TextFile) -> Table:
 
 
 def _find_separator(file: TextFile) -> str | None:
-    """The separator that gives the most lines equally many cells, or None if there is none."""
+    """The separator that splits the most lines into equally many cells, or None if none does."""
     candidates = _CANDIDATES.get(file.format, "\t;, |")
     sample = [line for line in file.head if line.strip() and not line.startswith("# ")][:300]
     shares = {separator: _share_with_same_width(sample, separator) for separator in candidates}
@@ -81,7 +81,7 @@ def _no_columns(file: TextFile) -> UserError:
 
 
 def _split(lines: Iterable[str], separator: str, name: str, head: list[str]) -> Iterator[Row]:
-    """Quotes can hold a separator or a line break in CSV only."""
+    """Split lines into cells. Only in CSV can quotes hold a separator or a line break."""
     if separator not in "\t ":
         yield from _csv_rows(lines, separator, name, head)
         return
@@ -93,7 +93,7 @@ def _split(lines: Iterable[str], separator: str, name: str, head: list[str]) -> 
 
 
 def _csv_rows(lines: Iterable[str], separator: str, name: str, head: list[str]) -> Iterator[Row]:
-    """Spaces belong to a cell, unless they stand before its quote or pad the whole first row."""
+    """Parse CSV. Spaces are kept, unless they precede a quote or pad every first-row cell."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
     first = next((line for line in head if line.strip() and line[:4] != "sep="), "")
     is_padded = first.count(separator) == first.count(f"{separator} ") > 0
@@ -103,7 +103,7 @@ def _csv_rows(lines: Iterable[str], separator: str, name: str, head: list[str]) 
     def ended_lines() -> Iterator[str]:
         for current, line in enumerate(lines, 1):
             if ' "' in line:
-                open_quote = '"' * (current > number)  # The line goes on with a quoted cell.
+                open_quote = '"' * (current > number)  # The line continues a quoted cell.
                 line = quoted_cell.sub(itemgetter(1), open_quote + line)[len(open_quote) :]
             yield f"{line}\n"
 
@@ -146,8 +146,8 @@ def _share_with_same_width(lines: list[str], separator: str) -> float:
 def _without_quotes(rows: Stream[Row]) -> Iterator[Row]:
     """Undo a spreadsheet's quoting of TSV cells.
 
-    Plain quotes round a cell may be part of the text, so they go only if its whole column has them.
-    Doubled quotes inside show that they are not.
+    Quotes round a cell may be part of its text. They are removed only if the whole column has them,
+    or if doubled quotes inside the cell show that a spreadsheet added them.
     """
     sample = [cells for _, cells in rows.head if len(cells) > 1]
     columns = enumerate(zip(*sample, strict=False))

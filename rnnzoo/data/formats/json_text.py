@@ -28,7 +28,7 @@ def open_table(file: TextFile, report: Report) -> Table:
 
 
 def _is_json_lines(file: TextFile) -> bool:
-    """Either extension is used for either form, so the first lines decide."""
+    """People use .json and .jsonl for both forms, so the first lines decide."""
     lines = [line.strip() for line in file.head if line.strip()]
     if not lines or re.match(r"\[\s*(\{|$)", lines[0]):
         return not lines

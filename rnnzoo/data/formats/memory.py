@@ -16,7 +16,7 @@ NAME = "The given data"
 
 
 def is_frame(source: Any) -> bool:
-    """Tell whether it is a table of pandas or Polars, which would iterate over its columns."""
+    """Whether it is a pandas or Polars data frame. Iterating over one would give its columns."""
     return hasattr(source, "to_dict") and hasattr(source, "columns")
 
 

@@ -1,4 +1,4 @@
-"""Holding a Parquet file to the limits before its values are unpacked."""
+"""Checking a Parquet file's unpacked size before reading it, against decompression bombs."""
 
 import io
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _SMALL_BATCH = 32
 
 
 def check_size(stream: IO[bytes], name: str) -> None:
-    """The metadata counts a repeated text once, so the columns of texts are measured too."""
+    """The metadata counts a repeated string only once, so string columns are also measured."""
     size = limits.UnpackedSize(name, stream.seek(0, io.SEEK_END), limits.MAX_PARQUET_EXPANSION)
     metadata = pyarrow.parquet.read_metadata(stream)
     limits.check_rows(metadata.num_rows, name)
@@ -30,7 +30,7 @@ def check_size(stream: IO[bytes], name: str) -> None:
 
 
 def _arrays(stream: IO[bytes], metadata: Any, group: int, chunk: Any) -> Iterator[Any]:
-    """A column's values, if it is in one of the two encodings that share bytes between them."""
+    """A column's values, if it has dictionary or delta encoding, which share bytes between them."""
     columns = [chunk.path_in_schema]
     if "DELTA_BYTE_ARRAY" in chunk.encodings:
         file = pyarrow.parquet.ParquetFile(stream, metadata=metadata)

@@ -17,7 +17,7 @@ Records = Iterable[tuple[int, Any]]
 
 
 class Number(str):
-    """A JSON number, as it was written: the label 1.10 is not 1.1."""
+    """A JSON number kept as text, since the label 1.10 is not the label 1.1."""
 
 
 class RecordCells(list[Any]):
@@ -83,7 +83,7 @@ def _without_error_lines(entries: Iterable[Entry]) -> Iterator[Annotated]:
 
 
 def _flattened(record: Record) -> dict[str, Any]:
-    """An inner object's fields are named as in `translation.en`."""
+    """Flatten nested objects by one level, with dotted names such as `translation.en`."""
     fields: dict[str, Any] = {}
     for key, value in record.items():
         if not (isinstance(value, Mapping) and value and key != "probabilities"):

@@ -10,10 +10,10 @@ from rnnzoo.errors import UserError
 
 
 class TextFile:
-    """It is read once, by `lines` or by `whole`.
+    """A text file that can be consumed once, by `lines` or by `whole`.
 
     Attributes:
-        name: What messages call it.
+        name: Its name in messages.
         format: The format that its name or the settings give, or "auto".
         head: Its first lines, not yet checked.
     """
@@ -29,7 +29,7 @@ class TextFile:
                 break
         self._lines = chain(first, rest)
         self.head = [piece.removesuffix("\n").removeprefix("\ufeff") for piece in first]
-        for number, line in enumerate(self.head, 1):  # Else its format would be judged from noise.
+        for number, line in enumerate(self.head, 1):  # Format detection needs decoded text.
             if not files.is_text(line):
                 raise files.not_text(self.name, encoding, number)
 

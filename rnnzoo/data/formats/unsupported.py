@@ -1,11 +1,11 @@
-"""Layouts that rnnzoo recognises but does not read, so that its refusal can name them."""
+"""File formats that rnnzoo recognises but cannot read, so that the error can name them."""
 
 import re
 
 from rnnzoo.data.formats.text_file import TextFile
 from rnnzoo.errors import UserError
 
-# The lines that each must have, its name, and how to save it.
+# For each: patterns of lines that it must contain, its name, and how to convert it.
 _LAYOUTS = (
     (
         (r"nlu: *(#.*)?", r" *- +(intent|synonym|regex|lookup): .*"),

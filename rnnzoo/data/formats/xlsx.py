@@ -1,4 +1,4 @@
-"""A sheet of an Excel workbook. A formula gives the value that Excel last showed."""
+"""A sheet of an Excel workbook. A formula gives the value that Excel last computed."""
 
 import io
 import re
@@ -67,7 +67,7 @@ def _chosen_sheet(sheets: list[Any], wanted: str | int | None, name: str, file_s
 
 
 def _rows(sheet: Any, name: str, file_size: int) -> Iterator[Row]:
-    """A sheet leaves out gaps and stores a text once, so its cells are measured as they come."""
+    """A sheet omits empty cells and stores each string once, so measure it while reading."""
     size, was_gap = UnpackedSize(name, file_size), False
     sheet.reset_dimensions()  # Some programs state a wrong size, which would cut the table.
     for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
@@ -80,7 +80,7 @@ def _rows(sheet: Any, name: str, file_size: int) -> Iterator[Row]:
 
 
 def _text(value: Any) -> str:
-    """A workbook writes a control character as in `_x000D_`, and openpyxl leaves that."""
+    """Unescape control characters such as `_x000D_`, which openpyxl leaves as they are."""
     if "_x" not in (text := str(value)):
         return text
     from openpyxl.utils.escape import unescape

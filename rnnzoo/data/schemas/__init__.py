@@ -1,1 +1,1 @@
-"""What each task reads of a table, and how the cells become examples."""
+"""Schemas: for each task, which columns it reads and how their cells become examples."""

@@ -1,4 +1,4 @@
-"""What a task reads: two columns, and how their cells become examples."""
+"""`Schema`, the interface through which a task reads a table."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
@@ -21,18 +21,18 @@ __all__ = ["Choice", "Reading", "Role", "Schema"]  # All that a task needs to wr
 
 @dataclass
 class Reading:
-    """What a schema needs to know while it reads.
+    """The settings and state that a schema uses while it reads one source.
 
     Attributes:
-        name: What messages call the source.
-        options: The settings, with those of the saved layout.
-        told_settings: Those of them that the user gave for this source.
+        name: The source's name in messages.
+        options: The user's settings, merged over those of the saved layout.
+        told_settings: The names of the settings that the user gave for this source.
         report: Receives the notes.
-        is_training: Whether this source sets the layout, or follows one.
-        is_only_file: Whether the source is not one of several files that a pattern matches.
-        tokenizer: What cuts texts that have character spans.
-        names: What the numbers in the answer's column stand for.
-        has_spans: Set by a schema that did cut texts.
+        is_training: True if this source sets the layout, and false if it follows a saved one.
+        is_only_file: False if a glob pattern matched several files.
+        tokenizer: Splits texts that are annotated with character spans.
+        names: Maps integer labels to their names.
+        has_spans: Set by a schema that used the tokenizer.
         tag_places: The row where each tag first occurs, in files with one token a row.
     """
 
@@ -52,11 +52,11 @@ class Reading:
 
 
 class Schema(ColumnRules, ABC):
-    """How one task finds its examples in a table.
+    """How one task finds its columns in a table, and turns their cells into examples.
 
     Attributes:
-        more_settings: Its settings beside those of the two columns.
-        names_setting: The one among them that names numbered answers.
+        more_settings: Its settings other than those of its roles.
+        names_setting: The one among them that gives names to integer labels.
         answer_file: The file that holds the answers, in a folder with `seq.in`.
     """
 
@@ -80,5 +80,5 @@ class Schema(ColumnRules, ABC):
         """Make the examples of one table."""
 
     def settle(self, corpus: Corpus, reading: Reading) -> Corpus:
-        """Check and finish what can be judged only from all the examples."""
+        """Run the checks and repairs that need the whole corpus."""
         return corpus

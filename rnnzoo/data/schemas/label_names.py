@@ -1,4 +1,4 @@
-"""What numbered tags and labels stand for."""
+"""Mapping integer tags and labels to their names."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -22,7 +22,7 @@ def listed_names(value: Any, setting: str) -> Any:
 
 
 class LabelNames:
-    """Names by number. Without any, every label stands for itself.
+    """A mapping from label ids to names. If it is empty, every label is its own name.
 
     Args:
         names: A list, a mapping from numbers to names or the other way round, or None.

@@ -1,4 +1,4 @@
-"""Reading a text with its class."""
+"""The schema for text classification, which multi-label and regression extend."""
 
 import re
 from collections import Counter
@@ -66,7 +66,7 @@ class LabelledSchema(Schema):
         return task == LabelledSchema.task
 
     def may_be_header(self, cells: list[str], below: list[list[str]]) -> bool | None:
-        """One known name will do, or words above flags. A row whose label is unique is suspect."""
+        """Yes for a known name, or for words above 0/1 columns. Ask if its label never recurs."""
         rows = [row for row in below if len(row) == len(cells)]
         above_flags = (
             multi_hot.are_flags(column) and not multi_hot.are_flags([name])
@@ -84,7 +84,7 @@ class LabelledSchema(Schema):
         return found if len(found) > 1 else []
 
     def by_values(self, columns: Columns, free: list[int], choice: Choice) -> Choice:
-        """Of two columns, the labels are those that repeat more and have fewer words."""
+        """Of two columns, the labels are the one with fewer distinct values and fewer words."""
         if choice != (None, None) or len(free) != 2:
             return super().by_values(columns, free, choice)
         distinct = [len(set(columns.texts[index])) for index in free]
@@ -114,7 +114,7 @@ class LabelledSchema(Schema):
     def answered_cells(
         self, rows: Iterable[Row], chosen: Chosen, reading: Reading
     ) -> Iterator[Cells]:
-        """Each row's cells, with flags of 0 and 1 turned into the labels that they mark."""
+        """Each row's chosen cells, with multi-hot flags decoded to labels."""
         found = filter(None, chosen.cells(rows))
         if self.names_setting is None:
             if len(chosen.answer) > 1:
@@ -153,7 +153,7 @@ class LabelledSchema(Schema):
         return intern(",".join(sorted(labels))) if labels else None
 
     def labels(self, cells: list[str], place: str, reading: Reading) -> list[str]:
-        """Each different label once, by its name."""
+        """The distinct labels, with ids replaced by names."""
         names = (reading.names(cell.strip(), place) for cell in cells if cell.strip())
         return list(dict.fromkeys(intern(normalize("NFC", name)) for name in names))
 
@@ -173,7 +173,7 @@ class LabelledSchema(Schema):
 
 
 def refuse_numbers_as_classes(corpus: Corpus) -> None:
-    """Ask for the task where the labels look like measurements."""
+    """Ask for the task if the labels look like regression targets."""
     labels = {example.answer for example in corpus.examples}
     if len(labels) >= _MANY_NUMBERS and all(map(is_number, labels)):
         raise UserError(
@@ -183,7 +183,7 @@ def refuse_numbers_as_classes(corpus: Corpus) -> None:
 
 
 def _refuse_scores(chosen: Chosen) -> None:
-    """Each probability in a list would become a label of its own."""
+    """Refuse lists of probabilities, since each number would become a label of its own."""
     for cell in chosen.columns.values[chosen.answer[0]]:
         items = list(map(preview, cell)) if is_list(cell) else []
         if len(items) > 1 and all(map(is_number, items)) and any(map(_SCORE.fullmatch, items)):
@@ -194,7 +194,7 @@ def _refuse_scores(chosen: Chosen) -> None:
 
 
 def _refuse_hash_joined_labels(chosen: Chosen) -> None:
-    """Doccano joins labels with `#`, which is split only where its header shows the tool."""
+    """Doccano joins labels with `#`, but they are split only if the header identifies Doccano."""
     labels = set(chosen.columns.texts[chosen.answer[0]]) - {""}
     if joined := min((x for x in labels if "#" in x and set(x.split("#")) <= labels), default=""):
         raise UserError(
@@ -204,7 +204,7 @@ def _refuse_hash_joined_labels(chosen: Chosen) -> None:
 
 
 def _refuse_joined_labels(places: dict[str, str], reading: Reading) -> None:
-    """`a,b` beside `a` and `b` is likely two labels. So it is if `a` and `b` recur in others."""
+    """Ask whether `a,b` is two labels, if `a` and `b` also occur alone or in other labels."""
     parts = {label: LABEL_SEPARATORS.split(label) for label in places}
     counts = Counter(part for each in parts.values() for part in set(each))
     for label, place in places.items():

@@ -1,4 +1,4 @@
-"""Refusing numeric sequences, such as sensor readings, which a text model would split as words."""
+"""Refusing numeric sequences, such as sensor data, which a text model would tokenize as words."""
 
 import re
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ _TEXT_NAMES = {"text", "sentence", "token", "tokens", "word", "words"}
 
 
 def refuse_table_of_numbers(table: Table, schemas: Sequence[Schema], options: ReadOptions) -> None:
-    """Stop where several columns are measurements, or one has lists of them, and none is text."""
+    """Refuse a table with no text, and with several numeric columns or one of lists of decimals."""
     if table.export or table.task and not table.is_grid or not _may_hold_numbers(table):
         return
     columns = sample_columns(table, options)
@@ -44,7 +44,7 @@ def refuse_table_of_numbers(table: Table, schemas: Sequence[Schema], options: Re
 
 
 def refuse_numbers_as_input(chosen: Chosen, schema: Schema) -> None:
-    """Digits are fit symbols for a translator, and whole numbers in a text may be codes."""
+    """Refuse a numeric input column. Digits are valid in seq2seq, and integers may be codes."""
     columns, index = chosen.columns, chosen.input[0]
     cells = [cell for cell in columns.values[index][:_SAMPLE_ROWS] if preview(cell)]
     rows = list(takewhile(bool, map(_numbers_in, cells)))
@@ -63,7 +63,7 @@ def refuse_numbers_as_input(chosen: Chosen, schema: Schema) -> None:
 
 
 def _may_hold_numbers(table: Table) -> bool:
-    """A glance at a few rows spares most tables of text the closer look."""
+    """A cheap first check, which most tables of text fail."""
     rows = [cells for _, cells in table.rows.head[:_SAMPLE_ROWS] if cells]
     return any(
         len(cells) > 2
@@ -81,7 +81,7 @@ def _refusal(columns: Columns, found: str, setting: str) -> UserError:
 
 
 def _numbers_in(cell: Any) -> list[str]:
-    """A cell's numbers, however they are nested or separated. Empty, if it has anything else."""
+    """A cell's numbers, however they are nested or separated. Empty if it holds anything else."""
     parts = [part for part in _SEPARATORS.split(preview(cell)[:1000]) if part.lower() not in _NULLS]
     return parts if all(map(is_number, parts[:50])) else []
 
@@ -92,7 +92,7 @@ def _are_lists_of_decimals(cells: Sequence[Any]) -> bool:
 
 
 def _are_measurements(texts: Sequence[str]) -> bool:
-    """Flags and row numbers are none. The first value may be a header that was not evident."""
+    """Whether a column is numeric, but not flags or row numbers. Its first cell may be a header."""
     values = [text for text in texts[1:] if text.lower() not in _NULLS]
     if not values or sum(map(is_number, values)) < 0.9 * len(values) or are_flags(values):
         return False
@@ -101,7 +101,7 @@ def _are_measurements(texts: Sequence[str]) -> bool:
 
 
 def _is_text(texts: Sequence[str]) -> bool:
-    """Times, ids and a few recurring names, as of a station or a wind direction, are no text."""
+    """Whether a column is free text, and not times, ids or categories such as wind directions."""
     values = [text[:200] for text in texts[:_SAMPLE_ROWS] if text.lower() not in _NULLS]
     wordy = [v for v in values if sum(map(str.isalpha, v)) > sum(map(str.isdigit, v))]
     distinct = set(texts[1:] or texts)

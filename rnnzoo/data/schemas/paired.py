@@ -1,4 +1,4 @@
-"""Reading a text with the text that it should become."""
+"""The schema for sequence-to-sequence tasks: a source text and its target text."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -30,7 +30,7 @@ class PairedSchema(Schema):
         return 2 if len(names & set(_LANGUAGES.split())) > 1 else super().count_known_names(cells)
 
     def may_be_header(self, cells: list[str], below: list[list[str]]) -> bool | None:
-        """A known name is suspect, and so are single words above a column of sentences."""
+        """Ask the user if the row has a known name, or single words above a column of sentences."""
         columns = zip(*(row for row in below if len(row) == len(cells)), strict=True)
         above_sentences = len(below) >= 4 and any(all(" " in v for v in c) for c in columns)
         stands_out = above_sentences and all(cell.isidentifier() for cell in cells)

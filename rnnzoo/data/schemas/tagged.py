@@ -1,4 +1,4 @@
-"""Reading tokens with their tags: one token a row, one sentence a row, or a text with spans."""
+"""The schema for sequence tagging: one token a row, one sentence a row, or a text with spans."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -39,7 +39,7 @@ def holds_entity_tags(texts: Sequence[str]) -> bool:
 
 
 def marks_entities(columns: Columns, index: int) -> bool:
-    """Labels such as `e-mail` have the form of entity tags, but have no `O` or `B-` among them."""
+    """Whether a column has spans or entity tags. Labels like `e-mail` have no `O` or `B-`."""
     texts = columns.texts[index]
     has_outside = any(tag == "O" or tag[:2] == "B-" for text in texts for tag in text.split())
     return holds_spans(columns.values[index]) or has_outside and holds_entity_tags(texts)
@@ -68,7 +68,7 @@ class TaggedSchema(Schema):
         return columns.table.task == self.task or is_empty or marks_entities(columns, index)
 
     def by_names(self, columns: Columns, choice: Choice, taken: set[int]) -> Choice:
-        """Spans count the characters of the text, so tokens beside it are passed over."""
+        """Prefer a column of spans. They count characters, so also prefer raw text to tokens."""
         text, answer = super().by_names(columns, choice, taken)
         free = [index for index in range(columns.width) if index not in taken]
         marked = [index for index in free if holds_spans(columns.values[index])]
@@ -80,7 +80,7 @@ class TaggedSchema(Schema):
         return text, answer
 
     def by_values(self, columns: Columns, free: list[int], choice: Choice) -> Choice:
-        """Take the first free column for tokens, and the last outermost layer of entity tags."""
+        """Tokens are the first free column, and tags the last outermost layer of entity tags."""
         (text, answer), texts = choice, columns.texts
         if len(free) > choice.count(None):
             ids = sentence_id_columns(columns.names)
@@ -121,7 +121,7 @@ class TaggedSchema(Schema):
 
 
 def _has_sentence_rows(columns: Columns, text: int, answer: int, reading: Reading) -> bool:
-    """A tag such as `B-creative work` has a space too, but then its token has none."""
+    """Whether a row is a sentence. A tag like `B-creative work` has a space, but not its token."""
     if columns.table.format == "parallel" or any(map(is_list, columns.values[answer])):
         return True
     pairs = zip(columns.texts[text], columns.texts[answer], strict=True)
@@ -134,7 +134,7 @@ def _has_sentence_rows(columns: Columns, text: int, answer: int, reading: Readin
 
 
 def _check_sentence_breaks(examples: list[Example], reading: Reading) -> None:
-    """One long sentence is a file whose breaks were lost, or not understood."""
+    """A file that is one long sentence has lost its breaks, or marks them in an unknown way."""
     if len(examples) == 1 and len(examples[0].text) > 1:
         problem = (
             f"{reading.name} has no sentence breaks, so its {len(examples[0].text):,} tokens are "
@@ -231,9 +231,10 @@ def _are_numbers(texts: Sequence[str]) -> bool:
 
 
 def _is_inner_layer(inner: Sequence[str], outer: Sequence[str]) -> bool:
-    """Nested entities are sparser, and repeat the outer types or lie within the outer entities.
+    """Whether `inner` holds the entities that are nested in those of `outer`.
 
-    Entities lie within noun phrases too, but a column of such chunks is no layer of entities.
+    Nested entities are sparser, and repeat the outer types or lie within the outer entities.
+    Entities also lie within noun phrases, but a column of NP chunks is no layer of entities.
     """
     inner_types, outer_types = ({tag[2:] for tag in tags} - {""} for tags in (inner, outer))
     is_within = all(a == "O" or b != "O" for a, b in zip(inner, outer, strict=True))

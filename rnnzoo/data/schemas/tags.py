@@ -1,4 +1,4 @@
-"""Settling a corpus's tags: its scheme, its partial labels, and repairs."""
+"""Normalising a corpus's tags: detecting the scheme, repairing tags, checking partial labels."""
 
 import re
 from collections import Counter
@@ -17,7 +17,7 @@ _SUFFIXED = re.compile(r"([^|]+)[-_]([BIESMLU])")
 
 
 def normalise_tags(corpus: Corpus, reading: Reading) -> Corpus:
-    """Give the corpus legal tags in one scheme: that of the settings, or else its own."""
+    """Make all tags legal in one scheme: that of the settings, or else the detected one."""
     examples, options = corpus.examples, reading.options
     wanted = None if options.scheme == "auto" else options.scheme
     if wanted != "plain":
@@ -49,9 +49,9 @@ def normalise_tags(corpus: Corpus, reading: Reading) -> Corpus:
 def _prefix_bare_types(
     examples: list[Example], wanted: Scheme | None, reading: Reading
 ) -> list[Example]:
-    """Read a run of a bare type, such as `PER PER` among `O`, as one entity.
+    """Read tags without prefixes (IO tagging), so that `PER PER` among `O` is one entity.
 
-    Some sets of parts of speech have a tag `O` too, but never as a quarter of all tags.
+    Some part-of-speech tag sets have a tag `O` too, but never as a quarter of all tags.
     """
     counts = _tag_counts(examples)
     types = [tag for tag in counts if tag not in ("O", schemes.ANY_TAG)]
@@ -71,7 +71,7 @@ def _prefix_bare_types(
 def _to_scheme(
     examples: list[Example], detected: Scheme, scheme: Scheme, reading: Reading
 ) -> list[Example]:
-    """Repair the tags in their own scheme, and then write them in the wanted one."""
+    """Repair the tags in their detected scheme, and then convert them to `scheme`."""
     examples, count, place = _repaired(examples, detected)
     if detected != scheme:
         examples, _, _ = _repaired(examples, scheme)

@@ -1,4 +1,4 @@
-"""Telling what a table is for, where a model serves several tasks."""
+"""Detecting the task from the data, for a model that serves several tasks."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -24,7 +24,7 @@ from rnnzoo.text.word_rules import UNSPACED
 
 
 def detect_schema(table: Table, schemas: Sequence[Schema], options: ReadOptions) -> Schema:
-    """Pick the schema that the table's format, names and rows show.
+    """Pick the schema that the table's format, column names and rows point to.
 
     Raises:
         UserError: It could serve several of them.
@@ -57,9 +57,9 @@ def sample_columns(table: Table, options: ReadOptions) -> Columns:
 def detect_multi_label(
     rows: Iterator[Row], chosen: Chosen, reading: Reading
 ) -> tuple[bool, Iterator[Row]]:
-    """Read on until a text shows that the data is multi-label. Return that, and all the rows.
+    """Read ahead until an example has several labels. Return whether one has, and all the rows.
 
-    Only lists and flags show it: the comma in `a,b` may be part of a name.
+    Only lists and multi-hot flags count, since the comma in `a,b` may be part of a label's name.
     """
     columns, answer = chosen.columns, chosen.answer[0]
     has_lists = columns.table.export or any(map(is_list, columns.values[answer]))
@@ -106,7 +106,7 @@ def _tagging_or_classification(columns: Columns) -> str | None:
 
 
 def _aligned_lengths(columns: Columns) -> set[int]:
-    """The sentence lengths in two columns that have equally many items in nearly every row."""
+    """The sentence lengths in two columns that align item by item, as tokens and tags do."""
     sizes = [list(map(_length, cells)) for cells in columns.values[:30]]
     is_prose = [
         sum(" " in text or len(UNSPACED.findall(text)) > 4 for text in texts) > len(texts) / 2
@@ -117,7 +117,7 @@ def _aligned_lengths(columns: Columns) -> set[int]:
     found: list[set[int]] = [set()]
     for first, second in combinations(sizes, 2):
         same = [a for a, b in zip(first, second, strict=True) if a == b > 0]
-        # Beside a column of prose, single words are ids and labels, not tokens and tags.
+        # Beside a column of free text, single words are ids and labels, not tokens and tags.
         only_words = all(size == 1 for size in same)
         if len(same) >= 0.7 * len(first) and not (only_words and beside_prose):
             found.append(set(same))
@@ -129,7 +129,7 @@ def _length(cell: Any) -> int:
 
 
 def _has_sentences(columns: Columns) -> bool:
-    """Whether rows are grouped by ids or breaks. A break after every row is only spacing."""
+    """Whether ids or empty rows group the rows. An empty row after every row is only spacing."""
     if columns.width > 2 and sentence_id_columns(columns.names):
         return True
     sizes = columns.block_sizes()

@@ -1,4 +1,4 @@
-"""Sentences from a table that has one token a row."""
+"""Grouping a CoNLL-style table, which has one token a row, into sentences."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -22,7 +22,7 @@ _RANGE_OR_EMPTY_NODE = re.compile("[0-9]+[.-][0-9]+")
 
 
 def sentence_id_columns(names: list[str] | None) -> list[int]:
-    """Find the columns that name a token's sentence. Its number may restart in each document."""
+    """The sentence id columns, with any document ids, since numbering may restart in a document."""
     spelled = list(enumerate(map(plain_name, names or [])))
     found = [index for index, name in spelled if _SENTENCE_ID.fullmatch(name)]
     return found and found + [index for index, name in spelled if _DOCUMENT_ID.fullmatch(name)]
@@ -63,7 +63,7 @@ def _numbers_its_tokens(columns: Columns) -> bool:
 
 
 def sentences(rows: Iterable[Cells | None], reading: Reading) -> Iterator[Example]:
-    """Group tokens into sentences, which end at a break."""
+    """Group tokens into sentences, which end at an empty row."""
     tokens: list[str] = []
     tags: list[str] = []
     start = ""
@@ -101,7 +101,7 @@ def _token_and_tag(row: Cells) -> tuple[str, str]:
 
 
 def too_many_tokens(place: str) -> UserError:
-    """Word the refusal of a sentence past the limit."""
+    """The error for a sentence over the length limit."""
     return UserError(
         f"{place}: this sentence has more than the limit of {MAX_TOKENS:,} tokens. Split it; in "
         "a file with one token a line, an empty line ends a sentence."

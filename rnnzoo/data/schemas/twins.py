@@ -1,4 +1,4 @@
-"""Labels that differ so little that they may be meant as one."""
+"""Near-duplicate labels, which are probably one label spelled in two ways."""
 
 import re
 from collections import defaultdict
@@ -27,7 +27,7 @@ def twin_labels(labels: Iterable[str], loosely: bool = False) -> list[list[str]]
 
 
 def note_twins(places: Mapping[str, str], report: Report) -> None:
-    """Point out the first twins among labels, which are given with their first places."""
+    """Report the first pair of near-duplicate labels. `places` has each label's first place."""
     for first, second, *_ in twin_labels(places)[:1]:
         report.note(
             f"{places[second]}: {shown(second)} is nearly the same as {shown(first)}, but counts "

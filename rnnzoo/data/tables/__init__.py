@@ -1,1 +1,1 @@
-"""A table of cells: its header, and the choice of its columns."""
+"""Tables, whatever their file format: finding the header, and choosing the columns."""

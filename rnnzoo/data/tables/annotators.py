@@ -1,4 +1,4 @@
-"""Choosing the answer's column in an export: only among those that the annotator filled in."""
+"""Choosing the label column of an annotation tool's export, among the annotator's own fields."""
 
 from rnnzoo.data.layout import Layout
 from rnnzoo.data.tables.columns import Columns
@@ -38,7 +38,7 @@ def annotators_answer(
         )
     used = [i for i in candidates if set(" ".join(columns.texts[i]).split()) - _NOTHING_MARKED]
     used = used or candidates[:1]
-    if len(used) == 1 and names[used[0]] not in saved_names:  # Else training passed it over.
+    if len(used) == 1 and names[used[0]] not in saved_names:  # Else training left it unused.
         return used
     raise UserError(
         f"{name}: cannot tell which of the annotators' answers is meant. Set `{setting}` to "

@@ -1,4 +1,4 @@
-"""A cell's value as text or as a list, whichever format it came from."""
+"""Converting a table cell's value to text or to a list, whatever format it came from."""
 
 import ast
 import json
@@ -37,7 +37,7 @@ def is_number(text: str) -> bool:
 
 
 def whole_number(label: str) -> int | None:
-    """The number that `3` or pandas's `3.0` spells."""
+    """Parse `3`, or pandas's `3.0`, as an integer. Other text gives None."""
     match = _WHOLE_NUMBER.fullmatch(label)
     return int(match[1]) if match else None
 
@@ -77,14 +77,14 @@ def scalar(value: Any, place: str) -> str:
 
 
 def preview(value: Any) -> str:
-    """Any cell as text, for judging what its column holds."""
+    """Any cell as text, without validation, for guessing what its column holds."""
     if is_list(value):
         return " ".join(map(str, value))
     return "" if is_missing(value) else str(value).strip()
 
 
 def parse_list(text: str) -> list[Any] | None:
-    """Read a list as JSON, Python or NumPy writes it into a cell. Other text gives None.
+    """Parse a list that JSON, Python or NumPy wrote into a cell. Other text gives None.
 
     >>> written_list("['Ada' 'flew']"), written_list("[(0, 3, 'PER')]"), written_list("[sic]")
     (['Ada', 'flew'], [(0, 3, 'PER')], None)

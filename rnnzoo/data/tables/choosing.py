@@ -28,7 +28,7 @@ class Cells(NamedTuple):
 
 @dataclass(frozen=True)
 class Chosen:
-    """For each column setting, the indices that it came to, the input's and the answer's first."""
+    """The column indices that each setting resolved to, in the order of the task's roles."""
 
     columns: Columns
     indices: dict[str, list[int]]
@@ -42,11 +42,11 @@ class Chosen:
         return list(self.indices.values())[1]
 
     def ends_with_text(self, rules: ColumnRules) -> bool:
-        """Whether the last column is prose, so that cells beyond it can only be more of it."""
+        """Whether the last column is free text, so that extra cells can only be more of it."""
         return not rules.has_token_rows and self.columns.width - 1 in self.input
 
     def cells(self, rows: Iterable[Row]) -> Iterator[Cells | None]:
-        """Each row's input, answer and place, or None for an empty row. Flags come as a list."""
+        """Each row's chosen cells, or None for an empty row. Multi-hot columns come as one list."""
         columns, texts, answers = self.columns, self.input, self.answer
         place, (answer, *others) = columns.table.place, answers
         is_simple = not (texts[1:] or others or columns.header_row or columns.list_columns)
@@ -54,7 +54,7 @@ class Chosen:
             number, cells = row
             if not cells:
                 yield None
-            elif is_simple:  # As below, but quicker for the millions of rows of a tagged corpus.
+            elif is_simple:  # A fast path for the millions of rows of a tagged corpus.
                 yield Cells(cells[texts[0]], cells[answer], place(number))
             else:
                 values = [columns.cell(row, index) for index in answers]
@@ -71,7 +71,7 @@ class Chosen:
         return " and ".join(parts) + ", with no header" * has_no_header
 
     def saved(self) -> dict[str, list[Column]]:
-        """By name where a name says it, so that a later file may have them in another order."""
+        """The columns for the `Layout`: by name if unique, so that later files may reorder them."""
         names = self.columns.names or []
         return {
             setting: [
@@ -85,7 +85,7 @@ class Chosen:
 def choose_columns(
     columns: Columns, rules: ColumnRules, options: ReadOptions, saved: Layout | None
 ) -> Chosen:
-    """Find the input's columns and the answer's.
+    """Find the columns for each of a task's roles.
 
     Raises:
         UserError: A column that the user chose does not exist, or the choice is not evident.
@@ -130,7 +130,7 @@ def known_columns(
 
 
 def unclear_columns(columns: Columns, settings: Sequence[str], saved: Layout | None) -> UserError:
-    """Ask for the settings, and list what there is to choose from."""
+    """The error that asks for these settings, and lists the columns to choose from."""
     listed = ", ".join(
         columns.describe(i) if columns.names else f"{i + 1} (starting {shown(texts[0], 40)})"
         for i, texts in enumerate(columns.texts[:20])
@@ -146,6 +146,7 @@ def unclear_columns(columns: Columns, settings: Sequence[str], saved: Layout | N
 
 
 def _resolve(columns: Columns, setting: str, value: Column | list[Column]) -> list[int]:
+    """The indices of the columns that a setting gives by name, or by number from 1."""
     if isinstance(value, list):
         return [index for each in value for index in _resolve(columns, setting, each)]
     found = columns_called(columns.names or [], value) if isinstance(value, str) else []
@@ -167,7 +168,7 @@ def _resolve(columns: Columns, setting: str, value: Column | list[Column]) -> li
 
 
 def _from_layout(columns: Columns, saved: Layout) -> Mapping[str, list[int]]:
-    """Names go by name. Positions need a table of the same kind and width, with no new names."""
+    """Match the saved columns by name, or by position in a like table with no new names."""
     table, training_names = columns.table, saved.names or []
     same_kind = table.format == saved.format or table.is_grid and saved.format in GRID_FORMATS
     by_position = same_kind and saved.width == columns.width
@@ -189,10 +190,10 @@ def _from_layout(columns: Columns, saved: Layout) -> Mapping[str, list[int]]:
 
 
 def _may_take(columns: Columns, index: int, setting: str, saved: Layout | None) -> bool:
-    """Whether a later table of another shape may use a column that the layout does not name."""
+    """Whether a table that differs from the saved layout may use a column that it does not name."""
     if saved is None:
         return True
-    if columns.names and saved.names:  # Training passed this very column over.
+    if columns.names and saved.names:  # Training saw this very column, and did not use it.
         return not columns_called(saved.names, columns.names[index])
     return columns.width == 2 or setting not in saved.settings
 

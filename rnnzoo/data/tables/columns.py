@@ -18,7 +18,7 @@ _SEPARATOR_NAMES = {"\t": "tabs", ";": "semicolons", ",": "commas", " ": "spaces
 
 @dataclass(frozen=True)
 class Columns:
-    """What there is to choose from.
+    """A table with its header resolved, and a sample of each column to choose by.
 
     Attributes:
         table: The table.
@@ -44,13 +44,13 @@ class Columns:
 
     @cached_property
     def list_columns(self) -> set[int]:
-        """The columns whose cells are lists that were written out as text."""
+        """The columns whose cells are lists serialised as text, such as `["a", "b"]`."""
         by_column = zip(*self.first_rows, strict=True)
         return {index for index, cells in enumerate(by_column) if _are_lists(cells)}
 
     @cached_property
     def values(self) -> list[list[Any]]:
-        """The first values of each column."""
+        """The sampled values of each column, with serialised lists parsed."""
         return [
             [parse_list(cell) or [] for cell in map(preview, cells)]
             if index in self.list_columns
@@ -60,7 +60,7 @@ class Columns:
 
     @cached_property
     def texts(self) -> list[list[str]]:
-        """The same as text."""
+        """The sampled values of each column, as text."""
         return [list(map(preview, cells)) for cells in self.values]
 
     def are_tuples_of(self, size: int) -> bool:
@@ -73,7 +73,7 @@ class Columns:
         return [len(list(block)) for has_cells, block in groupby(rows, bool) if has_cells]
 
     def describe(self, index: int) -> str:
-        """Name a column for the user. No value is quoted, since notes are saved."""
+        """Name a column for the user. It quotes no value, since notes are saved with the run."""
         return f"{index + 1} ({shown(self.names[index], 40)})" if self.names else str(index + 1)
 
     def cell(self, row: Row, index: int) -> Any:
@@ -122,12 +122,13 @@ class Columns:
             yield number, cells
 
     def _fit_row(self, number: int, cells: list[str], report: Report, joins: bool) -> list[str]:
+        """Pad, trim or join a row's cells to the table's width, or explain why that is unsafe."""
         width, separator, place = self.width, self.table.separator, self.table.place(number)
         used = without_empty_end(cells)
         if len(used) <= width and (len(cells) >= self.min_cells or not separator):
             return (cells + [""] * width)[:width]
         nonempty = [cell for cell in cells if cell.strip()]
-        if separator == "\t" and len(nonempty) == width:  # Tabs were doubled to line up.
+        if separator == "\t" and len(nonempty) == width:  # Extra tabs align the columns.
             return nonempty
         if joins and width < len(used) <= self.max_cells:
             report.count("Joined texts that spilled into columns without a name", place)
@@ -150,7 +151,7 @@ class Columns:
 
 
 def _are_lists(cells: Iterable[Any]) -> bool:
-    """Most of them must be, so that one that was cut short is an error, and not plain text."""
+    """A majority decides, so that a truncated list is an error and is not read as plain text."""
     texts = [cell for cell in cells if isinstance(cell, str) and cell.strip()][:50]
     return sum(parse_list(text) is not None for text in texts) > len(texts) / 2
 

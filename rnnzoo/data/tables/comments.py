@@ -1,4 +1,4 @@
-"""Comments and document marks in a file with one token a line."""
+"""Comment lines and `-DOCSTART-` markers in CoNLL-style files, which have one token a line."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Telling whether a grid has a header, and where."""
+"""Header detection: whether a CSV file, a sheet or another grid has a header, and where."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -51,7 +51,7 @@ def columns_of(
 
 
 def columns_called(names: Sequence[str], wanted: str) -> list[int]:
-    """Find the columns with a name, in another case if need be."""
+    """The indices of the columns with a name. Case is ignored if none matches exactly."""
     exact = [index for index, name in enumerate(names) if name == wanted]
     folded = wanted.strip().casefold()
     return exact or [index for index, name in enumerate(names) if name.casefold() == folded]
@@ -60,7 +60,7 @@ def columns_called(names: Sequence[str], wanted: str) -> list[int]:
 def _find_header(
     rows: list[Row], rules: ColumnRules, options: ReadOptions, saved: Layout | None, name: str
 ) -> int | None:
-    """Give the index of the header among a grid's first rows, none of which is empty.
+    """The index of the header among a grid's first non-empty rows, or None if it has none.
 
     Raises:
         UserError: The first row could as well be a header as an example.
@@ -76,7 +76,7 @@ def _find_header(
     for index, cells in enumerate(top[first:], first):
         if any(names and all(columns_called(cells, n) for n in names) for names in (told, trained)):
             return index
-        # Two lines of a word list could be names too, so only a title may stand above them.
+        # A pair in a word list could look like column names, so only titles may be above it.
         only_titles_above = _count_values(cells) not in map(_count_values, top[:index])
         if rules.names_all_roles(cells) and (only_titles_above or rules.allows_any_title):
             return index
@@ -86,7 +86,7 @@ def _find_header(
     cells, below = grid[first], grid[first + 1 :]
     verdict: bool | None
     if saved and _may_be_other_header(cells, below, rules, saved):
-        # As a header, its unknown names lead to the question of which columns to use.
+        # Taken as a header, its unknown names make `choose_columns` ask for the columns.
         verdict = None if rules.input.setting in options.told() else True
     elif not _could_be_names(cells, below):
         return None
@@ -112,7 +112,7 @@ def _count_values(cells: list[str]) -> int:
 
 
 def _could_be_names(cells: list[str], below: list[list[str]]) -> bool:
-    """Names are short, are not sentences or numbers, and don't come again in their columns."""
+    """Column names are short, are not sentences or numbers, and do not recur in their columns."""
     if any(len(c.split()) > 4 or c.endswith(tuple(".!?。！？")) or c.isdecimal() for c in cells):
         return False
     return not _recurs_below(cells, below)
@@ -121,9 +121,10 @@ def _could_be_names(cells: list[str], below: list[list[str]]) -> bool:
 def _may_be_other_header(
     cells: list[str], below: list[list[str]], rules: ColumnRules, saved: Layout
 ) -> bool:
-    """Where the training data had a header, a later first row must show that it is an example.
+    """Whether the first row may be a header with other names than the training data's.
 
-    It does so by a label that comes again, a number, an entity tag, or a sentence as its input.
+    If the training data had a header, a first row counts as an example only on evidence: a label
+    that recurs below, a number, an entity tag, or a sentence as its input.
     """
     if not (saved.names and saved.format in GRID_FORMATS and below and _count_values(cells) > 1):
         return False
@@ -141,5 +142,5 @@ def _may_be_other_header(
 
 
 def _recurs_below(cells: list[str], below: list[list[str]]) -> bool:
-    others = (row for row in below if row != cells)  # Joined files repeat their header.
+    others = (row for row in below if row != cells)  # Concatenated files repeat their header.
     return any(a == b != "" for row in others for a, b in zip(cells, row, strict=False))

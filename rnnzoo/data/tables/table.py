@@ -1,4 +1,4 @@
-"""The one form in which every format hands over its records."""
+"""`Table`, the common form in which every file format delivers its rows."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -6,22 +6,22 @@ from itertools import chain, islice
 from typing import Any, Generic, TypeVar
 
 HEAD_ROWS = 2_000
-"""How many rows are looked at to settle a layout."""
+"""How many rows are sampled to detect the header and the columns."""
 
 MAX_TITLE_ROWS = 10
 """How many rows at the top of a grid may be its header."""
 
 GRID_FORMATS = ("csv", "tsv", "conll", "xlsx")
-"""The formats whose rows are as a person typed them."""
+"""The grid formats: plain rows of cells, which may start with titles, a header, or neither."""
 
 Row = tuple[int, list[Any]]
-"""A row's number, which is its first line in a text file, and its cells. A break has no cells."""
+"""A row's number, which is its first line in a text file, and its cells. An empty row has none."""
 
 _Item = TypeVar("_Item")
 
 
 class Stream(Generic[_Item]):
-    """Items that can be read once, as from a pipe. The first ones can be looked at before that."""
+    """An iterator that can be consumed once, like a pipe, and whose `head` can be peeked at."""
 
     def __init__(self, items: Iterable[_Item], head_size: int = HEAD_ROWS) -> None:
         self._rest = iter(items)
@@ -33,11 +33,11 @@ class Stream(Generic[_Item]):
 
 @dataclass(frozen=True)
 class Export:
-    """What is known of a table that an annotation tool wrote.
+    """Metadata of a table that an annotation tool exported.
 
     Attributes:
-        tool: What messages call the tool.
-        answers: The columns that the annotator filled in. No other is taken for the answer unasked.
+        tool: The tool's name.
+        answers: The columns that the annotator filled in. Only a setting can choose another.
         counts_utf16: Whether the tool's offsets are known to count UTF-16 code units.
     """
 
@@ -48,20 +48,20 @@ class Export:
 
 @dataclass(frozen=True)
 class Table:
-    """An open source.
+    """An opened data source, as a stream of rows.
 
     Attributes:
-        name: What messages call it.
+        name: Its name in messages.
         format: Its format.
         rows: All its rows.
-        names: The columns' names, in a format that has them apart from the rows.
-        is_grid: Whether the rows are as a person typed them: with titles, a header, or neither.
-        separator: What stood between the cells, in a text file.
+        names: The columns' names, in a format that stores them apart from the rows.
+        is_grid: Whether it is a grid, whose first rows may be titles, a header, or examples.
+        separator: The delimiter between the cells, in a text file.
         task: The only task that it can serve, if its format or its name says so.
-        class_names: For a column of numbers, the names that the source gives them.
-        row_prefix: What stands before a row's number in a place, if not "name:".
+        class_names: For each column of label ids, the names that the source stores.
+        row_prefix: What precedes a row's number in messages, if not "name:".
         places: Each row's place, where each is a file of its own.
-        export: What is known of the tool that wrote it, if one did.
+        export: Set if an annotation tool wrote it.
     """
 
     name: str

@@ -14,10 +14,10 @@ from rnnzoo.data.formats.annotations import (
 )
 from rnnzoo.data.formats.annotations.tool import Record, Tool
 
-# The surest signs come first: a Prodigy task may carry another tool's fields as metadata.
+# The most distinctive come first: a Prodigy task may carry another tool's fields as metadata.
 _TOOLS = (label_studio, label_studio_minimal, prodigy, doccano, dataturks, gliner, spacy, chat)
 
 
 def detect_tool(head: Sequence[Record]) -> Tool | None:
-    """The tool that writes the fields of these first records, if any does."""
+    """The annotation tool whose export these first records look like, or None."""
     return next((module.TOOL for module in _TOOLS if module.TOOL.recognises(head)), None)

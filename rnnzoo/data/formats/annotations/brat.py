@@ -24,7 +24,7 @@ def open_table(paths: Sequence[files.PathLike], name: str, encoding: str, report
         for number, path in enumerate(paths, 1):
             text = files.or_raise(files.text_or_error(Path(path).with_suffix(".txt"), encoding))
             spans = list(_spans(path, text, encoding, report))
-            # brat counts a byte-order mark, which reading has taken off.
+            # brat counts a byte-order mark, which reading has removed.
             is_shifted = not _are_quoted(spans, text) and _are_quoted(spans, f" {text}")
             yield number, [f" {text}" if is_shifted else text, spans]
 
@@ -54,7 +54,7 @@ def _spans(path: files.PathLike, text: str, encoding: str, report: Report) -> It
 
 
 def _fragments(match: re.Match[str], text: str, place: str, report: Report) -> Iterator[_Span]:
-    """brat breaks an entity into fragments at a line's end too. Those are joined again."""
+    """A discontinuous entity's spans. Fragments that only a line break parts are joined again."""
     label, offsets, quoted = match.groups()
     fragments = sorted(tuple(map(int, pair.split())) for pair in offsets.split(";"))
     if not any(text[end:start].strip() for (_, end), (start, _) in pairwise(fragments)):

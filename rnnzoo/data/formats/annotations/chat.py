@@ -9,12 +9,12 @@ from rnnzoo.errors import UserError
 
 
 def _recognises(head: Sequence[Record]) -> bool:
-    """With a text of its own, a record only carries its messages along."""
+    """A record that has its own `text` is no chat: its messages are only metadata."""
     return "text" not in head[0] and any(field_of(m, "role") for m in _messages(head[0]))
 
 
 def _annotated(entries: Iterable[Entry]) -> Iterator[Annotated]:
-    """The last exchange is the example. Those before it are the prompt's own examples."""
+    """The last exchange is the example. Earlier ones are the prompt's few-shot examples."""
     for entry in entries:
         messages, asked = _messages(entry.record), _questions(entry)
         replies = [m for m in messages[asked[-1] :] if field_of(m, "role") == "assistant"]
@@ -31,7 +31,7 @@ def _inputs(entry: Entry) -> Record:
 
 
 def _questions(entry: Entry) -> list[int]:
-    """Where the user's messages stand."""
+    """The indices of the user's messages."""
     roles = [field_of(message, "role") for message in _messages(entry.record)]
     if "user" not in roles:
         raise UserError(
@@ -45,7 +45,7 @@ def _messages(record: Record) -> list[Any]:
 
 
 def _content(message: Any) -> Any:
-    """A text, or a list of parts that each have one."""
+    """A message's text, which may be given as a list of parts."""
     content = field_of(message, "content")
     if is_list(content):
         return "\n".join(str(text) for part in content if (text := field_of(part, "text")))

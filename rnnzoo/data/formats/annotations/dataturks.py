@@ -30,7 +30,7 @@ def _annotated(entries: Iterable[Entry]) -> Iterator[Annotated]:
 
 
 def _spans(mark: Any, entry: Entry) -> Iterator[Record]:
-    """A point's `end` is its last character, and not the one after it."""
+    """Dataturks' `end` offset is inclusive, so 1 is added."""
     if not len(mark["label"]):
         entry.skip("spans without a label")
         return

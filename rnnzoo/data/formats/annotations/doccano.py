@@ -10,7 +10,7 @@ _ANSWERS = ("label", "entities", "cats")
 
 
 def _recognises(head: Sequence[Record]) -> bool:
-    """Before it exported comments, it called the text `data`."""
+    """Newer versions export `Comments`. Older ones call the text `data`."""
     keys = set(head[0])
     has_comments = {"id", "text", "Comments"} <= keys and not keys.isdisjoint(_ANSWERS)
     return has_comments or keys == {"id", "data", "label"}
@@ -23,7 +23,7 @@ def _annotated(entries: Iterable[Entry]) -> Iterator[Annotated]:
 
 
 def _split(cell: Any) -> Any:
-    """Its CSV joins a text's sorted labels with `#`, which leaves a label such as `C#` whole."""
+    """Doccano's CSV joins sorted labels with `#`. Split them, but keep a label such as `C#`."""
     if not isinstance(cell, str) or "#" not in cell or parse_list(cell) is not None:
         return cell
     labels = cell.split("#")

@@ -11,7 +11,7 @@ from rnnzoo.text.schemes import Span
 
 
 def _recognises(head: Sequence[Record]) -> bool:
-    """With a tag for each token, or a label for the text, it is an ordinary table."""
+    """Records with a tag for each token, or a label for the text, are an ordinary table."""
     marks = (mark for record in head if is_list(record.get("ner")) for mark in record["ner"])
     has_spans = is_list(next(marks, [])) and ("ner" in head[0] or len(head[0]) == 1)
     return is_list(head[0].get("tokenized_text")) and has_spans

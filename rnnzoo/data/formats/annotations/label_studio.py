@@ -18,7 +18,7 @@ _TYPED_VALUES = ("rating", "number", "text")
 
 
 class _TaxonomyLabel(str):
-    """The end of a path through a taxonomy."""
+    """The leaf of a taxonomy, which remembers its whole path."""
 
     path: str
 
@@ -29,7 +29,7 @@ class _TaxonomyLabel(str):
 
 
 def with_distinct_labels(tasks: list[Annotated]) -> Iterator[Annotated]:
-    """Where paths through a taxonomy end alike, as in `other`, the whole path is the label."""
+    """Use the whole path as the label where taxonomy leaves share a name, such as `other`."""
     lists = [labels for task in tasks for labels in task.answers.values() if is_list(labels)]
     ends = {x.path: x for labels in lists for x in labels if isinstance(x, _TaxonomyLabel)}
     counts = Counter(ends.values())
@@ -41,7 +41,7 @@ def with_distinct_labels(tasks: list[Annotated]) -> Iterator[Annotated]:
 
 
 def chosen_labels(value: Any) -> list[Any] | None:
-    """What a Choices or Taxonomy control holds. Of a taxonomy's path, the end is the label."""
+    """The labels of a Choices or Taxonomy control, or None for any other value."""
     if not isinstance(value, Mapping) or "start" in value:
         return None
     if is_list(value.get("taxonomy")):
@@ -50,7 +50,7 @@ def chosen_labels(value: Any) -> list[Any] | None:
 
 
 def refuse_addresses(data: Record, place: str) -> None:
-    """With `valueType="url"`, a task names a file on the server in place of its text."""
+    """Refuse tasks made with `valueType="url"`, which hold a file's URL in place of its text."""
     text = next(iter(data.values())) if len(data) == 1 else data.get("text")
     if isinstance(text, str) and _ADDRESS.fullmatch(text):
         raise UserError(

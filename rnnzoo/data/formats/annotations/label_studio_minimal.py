@@ -19,7 +19,7 @@ def _recognises(head: Sequence[Record]) -> bool:
 
 
 def _annotated(entries: Iterable[Entry]) -> Iterator[Annotated]:
-    """A task's rows stand together. The last annotation counts, since none is marked as truth."""
+    """A task's rows are adjacent. Its last annotation counts, since none is marked ground truth."""
     tasks = []
     for _, rows in groupby(entries, _task_of):
         task = list(rows)
@@ -41,9 +41,10 @@ def _task_of(entry: Entry) -> str:
 
 
 def _controls(record: Record) -> list[Any]:
-    """The exporter writes the task's data, its `id`, the controls, and then `annotator`.
+    """The names of the annotator's fields, which Label Studio calls controls.
 
-    Where the fields were sorted or the data had an `id` of its own, any but the text may be one.
+    The exporter writes the task's data, its `id`, the controls, and then `annotator`. If the fields
+    were sorted, or the data had its own `id`, any field but the text may be a control.
     """
     keys = list(record)
     if "id" not in keys[1:] or "annotator" not in keys[keys.index("id") :]:

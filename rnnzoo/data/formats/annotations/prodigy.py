@@ -19,7 +19,7 @@ def _recognises(head: Sequence[Record]) -> bool:
 
 
 def _annotated(entries: Iterable[Entry]) -> Iterator[Annotated]:
-    """Where every task asks about the same label, a rejected one is an example of its absence."""
+    """If every task asks about the same label, a rejected task is a negative example."""
     tasks = [(entry, _without_display(entry.record)) for entry in entries]
     asked = {_label(task) if _asks_about_label(task) else None for _, task in tasks}
     is_binary = len(asked) == 1 and None not in asked
@@ -38,12 +38,12 @@ def _annotated(entries: Iterable[Entry]) -> Iterator[Annotated]:
 
 
 def _without_display(record: Record) -> dict[str, Any]:
-    """Its `tokens` are objects, and the spans count characters anyway."""
+    """Drop fields that only serve the display. Spans use character offsets, not `tokens`."""
     return {key: value for key, value in record.items() if key not in ("tokens", "options")}
 
 
 def _view(task: Record) -> str:
-    """The interface in which the task was answered. A review shows it in its first one."""
+    """The interface in which the task was answered. For a review, the original interface."""
     view = preview(task.get("_view_id"))
     return preview(task.get("view_id")) if view == "review" else view
 
@@ -58,7 +58,7 @@ def _asks_about_label(task: Record) -> bool:
 
 
 def _answers(task: Record, has_tokens: bool) -> Record:
-    """Spans are the annotator's only in an interface that edits them, and that needs tokens."""
+    """Spans count as the annotator's only in an interface that edits them, which needs tokens."""
     if _asks_about_label(task):
         return {"label": task["label"]}
     answers = {"accept": task["accept"]} if is_list(task.get("accept")) else {}

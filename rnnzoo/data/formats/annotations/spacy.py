@@ -12,13 +12,13 @@ _SPAN_FIELDS = ("entities", "ents", "spans")
 
 
 def _recognises(head: Sequence[Record]) -> bool:
-    """Numbers between 0 and 1 are a model's scores, and no answers."""
+    """Numbers between 0 and 1 are a model's scores, and not labels."""
     values = [value for record in head for value in _cats(record).values()]
     return "label" not in head[0] and are_flags(values)
 
 
 def _annotated(entries: Iterable[Entry]) -> Iterator[Annotated]:
-    """A single label in the whole file is a question with two answers."""
+    """A file with only one label is binary classification."""
     entries = list(entries)
     labels = {label for entry in entries for label in _cats(entry.record)}
     for entry in entries:

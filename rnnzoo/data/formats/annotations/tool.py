@@ -1,4 +1,4 @@
-"""What the reader of a tool's export gives: the annotator's answers, apart from all else."""
+"""The interface of an annotation tool's reader: it separates human labels from other fields."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,12 +22,12 @@ class Entry(NamedTuple):
 
 
 class Annotated(NamedTuple):
-    """A task that someone has finished.
+    """An annotation task that someone has finished.
 
     Attributes:
         entry: Where it came from.
         fields: Its text and metadata, and any answers that a model suggested.
-        answers: The annotator's own fields. One that it lacks is empty: they marked nothing.
+        answers: The annotator's own fields. A missing one means that they marked nothing.
         remarks: Those of the `fields` that the annotator typed in. They are the answers of an
             export that has no others.
     """
@@ -43,9 +43,9 @@ class Tool:
     """How to read one tool's export.
 
     Attributes:
-        name: What messages call it.
-        is_evident: Whether the first records are this tool's.
-        annotated: The finished tasks. The others are counted in the report.
+        name: Its name in messages.
+        recognises: Whether the first records are this tool's.
+        annotated: Gives the finished tasks, and reports the others as skipped.
         inputs: A task's fields for `predict`, finished or not.
         counts_utf16: Whether its offsets are known to count UTF-16 code units.
         marks_answers: Whether its files always show which fields are the annotator's.
@@ -60,10 +60,10 @@ class Tool:
 
 
 def field_of(value: Any, key: str) -> Any:
-    """A field of what should be a JSON object, or None."""
+    """A field of a JSON object. None if it is missing, or if the value is no object."""
     return value.get(key) if isinstance(value, Mapping) else None
 
 
 def yes_or_no(label: Any, is_yes: bool) -> str:
-    """The class of an answer to one yes-or-no question."""
+    """The class name for a binary annotation: the label, or "not" and the label."""
     return str(label) if is_yes else f"not {label}"

@@ -18,7 +18,7 @@ _FIRST_FEATURE = 3
 
 
 class _Column(NamedTuple):
-    """A layer's feature. Those of relations, chains and slots have no `is_span`."""
+    """One feature of an annotation layer. `is_span` is false for relations, chains and slots."""
 
     layer: str
     feature: str
@@ -26,7 +26,7 @@ class _Column(NamedTuple):
 
 
 class _Token(NamedTuple):
-    """A token's line, and the lines of the parts of it that were annotated."""
+    """A token's line, and the lines of its annotated sub-tokens."""
 
     number: int
     cells: list[str]
@@ -39,7 +39,7 @@ def recognises(file: TextFile) -> bool:
 
 
 def open_table(file: TextFile, report: Report) -> Table:
-    """The layers of entities come as IOB2 tags."""
+    """One row a token, with each span layer converted to IOB2 tags."""
     columns = [column for line in file.head for column in _columns(line.strip())]
     names = ["id", "offsets", "token", *(f"{c.layer}.{c.feature}".rstrip(".") for c in columns)]
     spans = {at: column for at, column in enumerate(columns, _FIRST_FEATURE) if column.is_span}
