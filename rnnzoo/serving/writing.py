@@ -109,9 +109,8 @@ def _write_table(
                 count += 1
         spool.seek(0)
         if count:
-            _write_row(
-                file, [*map(_cell, own_names), *_new_names(added_names, own_names)], separator
-            )
+            header = [*map(_cell, own_names), *_new_names(added_names, own_names)]
+            _write_row(file, header, separator)
         for own, added in (pickle.load(spool) for _ in range(count)):
             cells = [*(own.get(k, "") for k in own_names), *(added.get(k, "") for k in added_names)]
             _write_row(file, cells, separator)

@@ -10,14 +10,9 @@ from rnnzoo.data.answers.spans import holds_spans
 from rnnzoo.data.answers.unfinished import refuse_unlabelled_tail
 from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.limits import MAX_TOKENS
+from rnnzoo.data.schemas import token_rows
 from rnnzoo.data.schemas.base import Reading, Schema
 from rnnzoo.data.schemas.tags import normalise_tags
-from rnnzoo.data.schemas.token_rows import (
-    sentence_id_columns,
-    sentences,
-    too_many_tokens,
-    with_breaks,
-)
 from rnnzoo.data.tables.cells import is_list, items_of, preview, scalar, whole_number
 from rnnzoo.data.tables.choosing import Cells, Chosen
 from rnnzoo.data.tables.columns import Columns
@@ -83,7 +78,7 @@ class TaggedSchema(Schema):
         """Tokens are the first free column, and tags the last outermost layer of entity tags."""
         (text, answer), texts = choice, columns.texts
         if len(free) > choice.count(None):
-            ids = sentence_id_columns(columns.names)
+            ids = token_rows.sentence_id_columns(columns.names)
             free = [i for i in free if i not in ids and not (i == 0 and _are_numbers(texts[i]))]
         layers = entities = [index for index in free if holds_entity_tags(texts[index])]
         if answer is None and entities:
@@ -111,8 +106,11 @@ class TaggedSchema(Schema):
             raise UserError(f"`empty_spans` does not apply to {reading.name}. Remove it.")
         if not ids and _has_sentence_rows(columns, text, answer, reading):
             return _from_sentence_rows(chosen.cells(rows), reading)
-        ids = ids or [index for index in sentence_id_columns(columns.names) if index != text]
-        found = list(sentences(chosen.cells(with_breaks(rows, columns, ids, text > 0)), reading))
+        ids = ids or [
+            index for index in token_rows.sentence_id_columns(columns.names) if index != text
+        ]
+        rows = token_rows.with_breaks(rows, columns, ids, numbered=text > 0)
+        found = list(token_rows.sentences(chosen.cells(rows), reading))
         _check_sentence_breaks(found, reading)
         return iter(found)
 
@@ -202,7 +200,7 @@ def _from_spans(
 
 def _example(tokens: list[str], tags: list[str], place: str, reading: Reading) -> Iterator[Example]:
     if len(tokens) > MAX_TOKENS:
-        raise too_many_tokens(place)
+        raise token_rows.too_many_tokens(place)
     if tokens:
         yield Example(tuple(map(intern, tokens)), tuple(map(intern, tags)), place)
     else:

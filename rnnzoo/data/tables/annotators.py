@@ -10,11 +10,7 @@ _NOTHING_MARKED = {"O", "_"}
 
 
 def annotators_answer(
-    columns: Columns,
-    export: Export,
-    rules: ColumnRules,
-    as_in_training: list[int],
-    saved: Layout | None,
+    columns: Columns, export: Export, rules: ColumnRules, previous: list[int], saved: Layout | None
 ) -> list[int]:
     """The one column that holds this task's kind of answer.
 
@@ -22,14 +18,14 @@ def annotators_answer(
         columns: The export's columns.
         export: Which of them are the annotator's.
         schema: The task's schema.
-        as_in_training: The column that has the name of the training data's answers, if any does.
+        previous: The column that has the name of the training data's answers, if any does.
         saved: The training data's layout.
     """
     name, names, setting = columns.table.name, columns.names or [], rules.answer.setting
     saved_names = set(saved.names or ()) if saved else set()
     was_chosen = saved is not None and setting in saved.settings and saved_names == set(names)
-    if as_in_training and (was_chosen or set(as_in_training) <= set(export.answers)):
-        return as_in_training
+    if previous and (was_chosen or set(previous) <= set(export.answers)):
+        return previous
     candidates = [index for index in export.answers if rules.holds_answers(columns, index)]
     if not candidates:
         raise UserError(

@@ -23,9 +23,9 @@ _Item = TypeVar("_Item")
 class Stream(Generic[_Item]):
     """An iterator that can be consumed once, like a pipe, and whose `head` can be peeked at."""
 
-    def __init__(self, items: Iterable[_Item], head_size: int = HEAD_ROWS) -> None:
+    def __init__(self, items: Iterable[_Item]) -> None:
         self._rest = iter(items)
-        self.head = list(islice(self._rest, head_size))
+        self.head = list(islice(self._rest, HEAD_ROWS))
 
     def __iter__(self) -> Iterator[_Item]:
         return chain(self.head, self._rest)
