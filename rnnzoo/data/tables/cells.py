@@ -86,7 +86,7 @@ def preview(value: Any) -> str:
 def parse_list(text: str) -> list[Any] | None:
     """Parse a list that JSON, Python or NumPy wrote into a cell. Other text gives None.
 
-    >>> written_list("['Ada' 'flew']"), written_list("[(0, 3, 'PER')]"), written_list("[sic]")
+    >>> parse_list("['Ada' 'flew']"), parse_list("[(0, 3, 'PER')]"), parse_list("[sic]")
     (['Ada', 'flew'], [(0, 3, 'PER')], None)
     """
     text = text.strip()
