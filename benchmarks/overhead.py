@@ -19,9 +19,9 @@ from benchmarks.reporting import WORK, print_markdown  # noqa: E402
 from rnnzoo.cli.main import run  # noqa: E402
 from rnnzoo.data.named import fetch  # noqa: E402
 from rnnzoo.features.batching import length_batches  # noqa: E402
+from rnnzoo.tasks.batches import Batches  # noqa: E402
 from rnnzoo.tasks.options import TaskOptions  # noqa: E402
 from rnnzoo.training.board.observer import Board  # noqa: E402
-from rnnzoo.training.dataset import Dataset, StandIns  # noqa: E402
 from rnnzoo.training.loop import Loop  # noqa: E402
 
 FOLDER = WORK / "overhead"
@@ -62,8 +62,9 @@ def main() -> None:
     pipeline = rnnzoo.load(FOLDER)
     pipeline_seconds = json.loads((FOLDER / "metrics.json").read_text())["seconds"]
     examples = read(fetch(DATA).train, "tagging").examples
-    sentences = pipeline.sentences(examples)
-    dataset = Dataset(pipeline, sentences, pipeline.task.targets(examples, sentences), StandIns())
+    sentences = pipeline.input.parse_all(examples)
+    targets = pipeline.task.targets(examples, sentences)
+    dataset = Batches(pipeline.input, sentences, targets, np.ones(len(examples)))
     lengths = np.array(list(map(len, sentences)))
     batches = [dataset.batch(rows) for rows in length_batches(lengths, 32, 8192)]
     tokens = int(lengths.sum())
@@ -77,8 +78,7 @@ def main() -> None:
     # The difference between two sizes of file leaves start-up out.
     predicting = (predict_file(4) - predict_file(1)) / 3
     bare_predicting = seconds(lambda: [pipeline.model.decode(x) for x, _ in batches], 3)
-    sizes = {key: value for each in pipeline.features for key, value in each.hparams().items()}
-    sizes |= pipeline.task.hparams(TaskOptions())
+    sizes = pipeline.input.hparams() | pipeline.task.hparams(pipeline.input, TaskOptions())
     model = rnnzoo.build("stacked_bilstm_crf", **sizes)
     bare_training = seconds(lambda: [model.train_on_batch(*batch) for batch in batches], 3)
     rows = [

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rnnzoo import list_models
 from rnnzoo.cli.catalogue import HEADER, declaration_rows
-from rnnzoo.config.settings import RunSettings
+from rnnzoo.config.settings import SETTINGS
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.registry import entry_of
 from rnnzoo.tuning.settings import SearchSettings
@@ -48,8 +48,8 @@ def hyperparameters():
     return "\n\n".join(f"### For {title}\n\n{table(HEADER, groups[title])}" for title in ordered)
 
 
-def settings(group, but=()):
-    own = {key: field for key, field in group.model_fields.items() if key not in but}
+def settings(fields, but=()):
+    own = {key: field for key, field in fields.items() if key not in but}
     rows = [[*row[:3], row[4]] for row in declaration_rows(own, {})]
     return table([*HEADER[:3], HEADER[4]], rows)
 
@@ -57,9 +57,9 @@ def settings(group, but=()):
 TABLES = {
     "names": names,
     "hyperparameters": hyperparameters,
-    "read settings": lambda: settings(ReadOptions),
-    "run settings": lambda: settings(RunSettings, but=ReadOptions.model_fields),
-    "search settings": lambda: settings(SearchSettings),
+    "read settings": lambda: settings(ReadOptions.model_fields),
+    "run settings": lambda: settings(SETTINGS, but=ReadOptions.model_fields),
+    "search settings": lambda: settings(SearchSettings.model_fields),
 }
 
 

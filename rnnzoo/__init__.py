@@ -9,13 +9,13 @@ from rnnzoo.errors import UserError, needs_full_install
 if TYPE_CHECKING:
     from rnnzoo import crf, layers, search
     from rnnzoo.declarations import Search
+    from rnnzoo.dispatch import train
     from rnnzoo.exporting.run import export
     from rnnzoo.loading import load
     from rnnzoo.models.tagger import Tagger
     from rnnzoo.registry import build, list_models, register
     from rnnzoo.training.board.callback import tensorboard
     from rnnzoo.training.gradient_flow import gradient_flow
-    from rnnzoo.training.run import train
     from rnnzoo.tuning.hypermodel import HyperModel
     from rnnzoo.tuning.run import tune
 
@@ -36,7 +36,7 @@ _MODULE_OF = {
     "register": "registry",
     "search": "search",
     "tensorboard": "training.board.callback",
-    "train": "training.run",
+    "train": "dispatch",
     "tune": "tuning.run",
 }
 

@@ -69,6 +69,12 @@ class Declared(pydantic.BaseModel):
         return {}
 
 
+class Section(pydantic.BaseModel):
+    """A group of a run's settings. Users give the keys of all sections side by side."""
+
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True)
+
+
 Group = TypeVar("Group", bound=pydantic.BaseModel)
 Mark = TypeVar("Mark")
 
@@ -76,6 +82,11 @@ Mark = TypeVar("Mark")
 def marks(field: FieldInfo, kind: type[Mark]) -> list[Mark]:
     """The `Search` or `When` marks of a declaration."""
     return [mark for mark in field.metadata if isinstance(mark, kind)]
+
+
+def unmet(field: FieldInfo, values: Mapping[str, Any]) -> When | None:
+    """The first condition that keeps a declaration from applying, given the other values."""
+    return next((when for when in marks(field, When) if not when.holds(values)), None)
 
 
 def legal_values(field: FieldInfo) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 import pydantic
 from pydantic.fields import FieldInfo
 
-from rnnzoo.declarations import Declared, When, check_each, checked, marks
+from rnnzoo.declarations import Declared, When, check_each, checked, marks, unmet
 from rnnzoo.errors import UserError, needs_full_install, shown, suggest
 from rnnzoo.hparams.cells import CELLS
 from rnnzoo.hparams.families import (
@@ -63,9 +63,7 @@ class Entry:
 
     def unmet(self, key: str, values: Mapping[str, Any]) -> When | None:
         """The first condition that keeps `key` from applying, given the other values."""
-        known = {**self.defaults, **values}
-        conditions = marks(self.declared.model_fields[key], When)
-        return next((when for when in conditions if not when.holds(known)), None)
+        return unmet(self.declared.model_fields[key], {**self.defaults, **values})
 
     def check_values(self, given: Mapping[str, Any]) -> None:
         """Check each key and value alone, as can be done before the data's sizes are known."""

@@ -42,7 +42,7 @@ def users_folder(tmp_path, monkeypatch):
     written(tmp_path / "pairs.tsv", "seq2seq")
     np.savez(tmp_path / "crf.npz", *map(np.ones, [(5, 5), 5, 5, (16, 5), 5]))
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("rnnzoo.training.preparing.default_epochs", lambda *_: 2)
+    monkeypatch.setattr("rnnzoo.tasks.base.Schedule.epochs_for", lambda *_: 2)
     monkeypatch.setattr("rnnzoo.training.splits.MAX_HELD_OUT", 8)
     monkeypatch.setattr("rnnzoo.registry._ENTRIES", dict(rnnzoo.registry._ENTRIES))
 

@@ -22,7 +22,16 @@ BASE = {
 # Within a wing, a part imports only those before it.
 TEXT_WING = ["text", "scoring", "data", "pretrained", "features", "tasks", "pipeline", "serving"]
 KERAS_WING = ["hparams", "nn", "search", "crf", "layers", "models", "registry"]
-BOTH_WINGS = ["loading", "config", "training", "distilling", "tuning", "exporting", "cli"]
+BOTH_WINGS = [
+    "loading",
+    "config",
+    "training",
+    "distilling",
+    "dispatch",
+    "tuning",
+    "exporting",
+    "cli",
+]
 FRAMEWORKS = {"keras", "keras_tuner", "tensorflow", "jax", "torch"}
 
 

@@ -7,7 +7,7 @@ import click
 from pydantic.fields import FieldInfo
 
 from rnnzoo import registry
-from rnnzoo.config.settings import RunSettings
+from rnnzoo.config.settings import SETTINGS
 from rnnzoo.declarations import Search, When, legal_values, marks
 from rnnzoo.tasks import tasks_for
 from rnnzoo.terminal import print_table
@@ -32,8 +32,8 @@ def list_models() -> None:
 def show(name: str) -> None:
     """Print the hyperparameters of the model NAME, or for `settings` those of a run."""
     if name == "settings":
-        for title, group in (("train and tune", RunSettings), ("tune", SearchSettings)):
-            print_table(title, HEADER, declaration_rows(group.model_fields, {}))
+        for title, group in (("train and tune", SETTINGS), ("tune", SearchSettings.model_fields)):
+            print_table(title, HEADER, declaration_rows(group, {}))
         return
     entry = registry.entry_of(name)
     fixed = "".join(f", {key}={value}" for key, value in entry.fixed.items())

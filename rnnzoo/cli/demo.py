@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 import rnnzoo
+from rnnzoo.config.arguments import require_keras
 from rnnzoo.terminal import print_table, say
 from rnnzoo.training.folder.run_folder import LOGS, METRICS, MODEL
-from rnnzoo.training.run import require_keras
 
 SENTENCE = "Ada left the Red Cross and flew to Lisbon."
 

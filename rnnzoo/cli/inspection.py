@@ -6,18 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from rnnzoo.config.settings import RunSettings
-from rnnzoo.data.examples import Corpus, Example
+from rnnzoo.config.settings import Settings
+from rnnzoo.data.examples import Corpus, Example, text_key
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.reading import read
 from rnnzoo.data.schemas.twins import twin_labels
-from rnnzoo.declarations import checked
 from rnnzoo.errors import UserError, shown, suggest
-from rnnzoo.pipeline.pipeline import tokens_of
+from rnnzoo.features.text import TextInput
 from rnnzoo.tasks import TASKS
 from rnnzoo.tasks.base import Task, joined
 from rnnzoo.terminal import print_table, say
-from rnnzoo.text.tokenizers import Tokenizer
 from rnnzoo.training.splits import read_training_data
 from rnnzoo.training.summary import labels_title, task_title
 
@@ -30,23 +28,21 @@ def inspect(source: Any, values: Mapping[str, Any]) -> None:
     for key in values:
         if key not in _SETTINGS:
             raise UserError(f"{shown(key)} is no setting for reading. {suggest(key, _SETTINGS)}")
-    corpus, settings = read_training_data(source, checked(RunSettings, values), list(TASKS))
+    corpus, settings = read_training_data(source, Settings.of(values), list(TASKS))
     task = TASKS[corpus.task]
-    tokenizer = task.tokenizer_for(corpus, settings)
+    text = task.new_input(corpus, settings.features)
     splits = {"train": corpus}
     for split in ("dev", "test"):
-        if (other := getattr(settings, split)) is not None:
-            splits[split] = read(other, [task.data_schema], None, corpus.layout, tokenizer)
-    _print(
-        f"Task: {task_title(corpus)}. Format: {corpus.layout.format}. Tokenizer: {tokenizer.kind}."
-    )
+        if (other := getattr(settings.data, split)) is not None:
+            splits[split] = read(other, [task.data_schema], None, corpus.layout, text.tokenizer)
+    _print(f"Task: {task_title(corpus)}. Format: {corpus.layout.format}. {text}.")
     for note in (note for each in splits.values() for note in each.notes):
         _print(note)
-    _print_sizes(splits, tokenizer)
+    _print_sizes(splits, text)
     _print_labels(splits, task)
     _print_repeats(splits)
     for example in corpus.examples[:_EXAMPLES]:
-        tokens = tokens_of(tokenizer, example.text, example.place)
+        tokens = text.parse(example.text, example.place)
         _print(f"{example.place} reads as: {task.show(example, tokens)}")
 
 
@@ -54,10 +50,10 @@ def _print(line: str) -> None:
     say(line, stderr=False)
 
 
-def _print_sizes(splits: Mapping[str, Corpus], tokenizer: Tokenizer) -> None:
+def _print_sizes(splits: Mapping[str, Corpus], text: TextInput) -> None:
     rows = []
     for split, corpus in splits.items():
-        lengths = [len(tokens_of(tokenizer, e.text, e.place)) for e in corpus.examples]
+        lengths = list(map(len, text.parse_all(corpus.examples)))
         numbers = (
             len(lengths),
             sum(lengths),
@@ -89,15 +85,10 @@ def _print_labels(splits: Mapping[str, Corpus], task: type[Task]) -> None:
         _print(f"Nearly the same labels: {', '.join(map(shown, group[:_MOST_CASES]))}.")
 
 
-def _key(example: Example) -> str:
-    return " ".join(joined(example.text).casefold().split())
-
-
 def _print_repeats(splits: Mapping[str, Corpus]) -> None:
-    """Texts count as the same whatever their case and spacing."""
     groups = defaultdict(list)
     for example in (examples := splits["train"].examples):
-        groups[_key(example)].append(example)
+        groups[text_key(example)].append(example)
     repeats = [example for group in groups.values() for example in group[1:]]
     _print(f"Repeats: {_share(repeats, examples)} an earlier text.")
     disputed = [group for group in groups.values() if len({e.answer for e in group}) > 1]
@@ -108,7 +99,7 @@ def _print_repeats(splits: Mapping[str, Corpus]) -> None:
         _print(f"  {shown(joined(group[0].text))}: {listed}")
     for split in list(splits)[1:]:
         others = splits[split].examples
-        shared = [example for example in others if _key(example) in groups]
+        shared = [example for example in others if text_key(example) in groups]
         _print(f"Overlap with {split}: {_share(shared, others)} a training text.")
 
 

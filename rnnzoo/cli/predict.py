@@ -19,7 +19,7 @@ from rnnzoo.data.sources import matching_files
 from rnnzoo.data.unlabelled import Item
 from rnnzoo.declarations import checked
 from rnnzoo.errors import UserError
-from rnnzoo.pipeline.pipeline import Pipeline, in_chunks
+from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.serving import writing
 from rnnzoo.tasks.results import Result
 from rnnzoo.terminal import progress_bar, say
@@ -66,16 +66,13 @@ def predict(
     is_pipe = not Path(expanded(paths[0])).is_file()
 
     def answered() -> Iterator[list[tuple[Item, Result]]]:
-        done = 0
         is_shown = bool(out) or not (is_pipe or sys.stdout.isatty())
+        groups = _as_they_come(items, size) if is_pipe else [items]
         with progress_bar("texts", None, is_shown) as advance:
-            for arrived in _as_they_come(items, size) if is_pipe else [items]:
-                for chunk in in_chunks(arrived, size, text_of=lambda item: item.text):
-                    for_chunk = options.for_texts(done, done := done + len(chunk))
-                    results = pipeline.results_or_errors([item[:2] for item in chunk], for_chunk)
-                    errors.extend(result["error"] for result in results if "error" in result)
-                    yield list(zip(chunk, results, strict=True))
-                    advance(len(chunk))
+            for chunk in pipeline.answered(groups, options, keep_going=True):
+                errors.extend(result["error"] for _, result in chunk if "error" in result)
+                yield chunk
+                advance(len(chunk))
 
     if out:
         pairs = (pair for chunk in answered() for pair in chunk)

@@ -9,7 +9,7 @@ import click
 
 import rnnzoo
 from rnnzoo.cli.arguments import given, set_option
-from rnnzoo.config.settings import name_and_values
+from rnnzoo.config.arguments import name_and_values
 from rnnzoo.terminal import say
 
 _SHARED = (
@@ -39,7 +39,7 @@ def _with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
 def train(model: str, values: dict[str, Any], **flags: Any) -> None:
     """Train on files. The same command resumes a stopped run.
 
-    MODEL is a name, a YAML config, or a saved model.keras to go on from.
+    MODEL is a name, a YAML config, or a saved model.keras to fine-tune.
     """
     _run(rnnzoo.train, model, values | given(**flags))
 

@@ -1,56 +1,57 @@
 """The settings that follow from the task and the model."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from rnnzoo.config.settings import RunSettings
-from rnnzoo.declarations import When, marks
+from rnnzoo.config.settings import SETTINGS, Settings
+from rnnzoo.declarations import unmet
 from rnnzoo.errors import UserError
 from rnnzoo.features import FITTED_FEATURES
 from rnnzoo.pretrained.hub import ModelFiles, is_hub_name
 from rnnzoo.registry import Entry
 from rnnzoo.tasks import TASKS
 
-RECASE = 0.16
+_DEFAULTS = {"ngrams": True, "recase": 0.16, "soft_targets": False}
+_NEEDED_HPARAMS = {"tag_weights": "tag_weights", "encoder": "context_dim", "copying": "copy_ids"}
 
 
-def resolved(settings: RunSettings, entries: list[Entry]) -> RunSettings:
-    """Refuse settings that would have no effect, and fill in those that are unset."""
-    values = dict(settings)
-
-    def unmet(key: str) -> When | None:
-        conditions = marks(RunSettings.model_fields[key], When)
-        return next((when for when in conditions if not when.holds(values)), None)
-
-    for key, declaration in RunSettings.model_fields.items():
-        if values[key] != declaration.default and (when := unmet(key)):
+def resolved(settings: Settings, entries: Sequence[Entry]) -> Settings:
+    """Once the task is known: refuse settings that would have no effect, and fill in unset ones."""
+    values = settings.flat
+    for key, declaration in SETTINGS.items():
+        if values[key] != declaration.default and (when := unmet(declaration, values)):
             raise UserError(f"{key} has no effect here: it applies only with {when}.")
-    if settings.encoder_layers and not (settings.encoder or settings.teacher):
+    if values["encoder_layers"] and not (values["encoder"] or values["teacher"]):
         raise UserError(
             "encoder_layers has no effect here: it applies only with encoder or teacher."
         )
-    # Each row: a setting, what a model must take for it, whether it is on, and whether by default.
-    needs = [(f.setting, f.hparam, f.is_wanted(settings), f.on_by_default) for f in FITTED_FEATURES]
-    needs += [("tag_weights", "tag_weights", bool(settings.tag_weights), False)]
-    needs += [("encoder", "context_dim", bool(settings.encoder), False)]
-    needs += [("copying", "copy_ids", bool(settings.copying), False)]
-    if settings.tokenizer == "subword" and values["task"] != "seq2seq":
+    if values["tokenizer"] == "subword" and values["task"] != "seq2seq":
         raise UserError("The tokenizer subword is for seq2seq. Other models read words' letters.")
-    defaults: dict[str, Any] = {"ngrams": True, "word_dropout": TASKS[values["task"]].word_dropout}
-    for setting, hparam, is_on, by_default in needs:
-        lacking = [entry.name for entry in entries if not entry.takes(hparam)]
-        if setting and lacking and is_on:
-            raise UserError(
-                f"{setting} needs a model that takes {hparam}, and {lacking[0]} does not."
-            )
-        if setting and by_default:
-            defaults[setting] = not lacking
+    defaults: dict[str, Any] = _DEFAULTS | {"word_dropout": TASKS[values["task"]].word_dropout}
+    for feature in FITTED_FEATURES:
+        if feature.setting and feature.is_wanted(settings.features):
+            require_hparam(entries, feature.hparam, feature.setting)
+        if feature.setting and feature.on_by_default:
+            defaults[feature.setting] = all(entry.takes(feature.hparam) for entry in entries)
+    for setting, hparam in _NEEDED_HPARAMS.items():
+        if values[setting]:
+            require_hparam(entries, hparam, setting)
     if not all(entry.takes("copy_ids") for entry in entries):
         defaults["copying"] = False
-    defaults |= {"recase": RECASE, "soft_targets": False}
-    values |= {key: v for key, v in defaults.items() if values[key] is None and not unmet(key)}
-    if settings.lowercase is None:
+    for key, default in defaults.items():
+        if values[key] is None and not unmet(SETTINGS[key], values):
+            values[key] = default
+    if values["lowercase"] is None:
         values["lowercase"] = bool(values["casing"])
-    for key in ("vectors", "encoder", "teacher"):  # So that a config gives the same files again.
-        if is_hub_name(values[key]):
+    for key in ("vectors", "encoder", "teacher"):
+        if is_hub_name(values[key]):  # Pin its revision, so that the config gives the same files.
             values[key] = ModelFiles(values[key]).source
-    return settings.model_copy(update=values)
+    return settings.changed(**values)
+
+
+def require_hparam(entries: Sequence[Entry], hparam: str, setting: str) -> None:
+    for entry in entries:
+        if not entry.takes(hparam):
+            raise UserError(
+                f"{setting} needs a model that takes {hparam}, and {entry.name} does not."
+            )

@@ -1,134 +1,68 @@
-"""A slow model labels raw text, and the small one learns from that: the setting `teacher`."""
+"""Distillation: get a teacher, let it label the raw texts, and train the student on them."""
 
-import json
-import random
-import time
 from collections.abc import Mapping
-from contextlib import nullcontext
-from dataclasses import replace
 from typing import Any
 
-from rnnzoo.config.yaml_files import yaml_text
-from rnnzoo.distilling import teachers
-from rnnzoo.distilling.answers import labelled_by
-from rnnzoo.distilling.lesson import LABEL_FIRST, Lesson
+from rnnzoo.distilling.comparison import comparison, print_comparison
+from rnnzoo.distilling.data import LABEL_FIRST, DistillationData
+from rnnzoo.distilling.teachers import TEACHERS
 from rnnzoo.errors import UserError
-from rnnzoo.nn.replicas import Replicas
+from rnnzoo.features.pieces import Pieces
+from rnnzoo.features.subword_vectors import SubwordVectors, reduced
+from rnnzoo.models.assembly import all_layers
 from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.registry import Entry
-from rnnzoo.terminal import print_table, say
-from rnnzoo.training.fitting import Job, files_of, fit, identity_of, run_job
-from rnnzoo.training.folder.run_folder import (
-    ANSWERS,
-    METRICS,
-    MODEL,
-    TEACHER,
-    TEACHER_CACHE,
-    RunFolder,
-)
-from rnnzoo.training.preparing import Prepared, settings_config
-from rnnzoo.training.progress import observers_for
-
-_TIMED_WORDS = 3000
+from rnnzoo.training.folder.run_folder import ANSWERS, TEACHER, TEACHER_CACHE
+from rnnzoo.training.plan import Plan
+from rnnzoo.training.run import train
+from rnnzoo.training.workspace import Workspace
 
 
-def teach(
-    lesson: Lesson,
+def distil(
     entry: Entry,
     hparams: Mapping[str, Any],
-    folder: RunFolder | None,
+    data: DistillationData,
+    workspace: Workspace,
     verbose: bool,
 ) -> Pipeline:
-    """Get the teacher, let it label, and train the student. Each stage resumes."""
-    settings = lesson.settings
-    replicas = Replicas(settings.devices)
-    if replicas.has_several_hosts:
+    """Return the student. Each stage resumes."""
+    if workspace.replicas.has_several_hosts:
         raise UserError(f"A teacher works on one host. {LABEL_FIRST}, and train on that file.")
-    teacher = lesson.ready_teacher()
-    if teacher:
-        lesson = lesson.with_teacher(teacher, entry)
-    given = {"model": entry.name, **hparams, **settings_config(lesson.settings)}
-    identity = identity_of(given, lesson.fingerprints())
-    files = [*files_of(settings), *(f"{TEACHER}/{name}" for name in TEACHER_CACHE)]
-    with folder.claimed(identity, settings.overwrite, files) if folder else nullcontext():
-        stage = folder and folder.inner(TEACHER)
-        if teacher is None:
-            teacher = _trained_teacher(
-                lesson, Job(lesson.for_teacher(), entry, hparams, replicas, stage), verbose
-            )
-        taught = labelled_by(teacher, lesson, stage, verbose)
-        vectors = (
-            None
-            if settings.vectors or not entry.takes("subword_vectors")
-            else teachers.vectors_of(teacher)
-        )
-        prepared = lesson.for_student(teacher, taught, [vectors] if vectors else [])
-        if verbose:
-            for line in prepared.summary:
-                say(line)
-        job = Job(prepared, entry, hparams, replicas, folder, observers_for(prepared, verbose))
-        student = fit(job, job.new_pipeline())
-        student.metrics |= _comparison(teacher, student, prepared, lesson)
-        if folder:
-            folder.finish(student.save, yaml_text(job.config()), student.metrics)
-            folder.inner(TEACHER).discard(ANSWERS)
+    teacher = next(found for kind in TEACHERS if (found := kind.of(data, entry, hparams)))
+    data = data.matched_with(teacher.pipeline, entry).without_known_texts()
+    given = {"model": entry.name, **hparams, **data.settings.to_config()}
+    stage, cache = workspace.inner(TEACHER), [f"{TEACHER}/{name}" for name in TEACHER_CACHE]
+
+    def fingerprints() -> dict[str, str]:
+        return data.fingerprints() | {"teacher": teacher.fingerprint()}
+
+    with workspace.claimed(given, fingerprints, data.settings, cache) as save:
+        teacher.learn(stage, verbose)
+        taught = teacher.label_all(data.raw, stage.folder, verbose)
+        wants_vectors = entry.takes("subword_vectors") and not data.settings.features.vectors
+        vectors = _subword_vectors(teacher.pipeline) if wants_vectors else []
+        student_data = data.for_student(teacher.pipeline, taught, vectors)
+        student_data.print_summary(verbose)
+        plan = Plan.of(entry, hparams, student_data)
+        student = train(plan, student_data, workspace)
+        student.metrics |= comparison(teacher, student, data, student_data)
+        save(student, plan.config)
+        if stage.folder:
+            stage.folder.discard(ANSWERS)
     if verbose:
-        _print_comparison(student.metrics)
+        print_comparison(student.metrics)
     return student
 
 
-def _trained_teacher(lesson: Lesson, job: Job, verbose: bool) -> Pipeline:
-    if job.folder and job.folder.has(METRICS):
-        teacher = teachers.saved_teacher(str(job.folder.path / MODEL))
-        teacher.metrics = json.loads((job.folder.path / METRICS).read_text(encoding="utf-8"))
-        return teacher
-    if verbose:
-        say(f"Training the teacher on {lesson.settings.teacher}.")
-    return run_job(replace(job, observers=observers_for(job.prepared, verbose)))
-
-
-def _comparison(
-    teacher: Pipeline, student: Pipeline, prepared: Prepared, lesson: Lesson
-) -> dict[str, Any]:
-    """Each one's scores, words a second on some of the raw texts, and size."""
-    texts, words = [], 0
-    for example in random.Random(0).sample(lesson.raw, len(lesson.raw)):
-        texts.append(example.text)
-        if (words := words + len(teacher.split(example.text))) > _TIMED_WORDS:
-            break
-
-    def figures(pipeline: Pipeline) -> dict[str, float]:
-        pipeline.predict(texts[:2])
-        began = time.perf_counter()
-        pipeline.predict(texts)
-        seconds = time.perf_counter() - began
-        return {
-            "words_per_second": words / seconds,
-            "megabytes": float(teachers.megabytes(pipeline)),
-        }
-
-    scores = {}
-    for split, examples in (("dev", prepared.dev), ("test", prepared.test)):
-        if examples and lesson.labelled and split in teacher.metrics:
-            scores[split] = teacher.metrics[split]
-        elif examples:
-            found = teacher.task.taught(teacher.network, examples, teacher.sentences(examples))
-            scores[split] = student.task.score(
-                examples, [lesson.converted(e).answer for e in found]
-            )
-    return {"teacher": scores | figures(teacher), "student": figures(student)}
-
-
-def _print_comparison(metrics: Mapping[str, Any]) -> None:
-    objective, splits = metrics["objective"], [s for s in ("dev", "test") if s in metrics]
-    both = {"teacher": metrics["teacher"], "student": {**metrics, **metrics["student"]}}
-    rows = [
-        (
-            name,
-            *(each[s][objective] for s in splits),
-            f"{each['words_per_second']:,.0f}",
-            f"{each['megabytes']:,.1f}",
-        )
-        for name, each in both.items()
-    ]
-    print_table("", ("", *(f"{split} {objective}" for split in splits), "words/s", "MB"), rows)
+def _subword_vectors(teacher: Pipeline) -> list[SubwordVectors]:
+    """A Keras teacher's table of word pieces, if it has one, as its student's vectors."""
+    layers = {x.name: x for x in all_layers(teacher.model)} if teacher.model is not None else {}
+    features: dict[type, Any] = {type(each): each for each in teacher.input.features}
+    if "transformer" in layers:
+        table = reduced(layers["transformer"].pretrained[0].numpy()[1:])
+        return [SubwordVectors(features[Pieces].subwords, table)]
+    if "subword_vectors" in layers:
+        return [
+            SubwordVectors(features[SubwordVectors].subwords, layers["subword_vectors"].vectors())
+        ]
+    return []

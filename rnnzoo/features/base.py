@@ -55,9 +55,11 @@ class Feature(ABC):
 
     Attributes:
         is_pretrained: Whether it is the same whatever the training data is.
+        is_precomputed: Whether it stands in for a frozen part of the model during training.
     """
 
     is_pretrained: ClassVar[bool] = False
+    is_precomputed: ClassVar[bool] = False
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self | None:

@@ -1,7 +1,7 @@
 """Sentences as the padded arrays that a model takes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,14 +11,6 @@ from rnnzoo.features.batching import Rows
 RARE_COUNT = 0.5
 RARE_COUNT_WITH_PRETRAINING = 10.0
 """A model that can learn a word's id by heart does not learn from its pretrained vector."""
-
-
-@dataclass(frozen=True)
-class WordDropout:
-    """What makes a training batch's `Noise`."""
-
-    rng: np.random.Generator
-    rate: float
 
 
 class Inputs:
@@ -38,13 +30,13 @@ class Inputs:
         """How much of a batch each sentence takes, by the feature for which it takes most."""
         return np.max([feature.sizes(self._rows) for feature in self._features], axis=0)
 
-    def batch(self, rows: np.ndarray, dropout: WordDropout | None = None) -> Arrays:
-        """Every feature's arrays for these rows."""
+    def batch(self, rows: np.ndarray, rng: Any = None, dropout: float = 0.0) -> Arrays:
+        """Every feature's arrays for these rows. With `rng`, words are dropped as in training."""
         forms, noise = self._rows.padded(rows), None
-        if dropout:
+        if rng:
             # One draw for each real token, so that padding does not change which are dropped.
             draws = np.ones(forms.shape)
-            draws[forms > 0] = dropout.rng.random(np.count_nonzero(forms))
-            noise = Noise(draws, dropout.rate, self._rare_count)
+            draws[forms > 0] = rng.random(np.count_nonzero(forms))
+            noise = Noise(draws, dropout, self._rare_count)
         batch = Batch(rows, forms, noise)
         return {name: x for encode in self._encoders for name, x in encode(batch).items()}

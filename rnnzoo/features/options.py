@@ -4,15 +4,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from rnnzoo.data.options import ReadOptions
-from rnnzoo.declarations import When
+from rnnzoo.declarations import Section, When
 from rnnzoo.text.tokenizers import TokenizerKind
 
 NOT_SEQ2SEQ = When("task", ("seq2seq",), negated=True)
 FOR_WHOLE_TEXTS = When("task", ("tagging", "seq2seq"), negated=True)
 
 
-class FeatureOptions(ReadOptions):
+class FeatureOptions(Section):
     tokenizer: TokenizerKind = Field("auto", description="How raw input text is split.")
     lowercase: bool | None = Field(
         None, description="Look words up in lower case. Unset: yes, if casing is a feature."
@@ -37,14 +36,14 @@ class FeatureOptions(ReadOptions):
     encoder_layers: Annotated[int | None, NOT_SEQ2SEQ] = Field(
         None,
         ge=1,
-        description="How many of an encoder's or teacher's layers to use. Unset: as suits it.",
+        description="Transformer layers to use. Unset: two thirds, or all of up to six.",
     )
     ngrams: Annotated[bool | None, FOR_WHOLE_TEXTS] = Field(
-        None, description="Add a linear model of word and letter n-grams. Unset: yes."
+        None, description="Ensemble with a linear model of word and letter n-grams. Unset: yes."
     )
     recase: Annotated[float | None, When("task", ("tagging",))] = Field(
         None,
         ge=0,
         le=1,
-        description="Share of sentences read in lower case or capitals. Unset: 0.16.",
+        description="Share of sentences augmented to lower or upper case. Unset: 0.16.",
     )

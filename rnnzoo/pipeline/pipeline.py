@@ -1,7 +1,7 @@
-"""A model with all that turns text into its input, and its output into results."""
+"""A model with all that turns raw data into its input, and its output into results."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,21 +10,17 @@ import numpy as np
 from rnnzoo.data.examples import Example
 from rnnzoo.data.formats.memory import is_frame
 from rnnzoo.data.layout import Layout
-from rnnzoo.data.limits import MAX_TOKENS
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.reading import read
 from rnnzoo.data.sources import Source
 from rnnzoo.data.unlabelled import texts_of_frame
 from rnnzoo.declarations import checked
 from rnnzoo.errors import UserError, shown, suggest
-from rnnzoo.features.base import Feature
-from rnnzoo.features.inputs import Inputs
 from rnnzoo.pipeline.review import Review
 from rnnzoo.tasks.base import PredictOptions, Task, Text
 from rnnzoo.tasks.network import Network
 from rnnzoo.tasks.results import Result, Results
 from rnnzoo.tasks.seq2seq.task import Seq2SeqTask
-from rnnzoo.text.tokenizers import Tokenizer
 
 CHUNK_CHARACTERS = 400_000
 
@@ -34,21 +30,17 @@ class Pipeline:
     """What `rnnzoo.train` and `rnnzoo.load` return. It pickles, and many threads may call it.
 
     Attributes:
-        tokenizer: Splits raw text.
-        features: Turn tokens into arrays.
+        input: Turns raw inputs into arrays. For text, it has the tokenizer and the vocabularies.
         task: Turns the model's arrays into answers.
         layout: How the training data was read.
         runner: Runs the model: Keras or ONNX Runtime. None until there is a model.
-        max_tokens: The most tokens in a text.
         metrics: What `metrics.json` holds, after `rnnzoo.train` or `rnnzoo.tune`.
     """
 
-    tokenizer: Tokenizer
-    features: Sequence[Feature]
+    input: Any
     task: Task
     layout: Layout
     runner: Any = None
-    max_tokens: int = MAX_TOKENS
     metrics: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -63,24 +55,24 @@ class Pipeline:
 
     @property
     def network(self) -> Network:
-        return Network(self.features, self.runner)
+        return Network(self.input, self.runner)
+
+    @property
+    def features(self) -> Any:
+        return self.input.features
+
+    @property
+    def max_tokens(self) -> int:
+        return self.input.max_tokens
 
     def with_runner(self, runner: Any) -> "Pipeline":
-        limit = min(self.max_tokens, runner.max_tokens or MAX_TOKENS)
-        return replace(self, runner=runner, max_tokens=limit, metrics={})
-
-    def split(self, text: Text, place: str = "text") -> Sequence[str]:
-        """The tokens of one input, within the limit."""
-        return tokens_of(self.tokenizer, text, place, self.max_tokens)
-
-    def sentences(self, examples: Iterable[Example]) -> list[Sequence[str]]:
-        return [self.split(example.text, example.place) for example in examples]
+        return Pipeline(self.input.limited_to(runner.max_tokens), self.task, self.layout, runner)
 
     def encode(self, texts: Sequence[Text]) -> Any:
         """The padded ids that `model`, or an export of it, takes for these texts."""
-        sentences = [self.split(text, f"input {number}") for number, text in enumerate(texts, 1)]
-        arrays = Inputs(self.features, sentences).batch(np.arange(len(sentences)))
-        return arrays if len(arrays) > 1 else arrays["tokens"]
+        parsed = [self.input.parse(*item) for item in _numbered(texts)]
+        arrays = self.input.encoded(parsed).batch(np.arange(len(parsed)))
+        return arrays if len(arrays) > 1 else next(iter(arrays.values()))
 
     def predict(self, texts: Iterable[Text], **options: Any) -> list[Any]:
         """Return one result for each text, list of tokens or row of a data frame, in order."""
@@ -92,14 +84,38 @@ class Pipeline:
             texts = texts_of_frame(texts, self.task.data_schema, self.layout)
         elif isinstance(texts, str | bytes | Mapping):
             raise UserError(f"predict takes a list of texts, got {shown(texts)}. Put it in a list.")
-        chosen, done = self.checked_options(options), 0
+        chosen = self.checked_options(options)
         if isinstance(texts, Sized):
             chosen.check_count(len(texts))
-        for chunk in in_chunks(texts, self.task.chunk_size(chosen)):
-            sentences = [self.split(text, f"input {n}") for n, text in enumerate(chunk, done + 1)]
-            for_chunk = chosen.for_texts(done, done := done + len(chunk))
-            yield from self.task.results(self.network, chunk, sentences, for_chunk)
-        chosen.check_count(done)
+        for chunk in self.answered([_numbered(texts)], chosen):
+            yield from (result for _, result in chunk)
+
+    def answered(
+        self, groups: Iterable[Iterable[Any]], options: PredictOptions, keep_going: bool = False
+    ) -> Iterator[list[tuple[Any, Result]]]:
+        """Answer items that start with an input and its place, a chunk at a time.
+
+        No chunk waits for the next of the `groups`. With `keep_going`, an input that is faulty, or
+        is a `UserError` itself, gets a result with `error`.
+        """
+        done, size = 0, self.task.chunk_size(options)
+        for chunk in (chunk for group in groups for chunk in in_chunks(group, size)):
+            results, parsed = dict[int, Result](), {}
+            for number, (value, place, *_) in enumerate(chunk):
+                try:
+                    if isinstance(value, UserError):
+                        raise value
+                    parsed[number] = self.input.parse(value, place)
+                except UserError as error:
+                    if not keep_going:
+                        raise
+                    results[number] = Result(error=str(error))
+            for_chunk = options.for_texts(done, done := done + len(chunk))
+            if values := [chunk[number][0] for number in parsed]:
+                found = self.task.results(self.network, values, list(parsed.values()), for_chunk)
+                results.update(zip(parsed, found, strict=True))
+            yield [(item, results[number]) for number, item in enumerate(chunk)]
+        options.check_count(done)
 
     def checked_options(self, options: Mapping[str, Any]) -> PredictOptions:
         """Validate the options of `predict`."""
@@ -111,35 +127,16 @@ class Pipeline:
         given = {key: value for key, value in options.items() if value is not None}
         return checked(self.task.predict_options, given)
 
-    def results_or_errors(
-        self, inputs: Sequence[tuple[Text | UserError, str]], options: PredictOptions
-    ) -> list[Result]:
-        """Answer texts that come with their places. A faulty one gets a result with `error`."""
-        results: list[Any] = [None] * len(inputs)
-        sound: dict[int, tuple[Text, Sequence[str]]] = {}
-        for number, (text, place) in enumerate(inputs):
-            try:
-                if isinstance(text, UserError):
-                    raise text
-                sound[number] = text, self.split(text, place)
-            except UserError as error:
-                results[number] = Result(error=str(error))
-        if sound:
-            texts, sentences = zip(*sound.values(), strict=True)
-            found = self.task.results(self.network, texts, sentences, options)
-            for number, result in zip(sound, found, strict=True):
-                results[number] = result
-        return results
-
     def read(self, data: Source, **read_options: Any) -> tuple[list[Example], list[str]]:
         """Read labelled data by the training data's layout. Return its examples and the notes."""
         options, schemas = checked(ReadOptions, read_options), [self.task.data_schema]
-        corpus = read(data, schemas, options, self.layout, self.tokenizer)
+        corpus = read(data, schemas, options, self.layout, getattr(self.input, "tokenizer", None))
         examples, notes = self.task.conformed(corpus.examples)
         return examples, [*corpus.notes, *notes]
 
     def score(self, examples: Sequence[Example]) -> dict[str, Any]:
-        return self.task.score(examples, self.task.answers(self.network, self.sentences(examples)))
+        answers = self.task.answers(self.network, self.input.parse_all(examples))
+        return self.task.score(examples, answers)
 
     def evaluate(self, data: Source, **read_options: Any) -> dict[str, Any]:
         """Score the pipeline on a file or on examples.
@@ -152,12 +149,12 @@ class Pipeline:
     def review(self, data: Source, **read_options: Any) -> Review:
         """Find where the model and the labels disagree, surest first."""
         examples, notes = self.read(data, **read_options)
-        mistakes = self.task.mistakes(self.network, examples, self.sentences(examples))
-        return Review(mistakes, self.task, self.score(examples) | {"notes": notes})
+        answers, mistakes = self.task.review(self.network, examples, self.input.parse_all(examples))
+        return Review(mistakes, self.task, self.task.score(examples, answers) | {"notes": notes})
 
     def attention(self, text: Text, output: str) -> tuple[list[str], list[str], np.ndarray]:
         """The tokens of `text` and of `output`, and the `(output, text)` attention weights."""
-        source = list(self.split(text))
+        source = list(self.input.parse(text, "text"))
         if isinstance(self.task, Seq2SeqTask):
             pieces, weights = self.task.attention(self.network, source, output)
             if weights is not None:
@@ -168,11 +165,9 @@ class Pipeline:
         """All but the model. `rnnzoo.pipeline.saved` reads it back."""
         return {
             "task": self.task.name,
-            "tokenizer": self.tokenizer.to_json(),
-            "features": {k: v for feature in self.features for k, v in feature.to_json().items()},
+            **self.input.to_json(),
             "own": self.task.model_dump(mode="json", by_alias=True),
             "layout": self.layout.model_dump(mode="json"),
-            "max_tokens": self.max_tokens,
         }
 
     def save(self, path: str | Path) -> None:
@@ -182,29 +177,17 @@ class Pipeline:
         self.runner.save(Path(path).expanduser(), self.to_json())
 
 
-def tokens_of(
-    tokenizer: Tokenizer, text: Text, place: str, limit: int = MAX_TOKENS
-) -> Sequence[str]:
-    """The tokens that a model reads of a raw text, or of a list of tokens."""
-    if isinstance(text, str):
-        tokens = tokenizer.read(text)
-    elif isinstance(text, list | tuple | np.ndarray) and all(isinstance(t, str) for t in text):
-        tokens = tokenizer.read(text if isinstance(text, tuple) else list(map(str, text)))
-    else:
-        raise UserError(f"{place}: expected a text or a list of tokens, got {shown(text)}.")
-    if len(tokens) > limit:
-        raise UserError(f"{place}: {len(tokens):,} tokens, but the limit is {limit:,}. Split it.")
-    return tokens
+def _numbered(texts: Iterable[Any]) -> Iterator[tuple[Any, str]]:
+    return ((text, f"input {number}") for number, text in enumerate(texts, 1))
 
 
-def in_chunks(items: Iterable[Any], most: int, text_of: Any = None) -> Iterator[list[Any]]:
-    """Gather texts into lists that are large enough to batch well, and bounded in size."""
+def in_chunks(items: Iterable[Any], most: int) -> Iterator[list[Any]]:
+    """Gather items that start with a text into lists that batch well, and are bounded in size."""
     chunk: list[Any] = []
     size = 0
     for item in items:
         chunk.append(item)
-        text = text_of(item) if text_of else item
-        size += len(text) if isinstance(text, str | list | tuple) else 1
+        size += len(item[0]) if isinstance(item[0], str | list | tuple) else 1
         if len(chunk) >= most or size >= CHUNK_CHARACTERS:
             yield chunk
             chunk, size = [], 0

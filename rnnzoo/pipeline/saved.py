@@ -7,10 +7,8 @@ from pydantic import ValidationError
 from rnnzoo.data.layout import Layout
 from rnnzoo.data.limits import MAX_TOKENS
 from rnnzoo.errors import UserError
-from rnnzoo.features import FEATURES
 from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.tasks import TASKS
-from rnnzoo.text.tokenizers import Tokenizer
 
 
 def pipeline_from_json(saved: dict[str, Any], runner: Any) -> Pipeline:
@@ -18,14 +16,9 @@ def pipeline_from_json(saved: dict[str, Any], runner: Any) -> Pipeline:
     try:
         if saved["format_version"] == 1:
             saved = _from_format_1(saved)
-        features = [kind.from_json(saved["features"]) for kind in FEATURES]
-        return Pipeline(
-            Tokenizer.from_json(saved["tokenizer"]),
-            [feature for feature in features if feature],
-            TASKS[saved["task"]].model_validate(saved["own"]),
-            Layout.model_validate(saved["layout"]),
-            max_tokens=min(saved["max_tokens"], MAX_TOKENS),
-        ).with_runner(runner)
+        kind, layout = TASKS[saved["task"]], Layout.model_validate(saved["layout"])
+        task = kind.model_validate(saved["own"])
+        return Pipeline(kind.input_kind.from_json(saved), task, layout).with_runner(runner)
     except (LookupError, TypeError, AttributeError, ValidationError):
         raise UserError("Its vocabularies are damaged. Copy the file again.") from None
 

@@ -52,7 +52,7 @@ def check_request(
     text_limit, total = _text_limit(pipeline), 0.0
     for number, text in enumerate(texts, 1):
         raise_if_stopped()
-        work = _work_of(pipeline, pipeline.split(text, f"input {number}"), options)
+        work = _work_of(pipeline, pipeline.input.parse(text, f"input {number}"), options)
         if work > text_limit:
             or_export = ", or serve the model's ONNX export" * (work <= MAX_TEXT_WORK)
             raise TooLargeError(
@@ -67,7 +67,7 @@ def check_request(
 
 
 def _text_limit(pipeline: Pipeline) -> int:
-    has_transformer = any(isinstance(feature, Pieces) for feature in pipeline.features)
+    has_transformer = any(isinstance(feature, Pieces) for feature in pipeline.input.features)
     is_slow = has_transformer or isinstance(pipeline.task, Seq2SeqTask)
     return MAX_KERAS_TEXT_WORK if is_slow and pipeline.model is not None else MAX_TEXT_WORK
 
@@ -75,7 +75,7 @@ def _text_limit(pipeline: Pipeline) -> int:
 def _work_of(pipeline: Pipeline, tokens: Sequence[str], options: Any) -> float:
     """Estimate one text's work. A transformer counts its subwords, at several units each."""
     sentence, length, task = Rows([tokens]), len(tokens), pipeline.task
-    encoding = max(int(feature.sizes(sentence)[0]) for feature in pipeline.features)
+    encoding = max(int(feature.sizes(sentence)[0]) for feature in pipeline.input.features)
     if not isinstance(task, Seq2SeqTask):
         return encoding + getattr(options, "nbest", 0) * (length + _WORK_PER_PATH)
     beam = max(options.beam_size or task.decoding.beam_size, options.nbest)

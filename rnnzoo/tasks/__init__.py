@@ -1,4 +1,4 @@
-"""What a model is for. Each task is one module, and one row of `TASKS`."""
+"""What a model is for. Each task is one folder, and one row of `TASKS`."""
 
 from collections.abc import Container
 
@@ -15,4 +15,8 @@ TASKS: dict[str, type[Task]] = {task.name: task for task in _ALL}
 
 def tasks_for(hparams: Container[str]) -> list[str]:
     """The tasks that a builder can do, if it takes these hyperparameters."""
-    return [name for name, task in TASKS.items() if task.head_hparam in hparams]
+    return [
+        name
+        for name, task in TASKS.items()
+        if task.head_hparam in hparams and task.input_kind.hparam in hparams
+    ]

@@ -1,9 +1,10 @@
-"""What every task does."""
+"""The interface of a task: from answers to targets, and from outputs to results and scores."""
 
+import math
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -11,35 +12,53 @@ from pydantic import BaseModel, ConfigDict
 
 from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.schemas.base import Schema
+from rnnzoo.data.splitting import hold_out
 from rnnzoo.errors import UserError, shown
-from rnnzoo.features.base import Arrays, Feature, Sentences
+from rnnzoo.features.input_kind import InputKind, Parsed
+from rnnzoo.features.options import FeatureOptions
+from rnnzoo.features.text import TextInput
+from rnnzoo.tasks.batches import Batches, Targets
 from rnnzoo.tasks.network import Network
 from rnnzoo.tasks.options import TaskOptions
 from rnnzoo.tasks.results import Result
 from rnnzoo.tasks.views import Grid
 from rnnzoo.text.identifiers import masked, masked_tokens
-from rnnzoo.text.tokenizers import Tokenizer, tokenizer_for_texts
+from rnnzoo.text.tokenizers import tokenizer_for_texts
 
 Text = str | Sequence[str]
 """Raw text, or tokens that are already split."""
 
+MIN_EPOCHS, MAX_EPOCHS = 4, 150
 CHUNK_TEXTS = 4096
 CHUNK_NUMBERS = 1_000_000
 """The most texts that are answered at once, and the most numbers in their results."""
 
 
-@dataclass(frozen=True)
-class Targets:
-    """Training answers as numbers.
+class FittedData(NamedTuple):
+    """Training examples, the input that was fitted to them, and what it made of them."""
+
+    corpus: Corpus
+    input: Any
+    parsed: Parsed
+    options: FeatureOptions
+
+
+class Schedule(NamedTuple):
+    """How many epochs a run takes by default.
 
     Attributes:
-        batch: For some rows, `y` and any inputs that come from the answers. In training it gets a
-            generator, to draw from a teacher's rival answers.
-        lengths: Each answer's size in tokens, where that adds to a batch's cost.
+        epochs: On data of a middling size.
+        least_steps: Little data gets more epochs, to take this many steps.
+        most_tokens: Much data gets fewer, to read no more than this in all.
     """
 
-    batch: Callable[[np.ndarray, Any], tuple[np.ndarray, Arrays]]
-    lengths: np.ndarray | int = 0
+    epochs: int = 20
+    least_steps: int = 1000
+    most_tokens: int = 4_000_000
+
+    def epochs_for(self, batches: int, tokens: int) -> int:
+        wanted = min(max(self.epochs, math.ceil(self.least_steps / batches)), MAX_EPOCHS)
+        return max(MIN_EPOCHS, min(wanted, self.most_tokens // max(tokens, 1)))
 
 
 class Mistake(NamedTuple):
@@ -50,6 +69,9 @@ class Mistake(NamedTuple):
     right: str
     predicted: str
     tags: Sequence[str] = ()  # All that a tagger gave.
+
+
+Reviewed = tuple[list[Any], list[Mistake]]
 
 
 class PredictOptions(BaseModel):
@@ -68,17 +90,19 @@ class PredictOptions(BaseModel):
 class Task(BaseModel):
     """A task, fitted to some data. Its fields are what a saved model holds of it.
 
+    A new task gives the first three attributes and the abstract methods. All else has a default.
+
     Attributes:
         name: The value of the setting `task`.
         data_schema: How it reads data.
         head_hparam: The hyperparameter by which a builder shows that it can do the task.
+        input_kind: What its models read.
         predict_options: The options of `predict`.
-        link: What turns its scores into outputs, if it has one set of them for a whole text.
+        is_detected: Whether the data alone can show it. If not, the setting `task` asks for it.
+        has_step_labels: Whether an answer has a label for each token.
         echo: The field of a result that repeats the input.
         sureness_name: What a mistake's `sureness` is.
-        epochs: How many epochs a run takes, on data of a middling size.
-        least_steps: How many steps a run takes, on little data.
-        token_budget: The most tokens that a run reads, in all its epochs, on much data.
+        schedule: How long a run is by default.
         word_dropout: The default of that setting.
     """
 
@@ -87,23 +111,111 @@ class Task(BaseModel):
     name: ClassVar[str]
     data_schema: ClassVar[Schema]
     head_hparam: ClassVar[str]
+    input_kind: ClassVar[type[InputKind]] = TextInput
     predict_options: ClassVar[type[PredictOptions]] = PredictOptions
-    link: ClassVar[str | None] = None
+    is_detected: ClassVar[bool] = True
+    has_step_labels: ClassVar[bool] = False
     echo: ClassVar[str] = "text"
     sureness_name: ClassVar[str] = "probability"
-    epochs: ClassVar[int] = 20
-    least_steps: ClassVar[int] = 1000
-    token_budget: ClassVar[int] = 4_000_000
+    schedule: ClassVar[Schedule] = Schedule()
     word_dropout: ClassVar[float] = 0.05
 
-    @classmethod
-    def tokenizer_for(cls, corpus: Corpus, options: TaskOptions) -> Tokenizer:
-        return tokenizer_for_texts(options.tokenizer, (example.text for example in corpus.examples))
+    # Fitting to the data
 
     @classmethod
     def labels_in(cls, example: Example) -> Sequence[str]:
         """The labels that training must see."""
         return ()
+
+    @classmethod
+    def hold_out(cls, examples: list[Example], count: int, seed: int) -> tuple[list[Example], ...]:
+        """The training examples, and about `count` for dev data."""
+        return hold_out(examples, list(map(cls.labels_in, examples)), count, seed)
+
+    @classmethod
+    def new_input(cls, corpus: Corpus, options: FeatureOptions) -> Any:
+        """What `input_kind.fit` starts from. For text, that has the tokenizer."""
+        return TextInput(tokenizer_for_texts(options.tokenizer, (e.text for e in corpus.examples)))
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, data: FittedData, options: TaskOptions) -> Self:
+        """Learn what the answers can be."""
+
+    def grown(self, data: FittedData, options: TaskOptions) -> Self:
+        """For fine-tuning: the task with the further answers of new data, after its own."""
+        return self
+
+    def conformed(self, examples: list[Example]) -> tuple[list[Example], list[str]]:
+        """Dev or test examples in this task's terms, and notes on what training never saw."""
+        return examples, []
+
+    # Training
+
+    @abstractmethod
+    def hparams(self, model_input: Any, options: TaskOptions) -> dict[str, Any]:
+        """The hyperparameters of the model's heads."""
+
+    def defaults(self, count: int, takes: Callable[[str], bool]) -> dict[str, Any]:
+        """The hyperparameters and settings that suit `count` examples, for a model that `takes`."""
+        return {}
+
+    def check_model(self, model: Any) -> None:
+        """Refuse a model from a user's builder that cannot do the task."""
+
+    @abstractmethod
+    def targets(self, examples: Sequence[Example], parsed: Parsed) -> Targets:
+        """Encode training answers."""
+
+    def batches(self, data: FittedData, options: TaskOptions, seed: int) -> Batches:
+        """The training data as the loop takes it."""
+        examples = data.corpus.examples
+        targets, weights = self.targets(examples, data.parsed), np.ones(len(examples), "float32")
+        return Batches(data.input, data.parsed, targets, weights)
+
+    def calibrated(self, network: Network, dev: Sequence[Example], parsed: Parsed) -> Self:
+        """The task with what it can learn about a trained model from dev data."""
+        return self
+
+    # Scoring
+
+    @property
+    @abstractmethod
+    def objectives(self) -> dict[str, int]:
+        """The scores that can pick a model, the main one first: 1 if higher is better, else -1."""
+
+    @abstractmethod
+    def answers(self, network: Network, parsed: Parsed) -> list[Any]:
+        """Bare predictions, like `Example.answer`."""
+
+    def dev_answers(self, network: Network, dev: Sequence[Example], parsed: Parsed) -> list[Any]:
+        """The answers by which an epoch is judged."""
+        return self.answers(network, parsed)
+
+    @abstractmethod
+    def score(self, examples: Sequence[Example], answers: Sequence[Any]) -> dict[str, Any]:
+        """Compare answers with the examples' own."""
+
+    # Predicting
+
+    @abstractmethod
+    def results(
+        self, network: Network, texts: Sequence[Any], parsed: Parsed, options: Any
+    ) -> Sequence[Result]:
+        """What `predict` returns."""
+
+    def chunk_size(self, options: Any) -> int:
+        """How many inputs to answer at once."""
+        return CHUNK_TEXTS
+
+    def pseudo_labelled(
+        self, network: Network, raw: Sequence[Example], parsed: Parsed
+    ) -> list[Example]:
+        """The inputs with this model's answers, for a student to learn from."""
+        answers = self.answers(network, parsed)
+        return [Example(e.text, answer, e.place) for e, answer in zip(raw, answers, strict=True)]
+
+    # Showing data and mistakes to people
 
     @classmethod
     def counted_labels(cls, corpus: Corpus) -> Counter[str]:
@@ -115,93 +227,16 @@ class Task(BaseModel):
         """An example as it was parsed."""
         return f"{shown(list(tokens), 160)} -> {shown(example.answer, 120)}"
 
-    @classmethod
-    @abstractmethod
-    def fit(cls, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
-        """Learn what the answers can be. `sentences` are the examples' tokens."""
+    def review(self, network: Network, examples: Sequence[Example], parsed: Parsed) -> Reviewed:
+        """The `answers`, and where they disagree with the examples."""
+        answers = self.answers(network, parsed)
+        found = (self.mistake(e, answer) for e, answer in zip(examples, answers, strict=True))
+        return answers, [mistake for mistake in found if mistake]
 
-    def grown(self, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
-        """The task with the further answers of new data, after its own."""
-        return self
-
-    @abstractmethod
-    def hparams(self, options: TaskOptions) -> dict[str, Any]:
-        """The hyperparameters of the model's head."""
-
-    def joint_hparams(self, features: Sequence[Feature]) -> dict[str, Any]:
-        """The hyperparameters that relate its answers to the input's ids."""
-        return {}
-
-    def defaults(self, count: int, takes: Callable[[str], bool]) -> dict[str, Any]:
-        """The hyperparameters and settings that suit `count` examples, for a model that `takes`."""
-        return {}
-
-    def variants(self, corpus: Corpus, seed: int) -> Iterator[tuple[int, Example]]:
-        """Made-up examples, each with the row in whose place training may read it."""
-        return iter(())
-
-    @abstractmethod
-    def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
-        """Encode training answers."""
-
-    def score_targets(self, examples: Sequence[Example]) -> Callable[[np.ndarray], np.ndarray]:
-        """For a task with a `link`: what some rows' outputs should be."""
-        batch = self.targets(examples, ()).batch
-        return lambda rows: batch(rows, None)[0]
-
-    def example_weights(self, examples: Sequence[Example], options: TaskOptions) -> np.ndarray:
-        """How much each example counts in training."""
-        return np.ones(len(examples), "float32")
-
-    def taught(
-        self, network: Network, raw: Sequence[Example], sentences: Sentences
-    ) -> list[Example]:
-        """The texts with this model's answers, for a student to learn from."""
-        answers = self.answers(network, sentences)
-        return [Example(e.text, answer, e.place) for e, answer in zip(raw, answers, strict=True)]
-
-    @property
-    @abstractmethod
-    def objectives(self) -> dict[str, int]:
-        """The scores that can pick a model, the main one first: 1 if higher is better, else -1."""
-
-    def conformed(self, examples: list[Example]) -> tuple[list[Example], list[str]]:
-        """Dev or test examples in this task's terms, and notes on what training never saw."""
-        return examples, []
-
-    @abstractmethod
-    def answers(self, network: Network, sentences: Sentences) -> list[Any]:
-        """Bare predictions, like `Example.answer`."""
-
-    def dev_answers(
-        self, network: Network, dev: Sequence[Example], sentences: Sentences
-    ) -> list[Any]:
-        """The answers by which an epoch is judged."""
-        return self.answers(network, sentences)
-
-    @abstractmethod
-    def score(self, examples: Sequence[Example], answers: Sequence[Any]) -> dict[str, Any]:
-        """Compare answers with the examples' own."""
-
-    def calibrated(self, network: Network, dev: Sequence[Example], sentences: Sentences) -> Self:
-        """The task with what it can learn about a trained model from dev data."""
-        return self
-
-    def chunk_size(self, options: Any) -> int:
-        """How many texts to answer at once."""
-        return CHUNK_TEXTS
-
-    @abstractmethod
-    def results(
-        self, network: Network, texts: Sequence[Text], sentences: Sentences, options: Any
-    ) -> Sequence[Result]:
-        """What `predict` returns."""
-
-    @abstractmethod
-    def mistakes(
-        self, network: Network, examples: Sequence[Example], sentences: Sentences
-    ) -> Iterator[Mistake]:
-        """Where the model disagrees with the examples."""
+    def mistake(self, example: Example, answer: Any) -> Mistake | None:
+        """One disagreement, if its answer alone tells how grave it is."""
+        is_wrong = answer != example.answer
+        return Mistake(1.0, example, str(example.answer), str(answer)) if is_wrong else None
 
     def masked(self, mistake: Mistake) -> tuple[str, str, str]:
         """A mistake's input and both answers for the logs, without numbers and addresses."""
@@ -210,10 +245,33 @@ class Task(BaseModel):
         return hidden, mistake.right, mistake.predicted
 
     def grids(
-        self, network: Network, dev: Sequence[Example], sentences: Sentences, answers: Sequence[Any]
+        self, network: Network, dev: Sequence[Example], parsed: Parsed, answers: Sequence[Any]
     ) -> Iterator[Grid]:
         """The matrices that show how the model does on dev data."""
         return iter(())
+
+
+class WholeTextTask(Task):
+    """A task with one vector of scores for a text, to which linear models can add their own.
+
+    Attributes:
+        link: What turns the scores into the model's outputs.
+    """
+
+    link: ClassVar[str]
+
+    def score_targets(self, examples: Sequence[Example]) -> Callable[[np.ndarray], np.ndarray]:
+        """What some rows' outputs should be."""
+        batch = self.targets(examples, ()).batch
+        return lambda rows: batch(rows, None)[0]
+
+    def example_weights(self, examples: Sequence[Example], options: TaskOptions) -> np.ndarray:
+        """How much each example counts in training."""
+        return np.ones(len(examples), "float32")
+
+    def batches(self, data: FittedData, options: TaskOptions, seed: int) -> Batches:
+        weights = self.example_weights(data.corpus.examples, options)
+        return replace(super().batches(data, options, seed), weights=weights)
 
 
 def unseen_notes(

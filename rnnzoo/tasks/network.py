@@ -1,17 +1,17 @@
-"""A model as a task sees it: sentences in, arrays out."""
+"""A model as a task sees it: parsed inputs in, arrays out."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from rnnzoo.errors import UserError
-from rnnzoo.features.base import Arrays, Feature, Sentences
+from rnnzoo.features.base import Arrays
 from rnnzoo.features.batching import length_batches
-from rnnzoo.features.inputs import Inputs
+from rnnzoo.features.input_kind import Parsed
 
 BATCH_ROWS = 256
 BATCH_TOKENS = 2048
@@ -39,19 +39,19 @@ class Runner(Protocol):
 
 @dataclass(frozen=True)
 class Network:
-    """Features and the runner that reads them."""
+    """A model's input, and the runner that reads it."""
 
-    features: Sequence[Feature]
+    input: Any  # An `InputKind`, whose own attributes its task may read.
     runner: Runner
 
     def outputs(
         self,
-        sentences: Sentences,
+        parsed: Parsed,
         max_rows: int = BATCH_ROWS,
         more_inputs: Callable[[np.ndarray], Arrays] | None = None,
     ) -> Iterator[tuple[np.ndarray, Arrays]]:
         """Run batches of similar length. Yield each one's row numbers and outputs."""
-        inputs, threads = Inputs(self.features, sentences), self.runner.threads
+        inputs, threads = self.input.encoded(parsed), self.runner.threads
         batches = length_batches(inputs.sizes(), min(max(max_rows, 1), BATCH_ROWS), BATCH_TOKENS)
 
         def run(rows: np.ndarray) -> tuple[np.ndarray, Arrays]:
@@ -70,10 +70,10 @@ class Network:
                     yield running.popleft().result()
             yield from (future.result() for future in running)
 
-    def rows_of(self, sentences: Sentences, output: str, width: int) -> np.ndarray:
-        """One `(sentences, width)` output, in the sentences' order."""
-        found = np.zeros((len(sentences), width), "float32")
-        for rows, outputs in self.outputs(sentences):
+    def rows_of(self, parsed: Parsed, output: str, width: int) -> np.ndarray:
+        """One `(inputs, width)` output, in the inputs' order."""
+        found = np.zeros((len(parsed), width), "float32")
+        for rows, outputs in self.outputs(parsed):
             found[rows] = outputs[output]
         if not np.isfinite(found).all():
             raise DivergedError

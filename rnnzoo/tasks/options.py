@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from rnnzoo.declarations import When
-from rnnzoo.features.options import FeatureOptions
+from rnnzoo.declarations import Section, When
 from rnnzoo.text.tokenizers import TokenizerKind
 
 _TAGGING = When("task", ("tagging",))
@@ -14,7 +13,7 @@ _SEQ2SEQ = When("task", ("seq2seq",))
 MAX_PIPELINE_BEAM_SIZE = 100
 
 
-class TaskOptions(FeatureOptions):
+class TaskOptions(Section):
     constraints: Annotated[bool, _TAGGING] = Field(
         True, description="Allow only tag sequences that are legal in the scheme."
     )

@@ -1,1 +1,1 @@
-"""From settings and data to a run folder."""
+"""One run: its data, its plan, the loop and the finishing steps. `run.train` joins them."""

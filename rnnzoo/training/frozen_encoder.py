@@ -12,13 +12,18 @@ from rnnzoo import atomic
 from rnnzoo.errors import UserError
 from rnnzoo.features.base import Arrays, Batch, Encoder, Feature
 from rnnzoo.features.batching import Rows
+from rnnzoo.features.options import FeatureOptions
 from rnnzoo.features.pieces import Pieces
+from rnnzoo.features.text import TextInput
 from rnnzoo.features.vocabulary import Vocabulary
 from rnnzoo.features.words import Words
 from rnnzoo.pretrained.transformer import Transformer
+from rnnzoo.tasks.base import Task
 from rnnzoo.tasks.network import Network
 from rnnzoo.terminal import progress_bar
 from rnnzoo.text.spacing import gaps_of
+from rnnzoo.text.tokenizers import Tokenizer
+from rnnzoo.training.export_size import export_size_notes
 
 NO_WORDS = Words(Vocabulary([]), lowercase=False)
 """Gives the input `tokens`, which a transformer needs only for its shape."""
@@ -42,42 +47,30 @@ def encoder_layer(transformer: Transformer, num_layers: int, averaged_layers: in
     return layer
 
 
-class Context(Feature):
+class CachedEncoder(Feature):
     """The input `context`. A finished model has the transformer inside, and reads `pieces` instead.
 
     Taggers take the mean of the first two thirds of the layers, since the last ones serve the
     task of pretraining. So do classifiers, unless the last layer was trained to embed sentences.
     """
 
-    is_pretrained = True
+    is_pretrained = is_precomputed = True
 
     def __init__(
         self,
         pieces: Pieces,
         width: int,
         new_layer: Callable[[], Any],
+        verbose: bool,
         standard: tuple[np.ndarray, np.ndarray] | None = None,
     ) -> None:
         self.pieces, self._width, self._new_layer = pieces, width, new_layer
-        self.verbose = False
-        self._standard = standard
+        self._verbose, self._standard = verbose, standard
         self._starts: dict[_Key, int] = {}
         self._count = 0
 
     @classmethod
-    def of(cls, transformer: Transformer, for_tags: bool, num_layers: int) -> "Context":
-        depth = transformer.sizes["num_layers"]
-        if num_layers > depth:
-            raise UserError(
-                f"encoder_layers is {num_layers}, but {transformer.source} has {depth}."
-            )
-        embeds = not for_tags and transformer.embeds_sentences
-        new_layer = partial(encoder_layer, transformer, num_layers, 1 if embeds else num_layers)
-        pieces = Pieces(transformer.subwords, transformer.sizes["window"])
-        return cls(pieces, transformer.sizes["width"], new_layer)
-
-    @classmethod
-    def of_saved(cls, pieces: Pieces, saved: Any) -> "Context":
+    def of_saved(cls, pieces: Pieces, saved: Any, verbose: bool) -> "CachedEncoder":
         """From a finished model's layer."""
 
         def new_layer() -> Any:
@@ -86,7 +79,9 @@ class Context(Feature):
                 variable.assign(value)
             return layer
 
-        return cls(pieces, saved.width, new_layer, (saved.shift.numpy(), saved.scale.numpy()))
+        return cls(
+            pieces, saved.width, new_layer, verbose, (saved.shift.numpy(), saved.scale.numpy())
+        )
 
     def hparams(self) -> dict[str, Any]:
         return {"context_dim": self._width}
@@ -104,7 +99,10 @@ class Context(Feature):
         from rnnzoo.models.runner import KerasRunner
 
         layer = self._new_layer()
-        return Network([NO_WORDS, self.pieces], KerasRunner(encoder_model(layer)))
+        return Network(
+            TextInput(Tokenizer("whitespace"), [NO_WORDS, self.pieces]),
+            KerasRunner(encoder_model(layer)),
+        )
 
     def standardised_layer(self) -> Any:
         """A transformer that gives what `encoder` does, but for rounding."""
@@ -121,7 +119,7 @@ class Context(Feature):
             return
         sums, first = np.zeros((2, self._width)), self._count
         with (
-            progress_bar("encoding", sum(map(len, new)), self.verbose) as advance,
+            progress_bar("encoding", sum(map(len, new)), self._verbose) as advance,
             atomic.naming(Path(tempfile.gettempdir())),
         ):
             for rows, outputs in self._network.outputs(new):
@@ -161,5 +159,18 @@ class Context(Feature):
         return arrays["context"]
 
 
-def context_of(features: Sequence[Feature]) -> Context | None:
-    return next((feature for feature in features if isinstance(feature, Context)), None)
+def with_encoder_feature(
+    text: TextInput, options: FeatureOptions, task: type[Task], notes: list[str], verbose: bool
+) -> TextInput:
+    """Add the vectors of the transformer that the setting `encoder` names, if it names one."""
+    if not options.encoder:
+        return text
+    transformer = Transformer(options.encoder)
+    depth = options.encoder_layers or transformer.usual_depth(task.has_step_labels)
+    if depth > (most := transformer.sizes["num_layers"]):
+        raise UserError(f"encoder_layers is {depth}, but {transformer.source} has {most}.")
+    notes += export_size_notes(transformer, depth)
+    embeds = not task.has_step_labels and transformer.embeds_sentences
+    new_layer = partial(encoder_layer, transformer, depth, 1 if embeds else depth)
+    pieces = Pieces(transformer.subwords, transformer.sizes["window"])
+    return text.with_features(CachedEncoder(pieces, transformer.sizes["width"], new_layer, verbose))

@@ -7,10 +7,9 @@ from typing import Any
 
 from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.terminal import print_scores, progress_bar, rounded, say
-from rnnzoo.training.frozen_encoder import context_of
-from rnnzoo.training.loop import Epoch, Loop, Observer
-from rnnzoo.training.old_labels import listed
-from rnnzoo.training.preparing import Prepared
+from rnnzoo.training.forgetting import listed
+from rnnzoo.training.loop import Loop
+from rnnzoo.training.observer import Epoch, Observer
 
 
 class Terminal(Observer):
@@ -21,11 +20,11 @@ class Terminal(Observer):
         self._advance: Callable[[int], None] | None = None
 
     def on_start(self, loop: Loop) -> None:
-        if loop.prepared.dev:
+        if loop.data.dev:
             size = f"{loop.model.count_params():,} parameters"
             say(f"{loop.model.recipe.name}: {size}, up to {loop.epochs} epochs on {loop.replicas}.")
         else:
-            count = len(loop.prepared.training.lengths)
+            count = len(loop.data.train.corpus.examples)
             say(f"Training again on all {count:,} examples, held-out ones too.")
         if loop.progress.step:
             say(f"Resuming after epoch {loop.progress.epoch}, step {loop.progress.step:,}.")
@@ -41,7 +40,7 @@ class Terminal(Observer):
 
     def on_epoch(self, loop: Loop, epoch: Epoch) -> None:
         self.close()
-        record, objective = epoch.record, loop.prepared.objective
+        record, objective = epoch.record, loop.data.objective
         parts = [f"epoch {record['epoch']}/{loop.epochs}", f"loss {record['loss']:.4f}"]
         parts += [f"dev {objective} {rounded(record[objective])}"] if epoch.scores else []
         parts += [f"{record['tokens_per_second']:,.0f} tokens/s"]
@@ -54,11 +53,11 @@ class Terminal(Observer):
             say("The loss turned NaN, so the run stopped. Try a lower learning_rate.")
         say(f"Kept epoch {metrics['best_epoch']}, after {metrics['seconds']:.0f} s of training.")
         peak = loop.epoch_scores().peak
-        if peak != metrics["best_epoch"] and not loop.prepared.is_dev_self_labelled:
+        if peak != metrics["best_epoch"] and not loop.data.is_dev_self_labelled:
             say(f"Epoch {peak} scored higher on dev data, but by no more than chance.")
         if "shares" in metrics:
             shares = ", ".join(f"{name} {share:.2f}" for name, share in metrics["shares"].items())
-            say(f"Added the linear path. By the dev data, the scores count: {shares}.")
+            say(f"Added the n-gram ensemble. Its weights, from the dev data: {shares}.")
         for split in ("dev", "test"):
             if split in metrics:
                 print_scores(split, metrics[split])
@@ -71,10 +70,3 @@ class Terminal(Observer):
     def close(self) -> None:
         self._bar.close()
         self._advance = None
-
-
-def observers_for(prepared: Prepared, verbose: bool) -> list[Observer]:
-    """What prints a run's progress. A transformer is told to show its own."""
-    if context := context_of(prepared.pipeline.features):
-        context.verbose = verbose
-    return [Terminal()] if verbose else []

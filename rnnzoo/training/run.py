@@ -1,94 +1,107 @@
-"""`rnnzoo.train`. Mistakes in the settings and the data are found before Keras loads."""
+"""The one way through a run. Fine-tuning, refitting, distillation and searches all call `train`."""
 
-from importlib.util import find_spec
-from pathlib import Path
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from typing import Any
 
-from rnnzoo.config.settings import model_argument, name_and_values, run_settings
-from rnnzoo.data.files import expanded
-from rnnzoo.distilling.lesson import Lesson
-from rnnzoo.errors import needs_full_install, prefixed
-from rnnzoo.registry import entry_of
-from rnnzoo.terminal import say
-from rnnzoo.training.folder.run_folder import RunFolder
-from rnnzoo.training.folder.run_inputs import RunInputs
-from rnnzoo.training.preparing import Prepared, prepare
-from rnnzoo.training.warm_start import Earlier, names_a_saved_model
+import keras
 
-FEW_EXAMPLES = 4000
+from rnnzoo.errors import UserError
+from rnnzoo.models.runner import KerasRunner
+from rnnzoo.pipeline.pipeline import Pipeline
+from rnnzoo.registry import build
+from rnnzoo.training.data import RunData
+from rnnzoo.training.finishing.base import FinishingStep
+from rnnzoo.training.folder.run_folder import REFIT_CHECKPOINT
+from rnnzoo.training.forgetting import unscored_labels
+from rnnzoo.training.loop import Loop
+from rnnzoo.training.plan import Plan
+from rnnzoo.training.workspace import Workspace
 
 
-def train(model: str | Path | None = None, /, *, verbose: bool = True, **settings: Any) -> Any:
-    """Train a model on text, and return its pipeline. Calling it again resumes a stopped run.
+def train(plan: Plan, data: RunData, workspace: Workspace) -> Pipeline:
+    """Build the plan's model, train it, finish it, score it and save it.
 
-    Args:
-        model: A model's name, the path of a YAML config, or of a saved model to go on from.
-            It may be given by keyword too.
-        verbose: Whether to print progress and scores.
-        **settings: Run settings and hyperparameters by their plain names. `train`, `dev` and `test`
-            are files or lists of examples. Without `out`, nothing is written.
+    Without dev data, as in a refit, the finishing steps come tuned, and nothing is scored.
     """
-    require_keras("Training")
-    model = model_argument(model, settings)
-    name, values = name_and_values(model, settings)
-    with prefixed(config := model if name is not model else None):
-        if earlier := Earlier.at(name) if names_a_saved_model(name) else None:
-            name, values = earlier.name, earlier.values(values)
-        entry = entry_of(name)
-        chosen, hparams = run_settings([entry], values)
-        entry.check_values(hparams)
-    lesson = Lesson.of(chosen, entry) if chosen.teacher else None
-    prepared = lesson.labelled if lesson else prepare(chosen, [entry], earlier)
-    if prepared:
-        with prefixed(config):
-            entry.validate(prepared.hparams_for(entry, hparams))
-        if verbose:
-            show_what_was_read(prepared)
-    inputs = RunInputs.of(chosen, config, settings, earlier.path if earlier else None)
-    folder = RunFolder(Path(expanded(chosen.out)), inputs=inputs) if chosen.out else None
-    if lesson:
-        from rnnzoo.distilling.run import teach
+    pipeline, observers = _new_pipeline(plan, data, workspace), list(workspace.observers)
+    with (
+        workspace.claimed(plan.config, data.fingerprints, plan.settings) as save,
+        ExitStack() as stack,
+    ):
+        observers += workspace.recorders(plan) if data.dev else []
+        for observer in observers:
+            stack.enter_context(closing(observer))
+        loop = Loop(plan.settings.training, data, pipeline, replace(workspace, observers=observers))
+        loop.run()
+        began, steps = time.monotonic(), []
+        for step in (each for each in plan.finishing if each.changes_answers):
+            steps.append(step.tuned(pipeline, data) if data.dev else step)
+            pipeline = steps[-1](pipeline, data)
+        if not data.dev:
+            return pipeline
+        scored, answers = pipeline, pipeline.task.answers(pipeline.network, loop.parsed_dev)
+        if plan.settings.training.refit and loop.progress.stopped != "nan":
+            pipeline = _refitted(plan, data, workspace, loop, steps)
+        loop.progress.seconds += time.monotonic() - began
+        metrics = _metrics(loop, steps, scored.task.score(data.dev, answers), pipeline)
+        for observer in observers:
+            observer.on_end(loop, scored, metrics, answers)
+        for step in (each for each in plan.finishing if not each.changes_answers):
+            pipeline = step(pipeline, data)
+        return save(replace(pipeline, metrics=metrics), plan.config)
 
-        return teach(lesson, entry, hparams, folder, verbose)
-    assert prepared
 
-    from rnnzoo.nn.replicas import Replicas
-    from rnnzoo.training.fitting import Job, run_job
-    from rnnzoo.training.progress import observers_for
-
-    replicas = Replicas(chosen.devices)
-    verbose = verbose and replicas.is_chief
-    folder = folder if replicas.is_chief else None
-    pipeline = run_job(
-        Job(prepared, entry, hparams, replicas, folder, observers_for(prepared, verbose))
-    )
-    if verbose and not earlier:
-        _suggest_pretraining(prepared)
+def _new_pipeline(plan: Plan, data: RunData, workspace: Workspace) -> Pipeline:
+    """The fitted input and task around a new, seeded model. A misfit shows before any file does."""
+    keras.utils.set_random_seed(plan.settings.training.seed)
+    with workspace.replicas.scope():
+        model = build(plan.entry.name, **plan.hparams)
+    if data.train.warm_start:
+        data.train.warm_start.copy_into(model, data.train.pipeline.task)
+    pipeline = data.train.pipeline.with_runner(runner := KerasRunner(model))
+    pipeline.task.check_model(model)
+    if runner.max_tokens:
+        if (longest := data.train.batches.lengths.max()) > runner.max_tokens:
+            raise UserError(f"A training text has {longest} tokens. Raise sequence_length to that.")
+        pipeline.input.parse_all(data.dev + data.test)
+    for observer in workspace.observers:
+        observer.on_built(model)
     return pipeline
 
 
-def _suggest_pretraining(prepared: Prepared) -> None:
-    settings, count = prepared.settings, len(prepared.training.lengths)
-    if (
-        count < FEW_EXAMPLES
-        and settings.task != "seq2seq"
-        and not (settings.vectors or settings.encoder)
+def _refitted(
+    plan: Plan, data: RunData, workspace: Workspace, first: Loop, steps: Sequence[FinishingStep]
+) -> Pipeline:
+    """A new model from all the examples, held-out ones too, for as long as the first one gained."""
+    whole = replace(data, settings=plan.settings).for_refit()
+    refit = Plan.of(plan.entry, plan.given, whole, epochs=first.useful_epochs())
+    return train(
+        replace(refit, finishing=steps), whole, replace(workspace, checkpoint=REFIT_CHECKPOINT)
+    )
+
+
+def _metrics(
+    loop: Loop, steps: Sequence[FinishingStep], dev: dict[str, Any], final: Pipeline
+) -> dict[str, Any]:
+    data, progress = loop.data, loop.progress
+    metrics = {
+        "model": loop.model.recipe.name,
+        "task": final.task.name,
+        "objective": data.objective,
+        "parameters": loop.model.count_params(),
+        "seconds": progress.seconds,
+        "stopped": progress.stopped,
+        "best_epoch": progress.best_epoch,
+        **{key: value for step in steps for key, value in step.metrics().items()},
+        "dev": dev,
+    }
+    if data.train.warm_start and (
+        labels := unscored_labels(data.train.warm_start.pipeline, data.dev)
     ):
-        name = (
-            "FacebookAI/roberta-base"
-            if settings.task == "tagging"
-            else "sentence-transformers/all-MiniLM-L6-v2"
-        )
-        say(f"With so few examples, pretraining helps most. For English, try vectors=hf://{name}")
-
-
-def require_keras(what: str) -> None:
-    """Say at once that the light install cannot do this, and not after reading the data."""
-    with needs_full_install(what):
-        if find_spec("keras") is None:
-            raise ModuleNotFoundError(name="keras")
-
-
-def show_what_was_read(prepared: Prepared) -> None:
-    for line in (*prepared.summary, *prepared.notes):
-        say(line)
+        metrics["labels_not_in_dev"] = labels
+    if data.test:
+        metrics["test"] = final.score(data.test)
+    return metrics | {"history": progress.history, "notes": data.notes}

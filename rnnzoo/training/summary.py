@@ -20,14 +20,14 @@ def summary_lines(
         f"{n:,} {split}" + " (held out)" * (is_held_out and split == "dev")
         for split, n in counts.items()
     ]
-    tokenizer: str = pipeline.tokenizer.kind
+    reading, parsed = str(pipeline.input), pipeline.input.parse(first.text, first.place)
     if isinstance(task, Seq2SeqTask):
-        tokenizer += f" for sources, {task.writer.kind} for targets"
+        reading += f" for sources, {task.writer.kind} for targets"
     return [
         f"Task: {task_title(corpus)}. Examples: {', '.join(sizes)}.",
         *_labels_line(task.counted_labels(corpus), labels_title(corpus)),
-        f"Tokenizer: {tokenizer}.",
-        f"{first.place} reads as: {task.show(first, pipeline.split(first.text))}",
+        f"{reading}.",
+        f"{first.place} reads as: {task.show(first, parsed)}",
     ]
 
 

@@ -1,4 +1,4 @@
-"""Going on from a saved model: what it fixes, and its weights in a model that has grown."""
+"""Fine-tuning a saved model: what it fixes, and its weights in a model that has grown."""
 
 import re
 from collections.abc import Mapping
@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from rnnzoo.config.settings import NOT_FOR_TEXT, RunSettings
+from rnnzoo.config.arguments import NOT_FOR_TEXT
+from rnnzoo.config.settings import SETTINGS
 from rnnzoo.data.files import expanded
+from rnnzoo.declarations import unmet
 from rnnzoo.errors import UserError, shown
 from rnnzoo.features.base import Feature
 from rnnzoo.features.casing import Casing
@@ -17,36 +19,24 @@ from rnnzoo.features.letters import Letters
 from rnnzoo.features.ngrams import Ngrams
 from rnnzoo.features.pieces import Pieces
 from rnnzoo.features.subword_vectors import SubwordVectors
+from rnnzoo.features.text import TextInput
 from rnnzoo.features.vectors import FileVectors
 from rnnzoo.features.words import Words
-from rnnzoo.loading import load, model_file
+from rnnzoo.loading import load, model_file, model_fingerprint
 from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.registry import entry_of, list_models
 from rnnzoo.tasks.base import Task
 from rnnzoo.tasks.seq2seq.task import Seq2SeqTask
-from rnnzoo.training.frozen_encoder import Context
+from rnnzoo.training.frozen_encoder import CachedEncoder
 
-_MAY_CHANGE = [
-    "learning_rate",
-    "dropout",
-    "variational_dropout",
-    "recurrent_dropout",
-    "weight_decay",
-    "global_clipnorm",
-    "label_smoothing",
-    "lazy_embeddings",
-    "beam_size",
-    "length_penalty",
-]
-_ALREADY_CHOSEN = [
-    "tokenizer",
-    "target_tokenizer",
-    "vectors",
-    "max_vectors",
-    "encoder",
-    "encoder_layers",
-    "teacher",
-]
+_MAY_CHANGE = (
+    *("learning_rate", "weight_decay", "global_clipnorm", "lazy_embeddings", "label_smoothing"),
+    *("dropout", "variational_dropout", "recurrent_dropout", "beam_size", "length_penalty"),
+)
+_ALREADY_CHOSEN = (
+    *("tokenizer", "target_tokenizer", "vectors", "max_vectors"),
+    *("encoder", "encoder_layers", "teacher"),
+)
 _BESIDE_THE_NETWORK = ("transformer", "ngram_scores", "mean_scores", "blend")
 
 
@@ -57,14 +47,14 @@ def names_a_saved_model(name: Any) -> bool:
 
 
 @dataclass(frozen=True)
-class Earlier:
+class WarmStart:
     """The saved model that a run starts from."""
 
     path: Path
     pipeline: Pipeline
 
     @classmethod
-    def at(cls, name: Any) -> "Earlier":
+    def at(cls, name: Any) -> "WarmStart":
         path = model_file(str(name)).absolute()
         pipeline = load(path)
         if not isinstance(pipeline, Pipeline) or not getattr(pipeline.model, "recipe", None):
@@ -75,20 +65,22 @@ class Earlier:
     def name(self) -> str:
         return self.pipeline.model.recipe.name
 
+    def fingerprint(self) -> str:
+        return model_fingerprint(self.path)
+
     def values(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The given hyperparameters and settings, over the model's own."""
         entry, task = entry_of(self.name), self.pipeline.task
         recipe = self.pipeline.model.recipe.hparams
         own = {k: v for k, v in recipe.items() if k in entry.free and k not in NOT_FOR_TEXT}
-        features: dict[type, Any] = {type(each): each for each in self.pipeline.features}
+        features: dict[type, Any] = {type(each): each for each in self.pipeline.input.features}
         own |= {"task": task.name, "lowercase": features[Words].lowercase}
+        for key, kind in {"characters": Letters, "casing": Casing, "ngrams": Ngrams}.items():
+            if not unmet(SETTINGS[key], own):
+                own[key] = kind in features
         if isinstance(task, Seq2SeqTask):
             own |= task.decoding.model_dump(exclude={"growth"}) | {"copying": task.copies}
-        else:
-            own |= {"characters": Letters in features, "casing": Casing in features}
-        if task.link:
-            own["ngrams"] = Ngrams in features
-        fixed = {key: RunSettings.model_fields[key].default for key in _ALREADY_CHOSEN} | own
+        fixed = {key: SETTINGS[key].default for key in _ALREADY_CHOSEN} | own
         for key, value in given.items():
             if key not in _MAY_CHANGE and value != fixed.get(key, value):
                 raise UserError(
@@ -97,37 +89,24 @@ class Earlier:
                 )
         return own | dict(given)
 
-    def _layers(self) -> dict[str, Any]:
+    def layers(self) -> dict[str, Any]:
         from rnnzoo.models.assembly import all_layers
 
         return {layer.name: layer for layer in all_layers(self.pipeline.model)}
 
-    def features(self) -> list[Feature]:
-        """The network's inputs as training has them: with their tables, and without n-grams."""
-        layers, features = self._layers(), list[Feature]()
-        for feature in self.pipeline.features:
+    def input(self, verbose: bool) -> TextInput:
+        """The network's input as training has it: with its tables, and without n-grams."""
+        layers, features = self.layers(), list[Feature]()
+        for feature in self.pipeline.input.features:
             if isinstance(feature, Pieces):
-                features.append(Context.of_saved(feature, layers["transformer"]))
+                features.append(CachedEncoder.of_saved(feature, layers["transformer"], verbose))
             elif isinstance(feature, SubwordVectors):
                 features.append(replace(feature, table=layers["subword_vectors"].vectors()))
             elif isinstance(feature, FileVectors):
                 features.append(replace(feature, table=layers["fixed_vectors"].get_weights()[0]))
             elif not isinstance(feature, Ngrams):
                 features.append(feature)
-        return features
-
-    def linear_start(self) -> Any:
-        """Its linear models, as a `LinearStart`, or None."""
-        from rnnzoo.training.finishing.linear_models import LinearStart
-
-        if "blend" not in (layers := self._layers()):
-            return None
-        ngrams = next((f for f in self.pipeline.features if isinstance(f, Ngrams)), None)
-        scores, mean = (
-            layers[name].get_weights() if name in layers else list[Any]()
-            for name in ("ngram_scores", "mean_scores")
-        )
-        return LinearStart(ngrams, scores, mean, layers["blend"].get_weights()[1])
+        return TextInput(self.pipeline.input.tokenizer, features)
 
     def copy_into(self, model: Any, task: Task) -> None:
         """Give a new model these weights. New words and labels keep their random ones."""

@@ -46,7 +46,7 @@ class _Guided(keras_tuner.Oracle):
             self._score_misfits(records)
             proposal = self.propose(trial_id, records, is_known)
         if is_known:
-            return json.loads((folder.path / PROPOSAL).read_text(encoding="utf-8"))
+            return json.loads(folder.read(PROPOSAL))
         if proposal["status"] == "RUNNING":
             atomic.write_json(folder.file(PROPOSAL), proposal)
         return proposal
@@ -62,7 +62,7 @@ class _Guided(keras_tuner.Oracle):
     def _score_misfits(self, records: list[Record]) -> None:
         """A trial without a model scores below all others. An oracle ignores one that failed."""
         scores = [record["score"] for record in records if "score" in record] or [0.0]
-        worst = scores[-1] - self.runs.prepared.direction * (abs(scores[0] - scores[-1]) or 1)
+        worst = scores[-1] - self.runs.data.direction * (abs(scores[0] - scores[-1]) or 1)
         for record in records:
             if "score" not in record:
                 self.trials[record["trial"]].score = worst
@@ -112,7 +112,7 @@ class _Hyperband(_Guided, oracles.HyperbandOracle):
 
 
 def oracle_for(trials: Trials) -> keras_tuner.Oracle:
-    settings, prepared = trials.settings, trials.prepared
+    settings, data = trials.settings, trials.data
     wanted = settings.trials or (10_000 if settings.minutes else DEFAULT_TRIALS)
     kinds = {"local": _Local, "random": _Random, "bayesian": _Bayesian, "hyperband": _Hyperband}
     options: dict[str, Any] = {"max_trials": None}
@@ -121,9 +121,9 @@ def oracle_for(trials: Trials) -> keras_tuner.Oracle:
         options = {"max_epochs": 9 if wanted > 23 else 3, "hyperband_iterations": 10_000}
     trials.draw(space := keras_tuner.HyperParameters())
     oracle = kinds[settings.tuner](
-        keras_tuner.Objective(prepared.objective, "max" if prepared.direction > 0 else "min"),
+        keras_tuner.Objective(data.objective, "max" if data.direction > 0 else "min"),
         hyperparameters=space,
-        seed=prepared.settings.seed + 1,  # It reads 0 as no seed.
+        seed=data.settings.training.seed + 1,  # It reads 0 as no seed.
         **options,
     )
     oracle.runs, oracle.wanted = trials, wanted

@@ -5,13 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rnnzoo.config.settings import RunSettings, model_argument, name_and_values, run_settings
+from rnnzoo.config.arguments import (
+    model_argument,
+    name_and_values,
+    require_keras,
+    settings_and_hparams,
+)
+from rnnzoo.config.settings import SETTINGS, Settings, TrainingSettings
 from rnnzoo.declarations import Search, check_each, checked
-from rnnzoo.distilling.lesson import LABEL_FIRST
+from rnnzoo.distilling.data import LABEL_FIRST
 from rnnzoo.errors import UserError, prefixed
+from rnnzoo.training.data import load_data
 from rnnzoo.training.folder.run_inputs import RunInputs
-from rnnzoo.training.preparing import prepare
-from rnnzoo.training.run import require_keras, show_what_was_read
 from rnnzoo.training.warm_start import names_a_saved_model
 from rnnzoo.tuning import workers
 from rnnzoo.tuning.settings import TUNABLE_RUN_SETTINGS, SearchSettings
@@ -37,34 +42,33 @@ def tune(
     names, values = name_and_values(model, settings)
     with prefixed(config := model if names is not model else None):
         tuning, run, space, run_ranges = _parted(names, values)
-    if run.teacher:
+    if run.distillation.teacher:
         raise UserError(f"A search has no teacher. {LABEL_FIRST}, and tune on that file.")
     if workers.is_supervised():
         workers.exit_with_supervisor()
-    elif workers.role() and (tuning.workers > 1 or not run.out):
+    elif workers.role() and (tuning.workers > 1 or not run.output.out):
         raise UserError("On several hosts, give a shared `out` folder and leave out `workers`.")
-    prepared = prepare(run, space.entries)
-    if verbose and workers.leads():
-        show_what_was_read(prepared)
+    data = load_data(run, space.entries)
+    data.print_summary(verbose and workers.leads())
 
     from rnnzoo.tuning.searching import run_search
 
     # The result has the winner's config, so the search's own cannot stay in its place.
     inputs = replace(RunInputs.of(run, config, settings), repeated_config=None)
-    return run_search(prepared, space, run_ranges, tuning, inputs, verbose)
+    return run_search(data, space, run_ranges, tuning, inputs, verbose)
 
 
 def _parted(
     names: Any, values: Mapping[str, Any]
-) -> tuple[SearchSettings, RunSettings, Space, dict[str, Search]]:
+) -> tuple[SearchSettings, Settings, Space, dict[str, Search]]:
     """Part the search's settings, the runs' settings, the models' space and the runs' ranges."""
     for_search = {key: value for key, value in values.items() if key in SearchSettings.model_fields}
     rest = {key: value for key, value in values.items() if key not in for_search}
     ranges = {}
     for key in TUNABLE_RUN_SETTINGS:
-        if found := range_of(key, rest.get(key), RunSettings.model_fields[key]):
+        if found := range_of(key, rest.get(key), SETTINGS[key]):
             for value in edge_values(found):
-                check_each(RunSettings, {key: value})
+                check_each(TrainingSettings, {key: value})
             ranges[key] = found
             del rest[key]
     names = names.split(",") if isinstance(names, str) else names
@@ -74,5 +78,5 @@ def _parted(
             f"{saved}: a search trains new models, and cannot go on from a saved one. Give a "
             "model's name and all your examples, or go on with `rnnzoo train`."
         )
-    run, hparams = run_settings(Space(names, {}).entries, rest, SearchSettings.model_fields)
+    run, hparams = settings_and_hparams(Space(names, {}).entries, rest, SearchSettings.model_fields)
     return checked(SearchSettings, for_search), run, Space(names, hparams), ranges

@@ -12,14 +12,17 @@ import keras
 from keras_tuner import HyperParameters
 
 from rnnzoo import atomic
-from rnnzoo.config.settings import RunSettings
+from rnnzoo.config.settings import SETTINGS
 from rnnzoo.errors import UserError
 from rnnzoo.nn.replicas import Replicas
 from rnnzoo.registry import Entry
-from rnnzoo.training.fitting import Job, run_job
+from rnnzoo.training.data import RunData
 from rnnzoo.training.folder.run_folder import CHECKPOINT, LOGS, METRICS, SEARCH, RunFolder
-from rnnzoo.training.loop import Loop, Observer
-from rnnzoo.training.preparing import Prepared
+from rnnzoo.training.loop import Loop
+from rnnzoo.training.observer import Observer
+from rnnzoo.training.plan import Plan, scheduled, with_decided_hparams
+from rnnzoo.training.run import train
+from rnnzoo.training.workspace import Workspace
 from rnnzoo.tuning.settings import SearchSettings
 from rnnzoo.tuning.space import Space, sample
 
@@ -29,12 +32,21 @@ Record = dict[str, Any]
 RECORD = "record.json"
 
 
-class _Deadline(Observer):
-    def __init__(self, deadline: float) -> None:
-        self._deadline = deadline
+class _TooLargeError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class _Budget(Observer):
+    max_parameters: int | None
+    deadline: float
+
+    def on_built(self, model: Any) -> None:
+        if self.max_parameters and model.count_params() > self.max_parameters:
+            raise _TooLargeError(f"It has {model.count_params():,} parameters.")
 
     def on_batch(self, loop: Loop, batches: int) -> None:
-        if time.time() > self._deadline:
+        if time.time() > self.deadline:
             raise TimeoutError
 
 
@@ -42,7 +54,7 @@ class _Deadline(Observer):
 class Trials:
     """What all of a search's trials share. A trial is an ordinary run, in its own folder."""
 
-    prepared: Prepared
+    data: RunData
     space: Space
     run_ranges: Mapping[str, Any]
     settings: SearchSettings
@@ -56,7 +68,9 @@ class Trials:
         given = self.space.given
         return {
             entry.name: {
-                k: v for k, v in self.prepared.with_decided(entry, given).items() if k not in given
+                k: v
+                for k, v in with_decided_hparams(entry, given, self.data).items()
+                if k not in given
             }
             for entry in self.space.entries
         }
@@ -64,9 +78,10 @@ class Trials:
     def draw(self, hp: HyperParameters) -> tuple[Entry, dict[str, Any], dict[str, Any]]:
         """The model, its hyperparameters and the run settings that `hp` selects."""
         entry, hparams = self.space.draw(hp, self.implied)
-        defaults = self.prepared.config()
-        fields = RunSettings.model_fields
-        changes = {k: sample(hp, k, s, fields[k], defaults[k]) for k, s in self.run_ranges.items()}
+        defaults = scheduled(self.data).flat
+        changes = {
+            k: sample(hp, k, s, SETTINGS[k], defaults[k]) for k, s in self.run_ranges.items()
+        }
         return entry, hparams, changes
 
     def folder_of(self, trial: str) -> RunFolder:
@@ -76,7 +91,7 @@ class Trials:
         """The trials that have ended, best first."""
         paths = (self.folder.path / SEARCH).glob(f"trial_*/{RECORD}")
         found = [json.loads(path.read_text(encoding="utf-8")) for path in paths]
-        sign = -self.prepared.direction
+        sign = -self.data.direction
         return sorted(
             found, key=lambda r: (sign * r.get("score", sign * math.inf), int(r["trial"]))
         )
@@ -85,15 +100,17 @@ class Trials:
         """Train for `share` of the epochs, or go on from where a killed process left off."""
         folder = self.folder_of(trial)
         if folder.has(RECORD):
-            return json.loads((folder.path / RECORD).read_text(encoding="utf-8"))
+            return json.loads(folder.read(RECORD))
         entry, hparams, changes = self.draw(hp)
         if share < 1:
-            changes["epochs"] = math.ceil(self.prepared.with_settings(changes).epochs * share)
+            changes["epochs"] = math.ceil(scheduled(self.data, **changes).flat["epochs"] * share)
         searched = {key.rpartition("/")[2] for key in hp.values}
         values = {key: value for key, value in hparams.items() if key in searched} | changes
         record = {"trial": trial, "model": entry.name, "values": values}
         try:
             record |= self._outcome(trial, entry, hparams, changes)
+        except _TooLargeError as error:
+            record |= {"status": "skipped", "message": str(error)}
         except TimeoutError:
             record |= {"status": "stopped", "message": "The time budget ran out."}
         except OSError:  # A full disk is no fault of this trial's, and would fail them all.
@@ -112,16 +129,11 @@ class Trials:
     ) -> Record:
         folder = self.folder_of(trial)
         if not folder.has(METRICS):
-            prepared = self.prepared.with_settings(changes | {"overwrite": False, "refit": False})
-            logs = self.folder.inner(f"{LOGS}/{folder.path.name}")
+            plan = Plan.of(entry, hparams, self.data, **changes, overwrite=False, refit=False)
             is_first = not any(record["status"] == "done" for record in self.records())
-            observers = [] if is_first else [_Deadline(self.deadline)]
-            job = Job(prepared, entry, hparams, self.replicas, folder, observers, logs)
-            pipeline = job.new_pipeline()
-            size, cap = pipeline.model.count_params(), self.settings.max_parameters
-            if cap and size > cap:
-                return {"status": "skipped", "message": f"It has {size:,} parameters."}
-            run_job(job, pipeline)
-        metrics = json.loads((folder.path / METRICS).read_text(encoding="utf-8"))
+            budget = _Budget(self.settings.max_parameters, math.inf if is_first else self.deadline)
+            logs = self.folder.inner(f"{LOGS}/{folder.path.name}")
+            train(plan, self.data, Workspace(self.replicas, folder, [budget], logs))
+        metrics = json.loads(folder.read(METRICS))
         kept = {key: metrics[key] for key in ("parameters", "seconds")}
         return {"status": "done", "score": metrics["dev"][metrics["objective"]], **kept}

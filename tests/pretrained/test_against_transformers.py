@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from tokenizers import Tokenizer
 
-from rnnzoo.distilling.teachers import fine_tuned_teacher
+from rnnzoo.config.settings import Settings
+from rnnzoo.distilling.teachers.fine_tuned import FineTunedTransformer
 from rnnzoo.features.inputs import Inputs
 from rnnzoo.features.pieces import Pieces
 from rnnzoo.models.assembly import encoder_model
 from rnnzoo.models.runner import KerasRunner
 from rnnzoo.pretrained.transformer import FAMILIES, Transformer
-from rnnzoo.tasks.options import TaskOptions
 from rnnzoo.text.tokenizers import tokenizer_for_spans
 from rnnzoo.training.frozen_encoder import NO_WORDS, encoder_layer
 from tests.support import MINILM, needs_hub
@@ -23,7 +23,10 @@ transformers = pytest.importorskip("transformers")
 
 TEXTS = ["Ada", "Marie Curie left .", "a good film of Oslo"]
 SENTENCES = list(map(tokenizer_for_spans("whitespace").read, TEXTS))
-OPTIONS = TaskOptions(tokenizer="whitespace")
+
+
+def fine_tuned_teacher(transformer, tokenizer="whitespace"):
+    return FineTunedTransformer(transformer, Settings.of({"tokenizer": tokenizer})).pipeline
 
 
 def saved(folder, family, kind="AutoModel", dtype="float32", shard="1GB", **more):
@@ -115,7 +118,7 @@ def test_a_fine_tuned_classifier(family, tmp_path):
     names = dict(enumerate(["no", "yes", "maybe"]))
     model = saved(tmp_path, family, "AutoModelForSequenceClassification", id2label=names)
     transformer = Transformer(str(tmp_path))
-    teacher = fine_tuned_teacher(transformer, OPTIONS)
+    teacher = fine_tuned_teacher(transformer)
     wanted = [their_outputs(model, transformer, each)[0].logits[0].softmax(0) for each in SENTENCES]
     found = teacher.network.rows_of(SENTENCES, "probabilities", 3)
     np.testing.assert_allclose(found, wanted, atol=1e-4)
@@ -126,7 +129,7 @@ def test_a_fine_tuned_tagger_goes_by_each_words_first_piece(tmp_path):
     names = dict(enumerate(["O", "B-PER", "I-PER"]))
     model = saved(tmp_path, "bert", "AutoModelForTokenClassification", id2label=names)
     transformer = Transformer(str(tmp_path))
-    results = fine_tuned_teacher(transformer, OPTIONS).predict(TEXTS)
+    results = fine_tuned_teacher(transformer).predict(TEXTS)
     for tokens, result in zip(SENTENCES, results, strict=True):
         outputs, words = their_outputs(model, transformer, tokens)
         assert result["tags"] == [names[int(outputs.logits[0, w.start].argmax())] for w in words]
@@ -141,6 +144,6 @@ def test_a_fine_tuned_tagger_gives_a_pieces_tag_to_all_the_tokens_in_it(tmp_path
         best = model(torch.tensor([encoding.ids])).logits[0].argmax(1).tolist()
     pieces = zip(encoding.offsets, best, strict=True)
     wanted = [(start, end, names[tag][2:]) for (start, end), tag in pieces if start < end]
-    (result,) = fine_tuned_teacher(transformer, TaskOptions(tokenizer="char")).predict([text])
+    (result,) = fine_tuned_teacher(transformer, "char").predict([text])
     assert len(wanted) < len(result.tokens)
     assert [(each.start, each.end, each.label) for each in result.entities] == wanted

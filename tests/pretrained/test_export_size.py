@@ -2,10 +2,10 @@
 
 import pytest
 
-from rnnzoo.config.settings import RunSettings
+from rnnzoo.config.settings import Settings
 from rnnzoo.pretrained.transformer import Transformer
 from rnnzoo.registry import entry_of
-from rnnzoo.training.preparing import prepare
+from rnnzoo.training.data import load_data
 from tests.corpora import examples
 from tests.pretrained.test_files import changed
 from tests.tiny_transformer import tiny_bert
@@ -22,6 +22,8 @@ def test_the_count_is_that_of_the_arrays(tmp_path):
 @pytest.mark.parametrize(("layers", "is_named"), [(None, False), (17, False), (24, True)])
 def test_the_note_follows_the_layers_in_use(layers, is_named, tmp_path):
     changed(tiny_bert(tmp_path), **XLM_R_LARGE)
-    settings = RunSettings(train=examples("tagging"), encoder=str(tmp_path), encoder_layers=layers)
-    notes = " ".join(prepare(settings, [entry_of("gru")]).notes)
+    settings = Settings.of(
+        {"train": examples("tagging"), "encoder": str(tmp_path), "encoder_layers": layers}
+    )
+    notes = " ".join(load_data(settings, [entry_of("gru")]).notes)
     assert ("too large to export" in notes) == ("encoder_layers to 17 or less" in notes) == is_named

@@ -8,16 +8,17 @@ import pytest
 
 import rnnzoo
 from rnnzoo.config.yaml_files import read_config
-from rnnzoo.distilling import answers as teacher_answers
-from rnnzoo.distilling import label_smoothing as neighbours
-from rnnzoo.distilling import lesson
+from rnnzoo.data.examples import Example, text_key
+from rnnzoo.distilling import cache
+from rnnzoo.distilling.teachers import neighbour_smoothing
 from rnnzoo.features.inputs import Inputs
 from rnnzoo.features.options import FeatureOptions
 from rnnzoo.features.subword_vectors import SubwordVectors
 from rnnzoo.nn.steps import TrainStep
 from rnnzoo.tasks.classification.task import ClassificationTask
 from rnnzoo.tasks.network import Network
-from rnnzoo.training import frozen_encoder as context
+from rnnzoo.training import frozen_encoder
+from rnnzoo.training.data import TrainingSet
 from tests.corpora import NAMES, SMALL, examples
 from tests.support import MINILM, assert_holds, needs_hub
 from tests.tiny_transformer import tiny_bert
@@ -86,7 +87,7 @@ def test_a_search_encodes_each_text_once(bert, monkeypatch, tmp_path):
     encoded, real = [], Network.outputs
 
     def outputs(self, sentences, *more):
-        if context.NO_WORDS in self.features:
+        if frozen_encoder.NO_WORDS in self.input.features:
             encoded.extend(sentences)
         return real(self, sentences, *more)
 
@@ -98,7 +99,7 @@ def test_a_search_encodes_each_text_once(bert, monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("task", ["tagging", "multi_label"])
 def test_a_student_is_small_and_never_sees_dev_or_test_texts(task, bert, tmp_path, monkeypatch):
-    given, seen, real = data(task), [], lesson.Training.of.__func__
+    given, seen, real = data(task), [], TrainingSet.fit.__func__
     given |= {"train": given["train"][:12], "dev": given["dev"][:4], "test": given["dev"][4:7]}
     held = [text for text, _ in given["dev"] + given["test"]]
     held = [text if isinstance(text, str) else " ".join(text) for text in held]
@@ -108,7 +109,7 @@ def test_a_student_is_small_and_never_sees_dev_or_test_texts(task, bert, tmp_pat
         seen[:] = corpus.examples[12:]
         return real(cls, corpus, *more)
 
-    monkeypatch.setattr(lesson.Training, "of", classmethod(training_of))
+    monkeypatch.setattr(TrainingSet, "fit", classmethod(training_of))
     student = rnnzoo.train(
         NAMES[task],
         **given,
@@ -118,8 +119,8 @@ def test_a_student_is_small_and_never_sees_dev_or_test_texts(task, bert, tmp_pat
         teacher_epochs=2,
         out=tmp_path / "run",
     )
-    assert seen and not set(map(lesson._key, seen)) & {
-        lesson._key(lesson.Example(text, None, "")) for text in held
+    assert seen and not set(map(text_key, seen)) & {
+        text_key(Example(text, None, "")) for text in held
     }
     assert "subwords" in student.model.input and "pieces" not in student.model.input
     sides = student.metrics["teacher"], student.metrics["student"]
@@ -129,14 +130,13 @@ def test_a_student_is_small_and_never_sees_dev_or_test_texts(task, bert, tmp_pat
 
 
 def test_a_text_takes_the_class_of_those_around_it(monkeypatch):
-    monkeypatch.setattr(neighbours, "POOL", 150)
+    monkeypatch.setattr(neighbour_smoothing, "POOL", 150)
     rng, labels = np.random.default_rng(0), ["a", "b", "c"] * 100
     vectors = np.eye(3)[np.arange(300) % 3] + rng.normal(0, 0.05, (300, 3))
-    taught = [lesson.Example("", x, "", ((x, 0.9), ("d", 0.1))) for x in labels]
-    taught[0] = lesson.Example("", "b", "", (("b", 0.6), ("a", 0.4)))
-    evened = neighbours.evened_out(taught, vectors / np.linalg.norm(vectors, axis=1)[:, None])
-    assert [each.answer for each in evened] == labels
-    assert evened[0].soft_labels == (("a", 0.65), ("b", 0.3))
+    taught = [(("b", 0.6), ("a", 0.4)), *(((x, 0.9), ("d", 0.1)) for x in labels[1:])]
+    found = neighbour_smoothing.smoothed(taught, vectors / np.linalg.norm(vectors, axis=1)[:, None])
+    assert [each[0][0] for each in found] == labels
+    assert found[0] == (("a", 0.65), ("b", 0.3))
 
 
 def test_a_words_vector_is_that_of_its_best_known_case(bert):
@@ -145,7 +145,7 @@ def test_a_words_vector_is_that_of_its_best_known_case(bert):
     assert (ids == ids[0]).all() and len(feature.subwords.ids(["ALAN"])[0]) > ids.shape[1]
 
 
-def test_a_lesson_resumes_at_each_stage(bert, tmp_path, monkeypatch):
+def test_distillation_resumes_at_each_stage(bert, tmp_path, monkeypatch):
     (bert / "modules.json").write_text("[]")  # As a model from sentence-transformers has.
     train = functools.partial(
         rnnzoo.train,
@@ -158,7 +158,7 @@ def test_a_lesson_resumes_at_each_stage(bert, tmp_path, monkeypatch):
         teacher=bert,
         unlabelled=raw("classification"),
     )
-    monkeypatch.setattr(teacher_answers, "_CHUNK_TEXTS", 50)
+    monkeypatch.setattr(cache, "CHUNK_TEXTS", 50)
     monkeypatch.setattr("rnnzoo.training.loop.CHECKPOINT_SECONDS", 0)
     calls = {"step": 0, "label": 0}
     stops = set()
@@ -173,7 +173,9 @@ def test_a_lesson_resumes_at_each_stage(bert, tmp_path, monkeypatch):
         return call
 
     monkeypatch.setattr(TrainStep, "__call__", counted("step", TrainStep.__call__))
-    monkeypatch.setattr(ClassificationTask, "taught", counted("label", ClassificationTask.taught))
+    monkeypatch.setattr(
+        ClassificationTask, "pseudo_labelled", counted("label", ClassificationTask.pseudo_labelled)
+    )
     whole, needed = train(), dict(calls)
     calls.update(step=0, label=0)
     stops |= {("step", 3), ("label", 2), ("step", 14)}  # The teacher takes 8 steps.

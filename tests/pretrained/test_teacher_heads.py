@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import rnnzoo
-from rnnzoo.distilling.teachers import fine_tuned_teacher
+from rnnzoo.config.settings import Settings
+from rnnzoo.distilling.teachers.fine_tuned import FineTunedTransformer
 from rnnzoo.pretrained.transformer import Transformer
-from rnnzoo.tasks.options import TaskOptions
 from tests.corpora import SMALL, examples
 from tests.pretrained.test_against_transformers import SENTENCES, saved, their_outputs
 from tests.pretrained.test_files import changed
@@ -20,7 +20,7 @@ RAW = [" ".join(tokens) for tokens, _ in examples("tagging", 40)]
 
 
 def teacher_of(folder, **options):
-    return fine_tuned_teacher(Transformer(str(folder)), TaskOptions(**options))
+    return FineTunedTransformer(Transformer(str(folder)), Settings.of(options)).pipeline
 
 
 def their_logits(model, folder):

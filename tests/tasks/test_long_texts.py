@@ -10,7 +10,9 @@ import pytest
 
 import rnnzoo
 from rnnzoo.data.examples import Example
+from rnnzoo.features.options import FeatureOptions
 from rnnzoo.pipeline.saved import pipeline_from_json
+from rnnzoo.tasks.base import FittedData
 from rnnzoo.tasks.options import TaskOptions
 from rnnzoo.tasks.tagging.long_texts import SentenceSplitting
 from rnnzoo.tasks.tagging.passages import Passages
@@ -24,6 +26,10 @@ SENTENCES = [" ".join(tokens) for tokens, _ in ROWS]
 TRAINING = [tokens for tokens, _ in examples("tagging")]
 
 
+def fitted(rows, sentences):
+    return FittedData(read(rows), None, sentences, FeatureOptions())
+
+
 @pytest.fixture(scope="module")
 def released():
     return rnnzoo.load(FORMAT_2 / "tagging.onnx")
@@ -32,9 +38,10 @@ def released():
 @pytest.fixture(scope="module")
 def tagger(released):
     """Those weights, with the task and the tokenizer that training gives now, saved and loaded."""
-    task = released.task.fit(read(examples("tagging")), TRAINING, TaskOptions())
+    task = released.task.fit(fitted(examples("tagging"), TRAINING), TaskOptions())
     task = task.model_copy(update={"temperature": released.task.temperature})
-    new = replace(released, task=task, tokenizer=tokenizer_for_tokens("auto", TRAINING))
+    text = replace(released.input, tokenizer=tokenizer_for_tokens("auto", TRAINING))
+    new = replace(released, task=task, input=text)
     saved = json.loads(json.dumps(new.to_json())) | {"format_version": 3}
     return pipeline_from_json(saved, released.runner)
 
@@ -68,16 +75,16 @@ def test_a_released_tagger_and_a_text_of_the_usual_length_are_not_split(released
     long, short = " ".join(SENTENCES), "Ada left . Oslo left"
     assert entities_of(*released.predict([long])) != entities_of(*tagger.predict([long]))
     assert released.predict([short]) == tagger.predict([short])
-    assert released.task.grown(read(ROWS), TRAINING, TaskOptions()).splitting is None
+    assert released.task.grown(fitted(ROWS, TRAINING), TaskOptions()).splitting is None
     assert (
-        tagger.task.grown(read(ROWS), TRAINING[:3], TaskOptions()).splitting
+        tagger.task.grown(fitted(ROWS, TRAINING[:3]), TaskOptions()).splitting
         == tagger.task.splitting
     )
 
 
 def test_a_doubtful_cut_is_not_made_inside_an_entity(tagger):
     splitting = SentenceSplitting(longest=3, groups=False, openers=[])
-    tokens = tagger.split("We met a friend of ours there\nMarie\nCurie\nleft. The end")
+    tokens = tagger.input.parse("We met a friend of ours there\nMarie\nCurie\nleft. The end", "")
 
     def marie_curie(excerpts):
         pairs = [list(itertools.pairwise(each)) for each in excerpts]
@@ -121,7 +128,8 @@ def test_scores_and_reviews_of_a_long_example_are_those_of_its_sentences(tagger)
     assert whole.probability == pytest.approx(surest.probability, abs=1e-4)
     examples_ = [[Example(tuple(a), tuple(b), "") for a, b in each] for each in (document, rows)]
     whole, parts = (
-        tagger.task.calibrated(tagger.network, each, tagger.sentences(each)) for each in examples_
+        tagger.task.calibrated(tagger.network, each, tagger.input.parse_all(each))
+        for each in examples_
     )
     assert whole.temperature == parts.temperature
 

@@ -2,7 +2,6 @@
 
 import errno
 import resource
-import shutil
 import signal
 import zipfile
 from contextlib import contextmanager
@@ -88,13 +87,10 @@ def test_the_old_model_stays_until_the_new_one_is_finished(tmp_path, monkeypatch
         rnnzoo.train("mlp", **settings)
 
 
-def test_a_folder_of_format_1_can_be_replaced_and_a_ledger_reaches_nothing_outside(save, tmp_path):
-    for name in (".run.json", "metrics.json", "config.yaml", "logs/words.tsv", "logs/mine.txt"):
-        save(f"run/{name}", "{}")
-    shutil.copy(FORMAT_1 / "tagging.keras", "run/model.keras")
+def test_a_ledger_reaches_nothing_outside(save, tmp_path):
+    save("run/logs/mine.txt", "{}")
     settings = QUICK | {"out": "run", "tensorboard": "off"}
-    with pytest.raises(rnnzoo.UserError, match="finished run"):
-        rnnzoo.train("slp", **settings)
+    rnnzoo.train("slp", **settings)
     with (tmp_path / "run" / ".rnnzoo-files").open("a") as ledger:
         ledger.write(f"../{save('outside', 'mine')}\n{tmp_path / 'outside'}\n")
     rnnzoo.train("slp", **settings, overwrite=True)

@@ -41,5 +41,5 @@ def test_the_finished_model_has_learned_the_held_out_examples_too():
     train = [(word, "xy"[number % 3 == 0]) for number, word in enumerate(words)]
     settings = QUICK | {"train": train, "tokenizer": "whitespace", "epochs": 2}
     usual, once = (rnnzoo.train("mlp", **settings, **more) for more in ({}, {"refit": False}))
-    known = [sum(t in p.features[0].vocabulary for t, _ in train) for p in (usual, once)]
+    known = [sum(t in p.input.features[0].vocabulary for t, _ in train) for p in (usual, once)]
     assert known == [100, 90] and usual.metrics["dev"] == once.metrics["dev"]

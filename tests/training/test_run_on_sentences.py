@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 
-from rnnzoo.config.settings import RunSettings
-from rnnzoo.features.inputs import WordDropout
+from rnnzoo.config.settings import Settings
 from rnnzoo.registry import entry_of
-from rnnzoo.training.preparing import prepare
+from rnnzoo.training.data import load_data
 from tests.corpora import examples
 
 PROSE = examples("tagging", 60)
@@ -12,19 +11,19 @@ SIGNATURES = [(["Thanks", "Ada"], ["O", "B-PER"]), (["Alan", "Turing"], ["B-PER"
 
 
 def training_on(rows):
-    settings = RunSettings(train=rows, dev=PROSE[:3], recase=0)
-    return prepare(settings, [entry_of("bilstm_crf")]).training
+    settings = Settings.of({"train": rows, "dev": PROSE[:3], "recase": 0})
+    return load_data(settings, [entry_of("bilstm_crf")]).train.batches
 
 
 def batch_of(training, rows):
-    return training.dataset.batch(rows, WordDropout(np.random.default_rng(0), 0.0))
+    return training.batch(rows, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("more", [[], [(["Oslo"], ["?"])]], ids=["whole", "partial"])
 def test_examples_are_joined_with_their_tags_only_where_no_mark_parts_them(more):
     training = training_on([*PROSE, *SIGNATURES, *more])
-    rows = np.arange(len(training.sentences))
-    (alone, alone_y), (inputs, y) = training.dataset.batch(rows), batch_of(training, rows)
+    rows = np.arange(len(training.parsed))
+    (alone, alone_y), (inputs, y) = training.batch(rows), batch_of(training, rows)
 
     def steps(arrays, tags, row):
         real = arrays["casing"][row] > 0

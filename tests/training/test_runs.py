@@ -45,7 +45,7 @@ def test_nothing_is_overwritten_unasked(tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(
-            "rnnzoo.training.fitting._metrics", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt)
+            "rnnzoo.training.run._metrics", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt)
         )
         train(overwrite=True)
     with pytest.raises(rnnzoo.UserError, match="other learning_rate"):
@@ -106,7 +106,7 @@ def test_vocabularies_come_from_training_data_and_the_unknown_word_is_trained():
         "word_dropout": 0.5,
     } | QUICK
     slow, quick = (rnnzoo.train("slp", learning_rate=rate, **settings) for rate in (1e-9, 0.1))
-    assert "unseen" not in quick.features[0].vocabulary
+    assert "unseen" not in quick.input.features[0].vocabulary
     unknown = [each.model.get_layer("embedding").get_weights()[0][1] for each in (slow, quick)]
     assert not np.allclose(*unknown, atol=1e-3)
 

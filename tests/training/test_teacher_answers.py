@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rnnzoo
-from rnnzoo.distilling import answers as teacher_answers
+from rnnzoo.distilling import cache
 from rnnzoo.training.loop import Loop
 from tests.corpora import NAMES, SMALL, examples
 from tests.support import FORMAT_2
@@ -19,7 +19,7 @@ def test_the_cache_holds_no_text_and_resuming_gives_the_same_student(task, tmp_p
     settings |= {"task": task}
     settings |= {"unlabelled": RAW, "train": examples(task, 20), "dev": examples(task, 4, seed=1)}
     whole = rnnzoo.train(NAMES[task], **settings)
-    teacher_task, real, seen = type(whole.task), type(whole.task).taught, []
+    teacher_task, real, seen = type(whole.task), type(whole.task).pseudo_labelled, []
 
     def taught(self, network, raw, sentences):
         seen.append(raw[0].text)
@@ -34,9 +34,9 @@ def test_the_cache_holds_no_text_and_resuming_gives_the_same_student(task, tmp_p
         saved = b"".join(files_in(tmp_path).values())
         assert b"Quuxley" not in saved and b"Xyzzyx" not in saved
 
-    monkeypatch.setattr(teacher_answers, "_CHUNK_TEXTS", 1)
+    monkeypatch.setattr(cache, "CHUNK_TEXTS", 1)
     with monkeypatch.context() as patch:
-        patch.setattr(teacher_task, "taught", taught)
+        patch.setattr(teacher_task, "pseudo_labelled", taught)
         patch.setattr(Loop, "run", interrupt)
         for _ in ("while labelling", "before the student"):
             with pytest.raises(KeyboardInterrupt):

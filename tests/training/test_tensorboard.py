@@ -50,7 +50,7 @@ def test_one_folder_shows_the_run(runs, task):
         line.split("\t")[0] for line in (logs / "words.tsv").read_text("utf-8").splitlines()[1:]
     ]
     table = pipeline.model.get_layer("embedding").get_weights()[0]
-    wanted = table[pipeline.features[0].vocabulary.encode(words)]
+    wanted = table[pipeline.input.features[0].vocabulary.encode(words)]
     np.testing.assert_allclose(np.loadtxt(logs / "vectors.tsv"), wanted, atol=1e-4)
 
 

@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 import rnnzoo
-from rnnzoo.config.settings import RunSettings
+from rnnzoo.config.settings import Settings
 from rnnzoo.registry import entry_of
-from rnnzoo.training.preparing import prepare
+from rnnzoo.training.data import load_data
+from rnnzoo.training.plan import Plan
 from tests.support import assert_holds
 
 pytestmark = pytest.mark.xdist_group("translating")
@@ -87,8 +88,8 @@ def test_onnx_gives_the_same_results(translator, tmp_path):
 
 def test_defaults_follow_the_data_and_yield_to_the_user():
     def chosen(train, **given):
-        prepared = prepare(RunSettings(train=train), [entry := entry_of("attention_seq2seq")])
-        return prepared.config() | prepared.hparams_for(entry, given)
+        data = load_data(Settings.of({"train": train}), [entry := entry_of("attention_seq2seq")])
+        return Plan.of(entry, given, data).config
 
     words = [(word, " ".join(word.upper())) for word in map("".join, permutations("abcd"))]
     spelling = chosen(words, embedding_dim=9)

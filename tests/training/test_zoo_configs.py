@@ -13,10 +13,11 @@ CONFIGS = [FOLDER / f"{name}.yaml" for name in rnnzoo.list_models() if tasks_of(
 
 @pytest.mark.parametrize("path", [*CONFIGS, *sorted(FOLDER.glob("*/*.yaml"))], ids=lambda p: p.stem)
 def test_a_config_reaches_the_training_loop_with_its_values(path, tmp_path, monkeypatch):
-    def settings_in_use(job, pipeline):
-        return dict(job.prepared.settings) | job.config() | pipeline.model.recipe.hparams
+    def settings_in_use(plan, data, workspace):
+        model = rnnzoo.build(plan.entry.name, **plan.hparams)
+        return plan.settings.flat | plan.config | model.recipe.hparams
 
-    monkeypatch.setattr("rnnzoo.training.fitting.fit", settings_in_use)
+    monkeypatch.setattr("rnnzoo.training.run.train", settings_in_use)
     config = read_config(path)
     assert config["data"] in NAMES and path.stem in (config["model"], config["data"])
     task = tasks_of(config["model"])[0]

@@ -3,11 +3,22 @@
 import pytest
 
 import rnnzoo
+from rnnzoo.training.folder.run_folder import RunFolder
 from rnnzoo.tuning import searching
 from rnnzoo.tuning.trials import Trials
 from tests.corpora import examples
 
 RANGES = {"embedding_dim": rnnzoo.Search(1, 100), "learning_rate": 0.01, "dropout": 0.0}
+
+
+class Ranking:
+    """In place of the best pipeline."""
+
+    def __init__(self, records):
+        self.metrics = records
+
+    def save(self, path):
+        """There is no model."""
 
 
 @pytest.fixture
@@ -25,12 +36,13 @@ def search(monkeypatch, tmp_path):
         found = rnnzoo.tune(
             names, tuner=tuner, trials=trials, out=out, verbose=False, **RANGES | ranges, **settings
         )
-        return sorted(found, key=lambda record: record["trial"])
+        return sorted(found.metrics, key=lambda record: record["trial"])
 
     monkeypatch.setattr(Trials, "_outcome", outcome)
     for slow in ("gc.collect", "keras.backend.clear_session", "time.sleep"):
         monkeypatch.setattr(slow, lambda *_: None)
-    monkeypatch.setattr(searching, "_finish", lambda trials, *_: trials.records())
+    monkeypatch.setattr(searching, "_winner", lambda trials, _: (Ranking(trials.records()), {}))
+    monkeypatch.setattr(RunFolder, "finish", lambda *_: None)
     return run
 
 

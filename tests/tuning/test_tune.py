@@ -93,13 +93,12 @@ def test_a_wrong_objective_or_range_fails_before_any_trial(mistake, tmp_path):
 
 
 def test_no_trial_keeps_its_model_or_its_graph_alive(monkeypatch):
-    alive, real = [], trials.run_job
+    alive = []
 
-    def run(job, pipeline):
-        alive.extend(map(weakref.ref, (pipeline.model, pipeline.model.weights[0].value)))
-        return real(job, pipeline)
+    def on_built(_, model):
+        alive.extend(map(weakref.ref, (model, model.weights[0].value)))
 
-    monkeypatch.setattr(trials, "run_job", run)
+    monkeypatch.setattr(trials._Budget, "on_built", on_built)
     rnnzoo.tune(
         "bilstm_crf", train=examples("tagging", 40), trials=2, units=4, **QUICK | {"epochs": 1}
     )

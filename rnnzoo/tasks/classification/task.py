@@ -16,15 +16,17 @@ from rnnzoo.features.base import Sentences
 from rnnzoo.scoring.labels import label_scores
 from rnnzoo.tasks.base import (
     CHUNK_NUMBERS,
+    FittedData,
     Mistake,
     PredictOptions,
-    Targets,
-    Task,
+    Reviewed,
     Text,
+    WholeTextTask,
     appended,
     joined,
     unseen_notes,
 )
+from rnnzoo.tasks.batches import Targets
 from rnnzoo.tasks.calibration import best_temperature
 from rnnzoo.tasks.network import DivergedError, Network
 from rnnzoo.tasks.options import TaskOptions
@@ -59,7 +61,7 @@ def by_label(labels: Sequence[str], chances: np.ndarray, top_k: int | None) -> d
     return dict(zip((labels[number] for number in best), chances[best].tolist(), strict=True))
 
 
-class ClassificationTask(Task):
+class ClassificationTask(WholeTextTask):
     """Results have `text`, the best `label`, its `probability`, and all `probabilities`."""
 
     name = "classification"
@@ -76,15 +78,14 @@ class ClassificationTask(Task):
         return (example.answer,)
 
     @classmethod
-    def fit(cls, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
-        return cls(labels=class_labels(corpus, {example.answer for example in corpus.examples}))
+    def fit(cls, data: FittedData, options: TaskOptions) -> Self:
+        return cls(labels=class_labels(data.corpus, set(cls.counted_labels(data.corpus))))
 
-    def grown(self, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
-        labels = class_labels(corpus, {*self.labels, *self.counted_labels(corpus)})
+    def grown(self, data: FittedData, options: TaskOptions) -> Self:
+        labels = class_labels(data.corpus, {*self.labels, *self.counted_labels(data.corpus)})
         return type(self)(labels=appended(self.labels, labels))
 
-    def hparams(self, options: TaskOptions) -> dict[str, Any]:
-        self.example_weights([Example("", self.labels[0], "")], options)  # Refuse a wrong name now.
+    def hparams(self, model_input: Any, options: TaskOptions) -> dict[str, Any]:
         return {"num_classes": len(self.labels)}
 
     def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
@@ -122,7 +123,7 @@ class ClassificationTask(Task):
         weights = np.array([by_class.get(example.answer, 1.0) for example in examples], "float32")
         return weights / weights.mean()
 
-    def taught(
+    def pseudo_labelled(
         self, network: Network, raw: Sequence[Example], sentences: Sentences
     ) -> list[Example]:
         taught = list(raw)
@@ -193,13 +194,17 @@ class ClassificationTask(Task):
             )
         return results
 
-    def mistakes(
+    def review(
         self, network: Network, examples: Sequence[Example], sentences: Sentences
-    ) -> Iterator[Mistake]:
+    ) -> Reviewed:
+        answers, mistakes = [""] * len(examples), []
         for row, chances in self._probabilities(network, sentences):
-            example, label = examples[row], self.labels[chances.argmax()]
-            if label != example.answer:
-                yield Mistake(float(chances.max()), example, example.answer, label)
+            example, answers[row] = examples[row], self.labels[chances.argmax()]
+            if answers[row] != example.answer:
+                mistakes.append(
+                    Mistake(float(chances.max()), example, example.answer, answers[row])
+                )
+        return answers, mistakes
 
     def grids(
         self, network: Network, dev: Sequence[Example], sentences: Sentences, answers: Sequence[Any]

@@ -1,6 +1,6 @@
 """Any number of labels for a text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -17,14 +17,17 @@ from rnnzoo.features.batching import Rows
 from rnnzoo.scoring.labels import label_set_scores
 from rnnzoo.tasks.base import (
     CHUNK_NUMBERS,
+    FittedData,
     Mistake,
-    Targets,
-    Task,
+    Reviewed,
+    Schedule,
     Text,
+    WholeTextTask,
     appended,
     joined,
     unseen_notes,
 )
+from rnnzoo.tasks.batches import Targets
 from rnnzoo.tasks.classification.task import ClassOptions, by_label, class_labels
 from rnnzoo.tasks.network import Network
 from rnnzoo.tasks.options import TaskOptions
@@ -64,7 +67,7 @@ class MultiLabelSchema(LabelledSchema):
         return corpus
 
 
-class MultiLabelTask(Task):
+class MultiLabelTask(WholeTextTask):
     """Results have `text`, the `labels` that reach the threshold, and `probabilities`."""
 
     name = "multi_label"
@@ -72,7 +75,7 @@ class MultiLabelTask(Task):
     head_hparam = "multi_label"
     predict_options = ClassOptions
     link = "sigmoid"
-    token_budget = 8_000_000  # Rare labels are learned last.
+    schedule = Schedule(most_tokens=8_000_000)  # Rare labels are learned last.
 
     labels: list[str]
     threshold: float = Field(0.5, ge=0, le=1)
@@ -82,14 +85,14 @@ class MultiLabelTask(Task):
         return example.answer
 
     @classmethod
-    def fit(cls, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
-        return cls(labels=class_labels(corpus, set(cls.counted_labels(corpus))))
+    def fit(cls, data: FittedData, options: TaskOptions) -> Self:
+        return cls(labels=class_labels(data.corpus, set(cls.counted_labels(data.corpus))))
 
-    def grown(self, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
-        labels = class_labels(corpus, {*self.labels, *self.counted_labels(corpus)})
+    def grown(self, data: FittedData, options: TaskOptions) -> Self:
+        labels = class_labels(data.corpus, {*self.labels, *self.counted_labels(data.corpus)})
         return type(self)(labels=appended(self.labels, labels))
 
-    def hparams(self, options: TaskOptions) -> dict[str, Any]:
+    def hparams(self, model_input: Any, options: TaskOptions) -> dict[str, Any]:
         return {"num_classes": len(self.labels), "multi_label": True}
 
     def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
@@ -165,14 +168,14 @@ class MultiLabelTask(Task):
             for text, chances in zip(texts, self._chances(network, sentences), strict=True)
         ]
 
-    def mistakes(
+    def review(
         self, network: Network, examples: Sequence[Example], sentences: Sentences
-    ) -> Iterator[Mistake]:
-        right = self.score_targets(examples)(np.arange(len(examples)))
-        for example, hot, chances in zip(
-            examples, right, self._chances(network, sentences), strict=True
-        ):
-            chosen = self._chosen(chances, self.threshold)
-            if set(chosen) != set(example.answer):
-                doubt = float(np.abs(chances - hot).max())
-                yield Mistake(doubt, example, ", ".join(example.answer), ", ".join(chosen))
+    ) -> Reviewed:
+        chances = self._chances(network, sentences)
+        answers = [self._chosen(row, self.threshold) for row in chances]
+        gaps = np.abs(chances - self.score_targets(examples)(np.arange(len(examples)))).max(axis=1)
+        return answers, [
+            Mistake(gap, example, ", ".join(example.answer), ", ".join(chosen))
+            for example, chosen, gap in zip(examples, answers, gaps.tolist(), strict=True)
+            if set(chosen) != set(example.answer)
+        ]

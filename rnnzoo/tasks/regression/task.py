@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 from unicodedata import normalize
@@ -17,7 +17,15 @@ from rnnzoo.data.tables.cells import text_of
 from rnnzoo.data.tables.columns import Columns
 from rnnzoo.errors import UserError, shown
 from rnnzoo.features.base import Sentences
-from rnnzoo.tasks.base import Mistake, PredictOptions, Targets, Task, Text, joined
+from rnnzoo.tasks.base import (
+    FittedData,
+    Mistake,
+    PredictOptions,
+    Text,
+    WholeTextTask,
+    joined,
+)
+from rnnzoo.tasks.batches import Targets
 from rnnzoo.tasks.network import Network
 from rnnzoo.tasks.options import TaskOptions
 from rnnzoo.tasks.results import Result
@@ -70,7 +78,7 @@ class ScoredSchema(LabelledSchema):
         return replace(corpus, examples=examples)
 
 
-class RegressionTask(Task):
+class RegressionTask(WholeTextTask):
     """Results have `text` and `value`. The model learns the values standardised."""
 
     name = "regression"
@@ -78,20 +86,21 @@ class RegressionTask(Task):
     head_hparam = "num_outputs"
     link = "linear"
     sureness_name = "difference"
+    is_detected = False
 
     mean: FiniteFloat
     spread: float = Field(gt=0)
 
     @classmethod
-    def fit(cls, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
-        values = np.array([example.answer for example in corpus.examples])
+    def fit(cls, data: FittedData, options: TaskOptions) -> Self:
+        values = np.array([example.answer for example in data.corpus.examples])
         if values.min() == values.max():
             raise UserError(
-                f"{corpus.examples[0].place}: all values are equal. Check label_column."
+                f"{data.corpus.examples[0].place}: all values are equal. Check label_column."
             )
         return cls(mean=float(values.mean()), spread=float(values.std()))
 
-    def hparams(self, options: TaskOptions) -> dict[str, Any]:
+    def hparams(self, model_input: Any, options: TaskOptions) -> dict[str, Any]:
         return {"num_outputs": 1}
 
     def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
@@ -119,8 +128,5 @@ class RegressionTask(Task):
         values = self.answers(network, sentences)
         return [Result(text=joined(t), value=v) for t, v in zip(texts, values, strict=True)]
 
-    def mistakes(
-        self, network: Network, examples: Sequence[Example], sentences: Sentences
-    ) -> Iterator[Mistake]:
-        for example, value in zip(examples, self.answers(network, sentences), strict=True):
-            yield Mistake(abs(value - example.answer), example, f"{example.answer:g}", f"{value:g}")
+    def mistake(self, example: Example, answer: float) -> Mistake:
+        return Mistake(abs(answer - example.answer), example, f"{example.answer:g}", f"{answer:g}")

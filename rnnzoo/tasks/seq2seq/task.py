@@ -14,16 +14,28 @@ from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.schemas.paired import PairedSchema
 from rnnzoo.draws import draws_of, row_seeds
 from rnnzoo.errors import UserError
-from rnnzoo.features.base import Arrays, Feature, Sentences
+from rnnzoo.features.base import Arrays, Sentences
 from rnnzoo.features.batching import Rows
+from rnnzoo.features.options import FeatureOptions
+from rnnzoo.features.text import TextInput
 from rnnzoo.features.vocabulary import commonest_first, holders
-from rnnzoo.features.words import words_of
+from rnnzoo.features.words import Words, words_of
 from rnnzoo.scoring.sequences import sequence_scores
-from rnnzoo.target_lengths import MAX_TARGET_TOKENS, SPARE_TOKENS, USUAL_GROWTH
-from rnnzoo.tasks.base import Mistake, Targets, Task, Text, appended, joined
+from rnnzoo.target_lengths import MAX_TARGET_TOKENS, SPARE_TOKENS, USUAL_GROWTH, length_limits
+from rnnzoo.tasks.base import (
+    FittedData,
+    Mistake,
+    Schedule,
+    Task,
+    Text,
+    appended,
+    joined,
+)
+from rnnzoo.tasks.batches import Augmentations, Batches, Targets
 from rnnzoo.tasks.network import BATCH_ROWS, DivergedError, Network
 from rnnzoo.tasks.options import MAX_PIPELINE_BEAM_SIZE, TaskOptions
 from rnnzoo.tasks.results import Result
+from rnnzoo.tasks.seq2seq.batches import RENAMED_SHARE, RenamedBatches
 from rnnzoo.tasks.seq2seq.options import Seq2SeqOptions
 from rnnzoo.tasks.seq2seq.renaming import renamed
 from rnnzoo.tasks.seq2seq.respelling import keeps_spellings, respelled, written_forms
@@ -40,7 +52,7 @@ MAX_PAIR_CELLS = 10_000_000
 _ATTENTION_MAPS = 3
 
 
-class Decoding(BaseModel):
+class BeamSettings(BaseModel):
     """How to search. `rnnzoo.target_lengths` says what `growth` is."""
 
     beam_size: int = Field(ge=1, le=MAX_PIPELINE_BEAM_SIZE)
@@ -63,14 +75,13 @@ class Seq2SeqTask(Task):
     predict_options = Seq2SeqOptions
     echo = "source"
     sureness_name = "difference"
-    epochs = 40
-    least_steps = 2000
+    schedule = Schedule(epochs=40, least_steps=2000)
     word_dropout = 0.0
 
     target_tokenizer: dict[str, Any]
     words: list[str] = Field(alias="targets")
     endings: list[str] = []
-    decoding: Decoding = Field(alias="search")
+    decoding: BeamSettings = Field(alias="search")
     copies: bool = False
     respells: bool = False
 
@@ -120,26 +131,25 @@ class Seq2SeqTask(Task):
         return respelled(text, _raw(source)) if self.respells else text
 
     @classmethod
-    def tokenizer_for(cls, corpus: Corpus, options: TaskOptions) -> Tokenizer:
+    def new_input(cls, corpus: Corpus, options: FeatureOptions) -> TextInput:
         kind = kind_for_sequences(options.tokenizer, (e.text for e in corpus.examples))
-        return tokenizer_for_sequences(kind, _pairs(corpus), False)
+        return TextInput(tokenizer_for_sequences(kind, _pairs(corpus), False))
 
     @classmethod
-    def fit(cls, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
+    def fit(cls, data: FittedData, options: TaskOptions) -> Self:
+        corpus, reader = data.corpus, data.input.tokenizer
         kind = kind_for_sequences(options.target_tokenizer, (e.answer for e in corpus.examples))
-        if corpus.tokenizer and corpus.tokenizer.kind == kind == "subword":
-            writer = corpus.tokenizer.normalising("never")
+        if reader.kind == kind == "subword":
+            writer = reader.normalising("never")
         else:
             writer = tokenizer_for_sequences(kind, _pairs(corpus), True)
-        copies = options.copying
-        if copies is None:
-            copies = corpus.tokenizer is not None and corpus.tokenizer.kind == kind
-        task = cls._with_writer(writer, corpus, sentences, options)
+        copies = reader.kind == kind if options.copying is None else options.copying
         respells = copies and keeps_spellings(_pairs(corpus))
+        task = cls._with_writer(writer, data, options)
         return task.model_copy(update={"copies": copies, "respells": respells})
 
-    def grown(self, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
-        new = self._with_writer(self.writer, corpus, sentences, options)
+    def grown(self, data: FittedData, options: TaskOptions) -> Self:
+        new = self._with_writer(self.writer, data, options)
         growth = max(self.decoding.growth, new.decoding.growth)
         return type(self)(
             target_tokenizer=self.target_tokenizer,
@@ -156,9 +166,8 @@ class Seq2SeqTask(Task):
         return np.concatenate([np.arange(FIRST_TARGET + len(earlier.words)), endings])
 
     @classmethod
-    def _with_writer(
-        cls, writer: Tokenizer, corpus: Corpus, sentences: Sentences, options: TaskOptions
-    ) -> Self:
+    def _with_writer(cls, writer: Tokenizer, data: FittedData, options: TaskOptions) -> Self:
+        corpus, sentences = data.corpus, data.parsed
         written = [writer.split(example.answer) for example in corpus.examples]
         held_by = holders(written, str.strip)
         least = 1 if writer.kind == "subword" else 2
@@ -173,7 +182,7 @@ class Seq2SeqTask(Task):
         growth = max(
             (size - SPARE_TOKENS) / max(len(s), 1) for s, size in zip(sentences, sizes, strict=True)
         )
-        decoding = Decoding(
+        decoding = BeamSettings(
             beam_size=options.beam_size,
             length_penalty=options.length_penalty,
             growth=max(USUAL_GROWTH, 1.25 * growth),
@@ -185,27 +194,34 @@ class Seq2SeqTask(Task):
             search=decoding,
         )
 
-    def hparams(self, options: TaskOptions) -> dict[str, Any]:
-        return {"target_vocab_size": self._size}
+    def hparams(self, model_input: TextInput, options: TaskOptions) -> dict[str, Any]:
+        copying = (
+            {"copy_ids": self._copy_ids(words_of(model_input.features))} if self.copies else {}
+        )
+        return {"target_vocab_size": self._size} | copying
 
-    def joint_hparams(self, features: Sequence[Feature]) -> dict[str, Any]:
-        if not self.copies:
-            return {}
-        sources = words_of(features)
+    def _copy_ids(self, sources: Words) -> np.ndarray:
         table = np.zeros(len(sources.vocabulary), "int32")
         # In lower case, several tokens share a source id. Only its position tells them apart.
         for word, number in () if sources.lowercase else self._ids[0].items():
             token = word.removeprefix(" " * self.writer.starts_words_with_spaces)
             if token in sources.vocabulary and self._written([token]) == [word]:
                 table[sources.vocabulary.id_of(token)] = number
-        return {"copy_ids": table}
+        return table
 
     def defaults(self, count: int, takes: Callable[[str], bool]) -> dict[str, Any]:
         return defaults_for(count, self.writer.kind in ("subword", "word"), takes("attention"))
 
-    def variants(self, corpus: Corpus, seed: int) -> Iterator[tuple[int, Example]]:
-        can_spell_any_name = corpus.tokenizer and corpus.tokenizer.kind == "subword"
-        return renamed(corpus.examples, seed) if self.copies and can_spell_any_name else iter(())
+    def batches(self, data: FittedData, options: TaskOptions, seed: int) -> Batches:
+        plain, examples = super().batches(data, options, seed), data.corpus.examples
+        can_spell_any_name = data.input.tokenizer.kind == "subword"
+        if not (self.copies and can_spell_any_name and (pairs := list(renamed(examples, seed)))):
+            return plain
+        originals, copies = zip(*pairs, strict=True)
+        sentences = [*data.parsed, *data.input.parse_all(copies)]
+        targets = self.targets([*examples, *copies], sentences)
+        augmentations = Augmentations(len(examples), originals, RENAMED_SHARE)
+        return RenamedBatches(data.input, sentences, targets, plain.weights, augmentations)
 
     def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
         encoded = [self._encoded(e.answer, s) for e, s in zip(examples, sentences, strict=True)]
@@ -262,9 +278,7 @@ class Seq2SeqTask(Task):
     ) -> list[Result]:
         beam_size = max(options.beam_size or self.decoding.beam_size, options.nbest)
         lengths = np.array([len(sentence) for sentence in sentences], "float32")
-        limits = np.minimum(
-            np.ceil(lengths * self.decoding.growth) + SPARE_TOKENS, MAX_TARGET_TOKENS
-        )
+        limits = length_limits(np, lengths, self.decoding.growth)
         limits = np.where(lengths > 0, options.max_length or limits, 0).astype("int32")
         search = {"beam_size": beam_size, "length_penalty": self.decoding.length_penalty}
         if samples := options.temperature is not None:
@@ -278,7 +292,7 @@ class Seq2SeqTask(Task):
             return arrays | {"limits": limits[rows]}
 
         results: list[Any] = [None] * len(texts)
-        reads = words_of(network.features).reads
+        reads = words_of(network.input.features).reads
         for rows, outputs in network.outputs(sentences, BATCH_ROWS // beam_size, more_inputs):
             if np.isnan(outputs["beam_scores"]).any():
                 raise DivergedError
@@ -319,12 +333,9 @@ class Seq2SeqTask(Task):
         shown = None if weights is None else weights[0, : len(ids), : len(source)]
         return self._pieces(ids, source), shown
 
-    def mistakes(
-        self, network: Network, examples: Sequence[Example], sentences: Sentences
-    ) -> Iterator[Mistake]:
-        for example, answer in zip(examples, self.answers(network, sentences), strict=True):
-            if distance := 1 - SequenceMatcher(None, example.answer[:300], answer[:300]).ratio():
-                yield Mistake(distance, example, example.answer, answer)
+    def mistake(self, example: Example, answer: str) -> Mistake | None:
+        distance = 1 - SequenceMatcher(None, example.answer[:300], answer[:300]).ratio()
+        return Mistake(distance, example, example.answer, answer) if distance else None
 
     def masked(self, mistake: Mistake) -> tuple[str, str, str]:
         source = f"{joined(mistake.example.text)}\n{mistake.right}"

@@ -14,34 +14,41 @@ from rnnzoo.data.schemas.tagged import TaggedSchema
 from rnnzoo.errors import UserError, shown
 from rnnzoo.features.base import Arrays, Sentences
 from rnnzoo.features.batching import Rows
+from rnnzoo.features.options import FeatureOptions
 from rnnzoo.features.pieces import Pieces
+from rnnzoo.features.text import TextInput
 from rnnzoo.scoring.entities import entity_scores
 from rnnzoo.scoring.labels import label_scores
 from rnnzoo.tasks.base import (
     CHUNK_NUMBERS,
+    FittedData,
     Mistake,
-    Targets,
+    Reviewed,
+    Schedule,
     Task,
     Text,
     appended,
     joined,
     unseen_notes,
 )
+from rnnzoo.tasks.batches import Batches, Targets
 from rnnzoo.tasks.calibration import best_temperature
 from rnnzoo.tasks.network import DivergedError, Network
 from rnnzoo.tasks.options import TaskOptions
 from rnnzoo.tasks.results import Result
 from rnnzoo.tasks.tagging import marks
+from rnnzoo.tasks.tagging.batches import TaggingBatches
 from rnnzoo.tasks.tagging.chain import Chain
 from rnnzoo.tasks.tagging.long_texts import SentenceSplitting
 from rnnzoo.tasks.tagging.options import TaggingOptions
 from rnnzoo.tasks.tagging.passages import Passage, Passages
+from rnnzoo.tasks.tagging.run_on_sentences import RunOnSentences
 from rnnzoo.tasks.tagging.tag_set import TagSet, tags_of
 from rnnzoo.tasks.views import MAX_SIDE, Grid, confusion
 from rnnzoo.text.identifiers import masked_tokens
 from rnnzoo.text.schemes import Scheme, Span, alternatives, is_partial, spans
 from rnnzoo.text.spacing import as_written, token_offsets
-from rnnzoo.text.tokenizers import Tokenizer, tokenizer_for_tokens
+from rnnzoo.text.tokenizers import tokenizer_for_tokens
 
 _SOFT_LABELS = 8
 _PAIR_CELLS = 4_000_000  # The most `rows * tags * tags` in a batch.
@@ -61,7 +68,8 @@ class TaggingTask(Task):
     data_schema = TaggedSchema()
     head_hparam = "num_tags"
     predict_options = TaggingOptions
-    epochs = 16
+    has_step_labels = True
+    schedule = Schedule(epochs=16)
     word_dropout = 0.15
 
     tags: list[str]
@@ -80,9 +88,9 @@ class TaggingTask(Task):
         return self.tags
 
     @classmethod
-    def tokenizer_for(cls, corpus: Corpus, options: TaskOptions) -> Tokenizer:
+    def new_input(cls, corpus: Corpus, options: FeatureOptions) -> TextInput:
         sentences = [example.text for example in corpus.examples]
-        return corpus.tokenizer or tokenizer_for_tokens(options.tokenizer, sentences)
+        return TextInput(corpus.tokenizer or tokenizer_for_tokens(options.tokenizer, sentences))
 
     @classmethod
     def labels_in(cls, example: Example) -> Sequence[str]:
@@ -103,7 +111,8 @@ class TaggingTask(Task):
         )
 
     @classmethod
-    def fit(cls, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
+    def fit(cls, data: FittedData, options: TaskOptions) -> Self:
+        corpus, sentences = data.corpus, data.parsed
         assert corpus.scheme is not None
         hidden = "" if corpus.scheme == "plain" else marks.unseen_marks(sentences)
         return cls(
@@ -114,7 +123,8 @@ class TaggingTask(Task):
             splitting=SentenceSplitting.fit(sentences),
         )
 
-    def grown(self, corpus: Corpus, sentences: Sentences, options: TaskOptions) -> Self:
+    def grown(self, data: FittedData, options: TaskOptions) -> Self:
+        corpus, sentences = data.corpus, data.parsed
         return type(self)(
             tags=appended(self.tags, tags_of(corpus)),
             scheme=self.scheme,
@@ -123,13 +133,26 @@ class TaggingTask(Task):
             splitting=self.splitting and self.splitting.grown(sentences),
         )
 
-    def hparams(self, options: TaskOptions) -> dict[str, Any]:
+    def hparams(self, model_input: Any, options: TaskOptions) -> dict[str, Any]:
         head: dict[str, Any] = {"num_tags": len(self.tags)}
         if options.constraints and self.scheme != "plain":
             head["constraints"] = self.tag_set.legal_moves
         if options.tag_weights:
             head["tag_weights"] = self.tag_set.weights(options.tag_weights)
         return head
+
+    def check_model(self, model: Any) -> None:
+        if not hasattr(model, "marginals"):
+            name = model.recipe.name
+            raise UserError(f"For tagging, the builder of {name} must return an rnnzoo.Tagger.")
+
+    def batches(self, data: FittedData, options: TaskOptions, seed: int) -> Batches:
+        # IOB1 tags cannot be put end to end, and an encoder has read each sentence alone.
+        can_join = self.scheme not in ("plain", "IOB1") and not data.input.is_precomputed
+        splits_sentences = self.splitting and not self.splitting.groups
+        run_ons = RunOnSentences.of(data.parsed) if can_join and splits_sentences else None
+        plain, recase = super().batches(data, options, seed), data.options.recase or 0
+        return TaggingBatches(**vars(plain), recase=recase, seed=seed, run_ons=run_ons)
 
     def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
         """Drawing one of a teacher's paths at each step teaches, on average, their distribution."""
@@ -160,7 +183,7 @@ class TaggingTask(Task):
 
         return Targets(batch)
 
-    def taught(
+    def pseudo_labelled(
         self, network: Network, raw: Sequence[Example], sentences: Sentences
     ) -> list[Example]:
         texts = list(map(as_written, sentences))
@@ -237,7 +260,7 @@ class TaggingTask(Task):
         }
         by_first_piece = (
             feature.covered_positions
-            for feature in network.features
+            for feature in network.input.features
             if isinstance(feature, Pieces) and feature.stands_for == "first"
         )
         return Passages(sentences, self.scheme, cuts, hidden, next(by_first_piece, None))
@@ -353,9 +376,9 @@ class TaggingTask(Task):
                 masks[step] = given.get(position, True)
         return allowed
 
-    def mistakes(
+    def review(
         self, network: Network, examples: Sequence[Example], sentences: Sentences
-    ) -> Iterator[Mistake]:
+    ) -> Reviewed:
         """An example counts by the disputed tag of which the model is surest."""
         passages = self._passages(network, sentences)
         found = [list[str]() for _ in passages.all]
@@ -367,9 +390,12 @@ class TaggingTask(Task):
                 passage = passages.all[number]
                 found[number] = self._names(ids[at, :length].tolist())
                 sureness[passage.row][list(passage.starts)] = chances[at, :length]
-        for example, tags, sure in zip(examples, passages.all_tags(found), sureness, strict=True):
-            if wrong := self._disputed(example.answer, tags):
-                yield self._mistake(float(sure[list(wrong)].max()), example, tags)
+        answers = passages.all_tags(found)
+        return answers, [
+            self._mistake(float(sure[list(wrong)].max()), example, tags)
+            for example, tags, sure in zip(examples, answers, sureness, strict=True)
+            if (wrong := self._disputed(example.answer, tags))
+        ]
 
     def masked(self, mistake: Mistake) -> tuple[str, str, str]:
         example = replace(mistake.example, text=masked_tokens(mistake.example.text))

@@ -12,7 +12,9 @@ import tensorflow as tf
 from tensorboard.plugins import projector
 from tensorboard.plugins.hparams import api as hparams_api
 
-from rnnzoo.features.words import Words
+from rnnzoo.config.settings import SETTINGS
+from rnnzoo.features.text import TextInput
+from rnnzoo.features.words import words_of
 from rnnzoo.layers import RecurrentStack, TokenEmbedding
 from rnnzoo.models.inner_outputs import attention_pooling
 from rnnzoo.nn import backend
@@ -24,23 +26,31 @@ from rnnzoo.training.board import markup, summaries
 from rnnzoo.training.board.attention import MAX_TEXTS, write_attention
 from rnnzoo.training.folder.run_folder import PROJECTOR_FILES, RunFolder
 from rnnzoo.training.gradient_flow import gradient_flow
-from rnnzoo.training.loop import Epoch, Loop, Observer
+from rnnzoo.training.loop import Loop
+from rnnzoo.training.observer import Epoch, Observer
+from rnnzoo.training.plan import Plan
 
+LOGGED_SETTINGS = ("epochs", "batch_size", "word_dropout", "seed")
 WORST_EXAMPLES = 20
 PROJECTOR_WORDS = 5_000
 FLOW_EXAMPLES, FLOW_LENGTH = 16, 40
 
 
 class Board(Observer):
-    """Scalars and histograms follow each epoch. The dearer views come at the end, unless "full".
+    """Scalars and histograms follow each epoch. The costlier views come at the end, unless "full".
 
     The step is the count of batches, and an epoch is logged only once it is saved, so steps keep
     rising when a run resumes. TensorBoard sorts the tags and opens the first two groups, so all
     others are named to follow `dev` and `train`.
     """
 
-    def __init__(self, folder: RunFolder, level: str, hparams: Mapping[str, Any]) -> None:
-        self._folder, self._level, self._hparams = folder, level, hparams
+    def __init__(self, folder: RunFolder, plan: Plan) -> None:
+        self._folder, self._level = folder, plan.settings.output.tensorboard
+        self._hparams = {
+            key: x
+            for key, x in plan.config.items()
+            if key in LOGGED_SETTINGS or key not in SETTINGS
+        }
         suffix = f".rnnzoo-{uuid.uuid4().hex[:8]}"
         folder.path.mkdir(parents=True, exist_ok=True)
         try:
@@ -62,7 +72,7 @@ class Board(Observer):
         if not loop.progress.step:
             with self._writing(loop):
                 # Runs that share an id would be merged into one row.
-                hparams_api.hparams(dict(self._hparams), trial_id=str(self._folder.path))
+                hparams_api.hparams(self._hparams, trial_id=str(self._folder.path))
 
     def on_epoch(self, loop: Loop, epoch: Epoch) -> None:
         with self._writing(loop):
@@ -112,12 +122,12 @@ def _histograms(loop: Loop) -> None:
 def _views(loop: Loop, pipeline: Pipeline, answers: Sequence[Any]) -> None:
     from rnnzoo.training.board import pictures  # Matplotlib is slow to import.
 
-    task, network, dev = pipeline.task, pipeline.network, loop.prepared.dev
-    mistakes = task.mistakes(network, dev, loop.dev_sentences)
+    task, network, dev = pipeline.task, pipeline.network, loop.data.dev
+    mistakes = task.review(network, dev, loop.parsed_dev)[1]
     surest = heapq.nlargest(WORST_EXAMPLES, mistakes, key=lambda mistake: mistake.sureness)
     worst = map(task.masked, surest)
     tf.summary.text("dev_worst_examples", markup.table(("input", "right", "predicted"), worst))
-    for grid in task.grids(network, dev, loop.dev_sentences, answers):
+    for grid in task.grids(network, dev, loop.parsed_dev, answers):
         figure = pictures.heat_map(grid.values, grid.rows, grid.columns, grid.axes_names)
         summaries.image(grid.tag, pictures.png(figure))
         # The browser draws the same numbers as a table, even where no font here has the script.
@@ -126,12 +136,12 @@ def _views(loop: Loop, pipeline: Pipeline, answers: Sequence[Any]) -> None:
         corner = " / ".join(grid.axes_names)
         tf.summary.text(f"views/{grid.tag}/table", markup.table([corner, *grid.columns], rows))
 
-    if attention_pooling(loop.model) and (texts := _spread(loop.dev_sentences, MAX_TEXTS)):
+    if attention_pooling(loop.model) and (texts := _spread(loop.parsed_dev, MAX_TEXTS)):
         weights = loop.model.attention_weights(loop.pipeline.encode(texts))
         real = [own[: len(words)] for own, words in zip(weights, texts, strict=True)]
         write_attention(list(map(masked_tokens, texts)), real)
 
-    lengths = loop.prepared.training.lengths
+    lengths = loop.data.train.batches.lengths
     short = np.flatnonzero((lengths <= FLOW_LENGTH) & (lengths > 0))
     recurrent = any(isinstance(layer, RecurrentStack) for layer in loop.model.layers)
     if recurrent and len(short) and backend.NAME == "tensorflow":
@@ -152,7 +162,9 @@ def _projector(loop: Loop, folder: RunFolder) -> None:
 
     Keras's own `embeddings_freq` leaves the projector empty.
     """
-    vocabulary = next(f for f in loop.pipeline.features if isinstance(f, Words)).vocabulary
+    if not isinstance(loop.pipeline.input, TextInput):
+        return
+    vocabulary = words_of(loop.pipeline.input.features).vocabulary
     shown = ((word, n) for word, n in vocabulary.spelled().items() if not identifiers(word))
     words = list(islice(shown, PROJECTOR_WORDS))
     tables = (layer for layer in loop.model.layers if isinstance(layer, TokenEmbedding))

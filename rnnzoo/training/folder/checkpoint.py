@@ -14,7 +14,7 @@ import numpy as np
 from rnnzoo.atomic import replacing
 from rnnzoo.errors import UserError
 
-Arrays = list[np.ndarray]
+Values = list[np.ndarray]
 
 _GROUPS = ("state", "peak", "late_best", "average")
 
@@ -55,10 +55,10 @@ class Checkpoint:
     """The values of `changing_variables`, the weights of two epochs, and their running average."""
 
     progress: Progress
-    state: Arrays
-    peak: Arrays
-    late_best: Arrays
-    average: Arrays
+    state: Values
+    peak: Values
+    late_best: Values
+    average: Values
     averaged_step: int
 
     def save(self, path: Path) -> None:

@@ -15,8 +15,7 @@ MODEL, CONFIG, METRICS, LOGS = "model.keras", "config.yaml", "metrics.json", "lo
 CHECKPOINT, SEARCH, TRIALS = "checkpoint.npz", "search", "trials.json"
 REFIT_CHECKPOINT, TEACHER = "checkpoint_refit.npz", "teacher"
 ANSWERS, ANSWERS_SO_FAR = "answers.jsonl", "answers_so_far.jsonl"
-TEXT_VECTORS = "text_vectors.float16"
-TEACHER_CACHE = (ANSWERS, ANSWERS_SO_FAR, TEXT_VECTORS)
+TEACHER_CACHE = (ANSWERS, ANSWERS_SO_FAR)
 PROJECTOR_FILES = ("words.tsv", "vectors.tsv", "projector_config.pbtxt")
 
 _STATE, _LOCK = ".rnnzoo-run.json", ".rnnzoo-lock"
@@ -31,6 +30,7 @@ class RunFolder:
         path: The folder.
         ledger: The record of all files, which the outermost folder keeps.
         is_replacing: Whether an earlier run's results are here. They stay until `finish`.
+        is_claimed: Whether a run holds it now.
     """
 
     def __init__(
@@ -39,7 +39,7 @@ class RunFolder:
         self.path, self.ledger = path, ledger or Ledger(path)
         self._inputs = inputs or RunInputs()
         self._keeps_config = self._inputs.repeats(path / CONFIG)
-        self.is_replacing = False
+        self.is_replacing = self.is_claimed = False
         self._identity: Mapping[str, Any] = {}
 
     def inner(self, name: str) -> "RunFolder":
@@ -51,6 +51,10 @@ class RunFolder:
 
     def has(self, name: str) -> bool:
         return (self.path / name).exists() and self.ledger.holds(self.path / name)
+
+    def read(self, name: str) -> bytes:
+        """Empty if the run has not written this file."""
+        return (self.path / name).read_bytes() if self.has(name) else b""
 
     @contextmanager
     def claimed(
@@ -74,7 +78,6 @@ class RunFolder:
         kept = [self.path / CONFIG] if self._keeps_config else []
         try:
             if is_outermost:
-                self.ledger.adopt_format_1()
                 self._inputs.refuse_among(path for path in self.ledger.paths() if path not in kept)
             for pattern in (*_RESULTS, CHECKPOINT, REFIT_CHECKPOINT, *patterns):
                 for path in self.path.glob(pattern):
@@ -85,14 +88,16 @@ class RunFolder:
                 kept += [self.path / name for name in _RESULTS if self.is_replacing]
                 self.ledger.remove_all(but=kept)
             self._write_state()
+            self.is_claimed = True
             yield
         finally:
+            self.is_claimed = False
             lock.release()
 
     def _is_resumable(self) -> bool:
         """Whether there is work to go on with. Work that would be lost raises an error."""
         try:
-            state = json.loads((self.path / _STATE).read_text(encoding="utf-8"))
+            state = json.loads(self.read(_STATE))
             before, self.is_replacing = dict(state["identity"]), bool(state["is_replacing"])
         except (OSError, ValueError, TypeError, LookupError):
             before = {}

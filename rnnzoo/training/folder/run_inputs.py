@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rnnzoo.config.settings import RunSettings
+from rnnzoo.config.settings import Settings
 from rnnzoo.config.yaml_files import PATH_SETTINGS, anchored
 from rnnzoo.data.files import expanded
 from rnnzoo.data.sources import is_on_disk, is_path, matching_files
@@ -30,13 +30,13 @@ class RunInputs:
 
     @classmethod
     def of(
-        cls, settings: RunSettings, config: Any, given: Mapping[str, Any], start: Path | None = None
+        cls, settings: Settings, config: Any, given: Mapping[str, Any], start: Path | None = None
     ) -> "RunInputs":
-        """`given` are the settings beside any `config`, and `start` is a model to go on from."""
+        """`given` are the settings beside any `config`, and `start` is a model to fine-tune."""
         config = config and Path(expanded(config))
         files = [(what, p) for what, p in (("config", config), ("starting model", start)) if p]
         for key in _INPUT_SETTINGS:
-            for path in _files_of(getattr(settings, key)):
+            for path in _files_of(settings.flat[key]):
                 files.append((f"`{key}`", model_file(path) if key == "teacher" else path))
         return cls(files, config if given.keys() <= {"out", "overwrite"} else None)
 

@@ -1,20 +1,61 @@
-"""What the outputs of a fine-tuned transformer's head stand for."""
+"""A fine-tuned transformer as a teacher, which answers with its own head."""
 
 import re
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Self
 
+from rnnzoo.config.settings import Settings
+from rnnzoo.data.layout import Layout
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.schemas.label_names import LabelNames, listed_names
+from rnnzoo.distilling.data import DistillationData
+from rnnzoo.distilling.teachers.base import Teacher, refuse_training_settings
 from rnnzoo.errors import UserError, shown
+from rnnzoo.features.pieces import Pieces
+from rnnzoo.features.text import TextInput
+from rnnzoo.models.assembly import fine_tuned_model
+from rnnzoo.models.runner import KerasRunner
+from rnnzoo.pipeline.pipeline import Pipeline
+from rnnzoo.pretrained.hub import is_transformer
 from rnnzoo.pretrained.transformer import Transformer
+from rnnzoo.registry import Entry
 from rnnzoo.tasks import TASKS
 from rnnzoo.tasks.base import Task
 from rnnzoo.text import schemes
+from rnnzoo.text.tokenizers import tokenizer_for_spans
+from rnnzoo.training.frozen_encoder import NO_WORDS, encoder_layer
 
 _PREFIX_LAST = re.compile(r"(.+)[-_]([BIESMLU])")
 
 
-def task_of_head(transformer: Transformer, options: ReadOptions) -> Task:
+class FineTunedTransformer(Teacher):
+    def __init__(self, transformer: Transformer, settings: Settings) -> None:
+        task = _task_of_head(transformer, settings.reading)
+        link, sizes, self._source = (
+            getattr(task, "link", None),
+            transformer.sizes,
+            transformer.source,
+        )
+        encoder = encoder_layer(transformer, sizes["num_layers"], averaged_layers=1)
+        runner = KerasRunner(fine_tuned_model(encoder, transformer.head_layers(), link))
+        pieces = Pieces(transformer.subwords, sizes["window"], "text" if link else "first")
+        text = TextInput(tokenizer_for_spans(settings.features.tokenizer), [NO_WORDS, pieces])
+        layout = Layout(settings={} if link else task.model_dump(include={"scheme"}))
+        super().__init__(Pipeline(text, task, layout, runner))
+
+    @classmethod
+    def of(cls, data: DistillationData, entry: Entry, hparams: Mapping[str, Any]) -> Self | None:
+        if not is_transformer(source := str(data.settings.distillation.teacher)):
+            return None
+        teacher = cls(Transformer(source), data.settings)
+        refuse_training_settings(data.settings)
+        return teacher
+
+    def fingerprint(self) -> str:
+        return self._source
+
+
+def _task_of_head(transformer: Transformer, options: ReadOptions) -> Task:
     """The task that gives the head's own answers."""
     source, name, count = transformer.source, transformer.task, len(transformer.labels)
     if name is None:
@@ -33,7 +74,7 @@ def task_of_head(transformer: Transformer, options: ReadOptions) -> Task:
     elif name == "tagging":
         tags = _names(transformer, options.tag_names, "tag_names")
         tags, scheme = _tags_and_scheme(source, tags, options.scheme == "plain")
-        # Decoding is free, as the model was trained. The lesson then makes its answers legal.
+        # Decoding is free, as the model was trained. The student gets its answers made legal.
         fields = {"tags": tags, "scheme": scheme, "partial": False}
     else:
         fields = {"labels": _names(transformer, options.label_names, "label_names")}

@@ -11,8 +11,8 @@ from typing import Any
 from rnnzoo.data.examples import Example
 from rnnzoo.errors import UserError, shown
 from rnnzoo.pipeline.pipeline import Pipeline
+from rnnzoo.tasks.label_types import label_types, label_types_in, marks_entities
 from rnnzoo.text import schemes
-from rnnzoo.training.label_types import label_types, label_types_in, marks_entities
 
 SURE_PROBABILITY = 0.8
 MIN_SURE_ENTITIES = 10
@@ -88,7 +88,7 @@ class OldLabels:
         if not types:
             return list(examples), []
         scheme: Any = self.saved.task.scheme  # type: ignore[attr-defined]
-        self.saved.sentences(examples)  # A text past the limit is refused with its place.
+        self.saved.input.parse_all(examples)  # A text past the limit is refused with its place.
         labelled, added = [], []
         results = self.saved.stream([example.text for example in examples])
         for example, result in zip(examples, results, strict=True):

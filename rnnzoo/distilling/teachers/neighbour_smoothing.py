@@ -1,17 +1,16 @@
-"""Evening out a teacher's classes among raw texts that mean nearly the same.
+"""Smoothing a teacher's classes among raw texts that mean nearly the same.
 
 A teacher with few labels errs on single texts more often than on a whole group of similar ones.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import keras
 import numpy as np
 from scipy import sparse
 
-from rnnzoo.data.examples import Example
 from rnnzoo.features.base import Arrays, Sentences
 from rnnzoo.models.runner import KerasRunner
 from rnnzoo.pipeline.pipeline import Pipeline
@@ -24,6 +23,8 @@ POOL = 20_000
 
 _BLOCK = 500
 
+SoftLabels = Sequence[tuple[str, float]]
+
 
 @dataclass(frozen=True)
 class VectorKeeper(Network):
@@ -35,7 +36,7 @@ class VectorKeeper(Network):
     def of(cls, teacher: Pipeline) -> "VectorKeeper":
         model = teacher.model
         outputs = {"probabilities": model.output, "words": model.get_layer("transformer").output}
-        return cls(teacher.features, KerasRunner(keras.Model(model.input, outputs)), {})
+        return cls(teacher.input, KerasRunner(keras.Model(model.input, outputs)), {})
 
     def outputs(self, sentences: Sentences, *more: Any) -> Iterator[tuple[np.ndarray, Arrays]]:  # type: ignore[override]
         self.kept.clear()
@@ -49,11 +50,11 @@ class VectorKeeper(Network):
         return np.array([self.kept[row] for row in sorted(self.kept)], "float16")
 
 
-def evened_out(taught: Sequence[Example], vectors: np.ndarray) -> list[Example]:
+def smoothed(taught: Sequence[SoftLabels], vectors: np.ndarray) -> list[SoftLabels]:
     """Mix each text's probabilities with the mean of its nearest texts'."""
-    labels = sorted({label for example in taught for label, _ in example.soft_labels})
+    labels = sorted({label for soft in taught for label, _ in soft})
     numbers, evened = {label: number for number, label in enumerate(labels)}, list(taught)
-    cells = [(p, row, numbers[x]) for row, e in enumerate(taught) for x, p in e.soft_labels]
+    cells = [(p, row, numbers[x]) for row, soft in enumerate(taught) for x, p in soft]
     chances, *places = zip(*cells, strict=True)
     table = sparse.csr_array((chances, places), (len(taught), len(labels)))
     pools = -(-len(taught) // POOL)
@@ -69,9 +70,6 @@ def evened_out(taught: Sequence[Example], vectors: np.ndarray) -> list[Example]:
             mixed = table[rows] * (1 - THEIR_SHARE)
             mixed += sum(table[column] for column in nearest.T) * (THEIR_SHARE / NEIGHBOURS)
             for row, line in zip(rows, mixed.toarray(), strict=True):
-                best = np.argsort(-line, kind="stable")[: len(taught[row].soft_labels)]
-                soft_labels = tuple((labels[n], round(float(line[n]), 4)) for n in best)
-                evened[row] = replace(
-                    taught[row], answer=soft_labels[0][0], soft_labels=soft_labels
-                )
+                best = np.argsort(-line, kind="stable")[: len(taught[row])]
+                evened[row] = tuple((labels[n], round(float(line[n]), 4)) for n in best)
     return evened

@@ -40,7 +40,7 @@ def test_the_grown_model_starts_with_the_old_ones_answers(path, monkeypatch):
     new = rnnzoo.train(path, train=train, dev=dev, **settings)
     assert new.labels[: len(old.labels)] == old.labels
     assert len(new.labels) == len(old.labels) + (task not in ("regression", "seq2seq"))
-    assert len(new.features[0].vocabulary) > len(old.features[0].vocabulary)
+    assert len(new.input.features[0].vocabulary) > len(old.input.features[0].vocabulary)
     texts = [text for text, _ in dev]
     if task == "seq2seq":
         assert "五" in new.task.words

@@ -7,7 +7,7 @@ import pytest
 import rnnzoo
 from rnnzoo.tasks.results import Result
 from rnnzoo.text.schemes import Span, encode
-from rnnzoo.training.old_labels import _merged
+from rnnzoo.training.forgetting import _merged
 from tests.corpora import SMALL, examples
 from tests.support import FORMAT_2
 

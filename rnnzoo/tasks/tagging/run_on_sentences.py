@@ -9,10 +9,7 @@ from typing import Self
 import numpy as np
 
 from rnnzoo.features.base import Sentences
-from rnnzoo.pipeline.pipeline import Pipeline
-from rnnzoo.tasks.tagging.task import TaggingTask
 from rnnzoo.text.sentence_ends import has_final_mark
-from rnnzoo.training.frozen_encoder import context_of
 
 JOINED_SHARE = 0.5
 """The share of a batch's examples that are read with a neighbour."""
@@ -30,14 +27,8 @@ class RunOnSentences:
         self._before, self._after = np.flatnonzero(is_short & is_unmarked), np.flatnonzero(is_short)
 
     @classmethod
-    def of(cls, pipeline: Pipeline, sentences: Sentences) -> Self | None:
-        """None unless it tags entities, splits long texts into sentences, and would miss ends."""
-        task = pipeline.task
-        if not isinstance(task, TaggingTask) or not task.splitting or task.splitting.groups:
-            return None
-        # IOB1 tags cannot be put end to end, and an encoder has read each sentence alone.
-        if task.scheme in ("plain", "IOB1") or context_of(pipeline.features):
-            return None
+    def of(cls, sentences: Sentences) -> Self | None:
+        """None unless the sentence splitter would miss the ends of many such sentences."""
         is_unmarked = np.array([not has_final_mark("".join(each[-3:])) for each in sentences])
         joiner = cls(np.fromiter(map(len, sentences), "int64"), is_unmarked)
         least, most = UNMARKED_SHARES

@@ -1,0 +1,71 @@
+"""A tagger's data augmentation: other letter case, and sentences that run into each other."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rnnzoo.features.base import Arrays, Sentences
+from rnnzoo.features.input_kind import Encoded
+from rnnzoo.features.text import TextInput
+from rnnzoo.tasks.batches import Augmentations, Batches
+from rnnzoo.tasks.tagging.run_on_sentences import RunOnSentences
+
+MAX_RECASED = 20_000
+"""Sentences that are kept in each other case."""
+RECASED_WITH_ENCODER = 0.2
+"""The share of them with a transformer, for which each costs as much as another text."""
+
+
+@dataclass
+class TaggingBatches(Batches):
+    """`recase` is the share of sentences that are read in lower case or in capitals."""
+
+    input: TextInput
+    recase: float
+    seed: int
+    run_ons: RunOnSentences | None
+
+    @cached_property
+    def encoded(self) -> Encoded:
+        count, rng = len(self.parsed), np.random.default_rng(self.seed)
+        covered = max(RECASED_WITH_ENCODER, self.recase) if self.input.is_precomputed else 1
+        size = min(round(count * covered), MAX_RECASED) if self.recase else 0
+        rows = rng.permutation(count)[:size].tolist()
+        chance = min(self.recase * count / max(size, 1), 1)
+        self._augmentations = Augmentations(count, rows * 2, chance)
+        copies = _recased([self.parsed[row] for row in rows], rng)
+        # Another case makes a word no less rare.
+        return self.input.encoded([*self.parsed, *copies], counted=count)
+
+    def input_rows(self, rows: np.ndarray, rng: Any) -> np.ndarray:
+        return self._augmentations.drawn(rows, rng)
+
+    def batch(self, rows: np.ndarray, rng: Any = None, dropout: float = 0.0) -> tuple[Arrays, Any]:
+        if not (rng and self.run_ons):
+            return super().batch(rows, rng, dropout)
+        parts, join = self.run_ons.parts(rows, rng.spawn(1)[0]), self.run_ons.joined
+        inputs, y = super().batch(parts[parts >= 0], rng, dropout)
+        return {name: join(array, parts) for name, array in inputs.items()}, join(y, parts)
+
+
+def _recased(sentences: Sentences, rng: np.random.Generator) -> Sentences:
+    """All in lower case, and then all in capitals.
+
+    If they are all in lower case already, random words get a capital in place of the first.
+    """
+    distinct = set().union(*sentences)
+    lower, upper, title = (
+        {t: change(t) for t in distinct} for change in (str.lower, str.upper, str.capitalize)
+    )
+    first = [list(map(lower.__getitem__, tokens)) for tokens in sentences]
+    if all(token == lower[token] for token in distinct):
+        first = [
+            [
+                title[t] if draw < 0.4 else t
+                for t, draw in zip(tokens, rng.random(len(tokens)), strict=True)
+            ]
+            for tokens in sentences
+        ]
+    return [*first, *(list(map(upper.__getitem__, tokens)) for tokens in sentences)]
