@@ -9,14 +9,6 @@ from rnnzoo.errors import UserError
 
 LEDGER = ".rnnzoo-files"
 
-_FORMAT_1_MARK = ".run.json"
-_FORMAT_1_FILES = (
-    ".run.json config.yaml model.keras metrics.json checkpoint.npz trials.json "
-    "logs/events.out.tfevents.* logs/words.tsv logs/vectors.tsv logs/projector_config.pbtxt "
-    "search/oracle.json search/tuner0.json search/chief.json search/worker*.json "
-    "search/search.yaml search/trial_*/trial.json search/trial_*/record.json"
-)
-
 
 class Ledger:
     """One relative path a line. A path is added before its file is written, by any process."""
@@ -58,16 +50,6 @@ class Ledger:
         if not self.holds(path):
             with atomic.naming(self._file), self._file.open("a", encoding="utf-8") as file:
                 file.write(f"{self._entry(path)}\n")
-
-    def adopt_format_1(self) -> None:
-        """A run folder of format 1 has no ledger, but its mark stands for these files."""
-        if self._file.exists() or not (self.root / _FORMAT_1_MARK).is_file():
-            return
-        patterns = _FORMAT_1_FILES.split()
-        patterns += [f"search/trial_*/{name}" for name in (*patterns[:5], ".lock")]
-        patterns += [p.replace("logs/", "logs/trial_*/") for p in patterns if p.startswith("logs/")]
-        for path in (path for pattern in patterns for path in self.root.glob(pattern)):
-            self.record(path)
 
     def remove_all(self, but: Container[Path] = ()) -> None:
         """Remove the recorded files, and the folders that this leaves empty."""
