@@ -7,8 +7,8 @@ import numpy as np
 from keras import ops
 
 from rnnzoo.nn.arrays import take_rows, with_column
-from rnnzoo.nn.backend import Tensor, compiles_each_shape, is_exporting
-from rnnzoo.nn.control import Tensors, shrinking_loop, while_loop
+from rnnzoo.nn.backend import Tensor, Tensors, compiles_each_shape, is_exporting
+from rnnzoo.nn.control import shrinking_loop, while_loop
 
 PAD, UNKNOWN, START, END = range(4)
 IMPOSSIBLE = -1e30

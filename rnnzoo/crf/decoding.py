@@ -8,8 +8,8 @@ from keras import ops
 from rnnzoo.crf.chain import FORBIDDEN, Chain, chain_of, in_rows, total
 from rnnzoo.crf.posterior import posterior
 from rnnzoo.nn.arrays import last_argmax, take_rows
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors, scan
+from rnnzoo.nn.backend import Tensor, Tensors
+from rnnzoo.nn.control import scan
 from rnnzoo.nn.packing import masked, time_major
 
 MAX_PATHS = 1000
@@ -40,9 +40,9 @@ def viterbi(
     chain = chain_of(emissions, transitions, mask, start, end, constraints, allowed)
     packing = chain.packing
     if packing.is_end_to_end:
-        from rnnzoo.nn.tf import crf as tf_crf
+        from rnnzoo.nn.tf import crf
 
-        tags = tf_crf.viterbi(chain.emissions, chain.transitions, packing)
+        tags = crf.viterbi(chain.emissions, chain.transitions, packing)
     else:
         tags = _portable_viterbi(chain)
     # A maximum may skip NaN, so a row that holds one is marked by these sums.

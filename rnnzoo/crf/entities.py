@@ -16,8 +16,8 @@ from keras import ops
 
 from rnnzoo.crf.chain import chain_of, in_rows
 from rnnzoo.crf.posterior import posterior
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors, scan
+from rnnzoo.nn.backend import Tensor, Tensors
+from rnnzoo.nn.control import scan
 from rnnzoo.nn.id_checks import clipped
 from rnnzoo.nn.packing import masked, time_major
 from rnnzoo.text.schemes import Scheme, continuations, entity_type, scheme_of_names

@@ -6,8 +6,8 @@ from keras import ops
 
 from rnnzoo.crf.chain import Chain
 from rnnzoo.nn import backend
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors, scan
+from rnnzoo.nn.backend import Tensor, Tensors
+from rnnzoo.nn.control import scan
 from rnnzoo.nn.packing import masked, time_major
 
 
@@ -24,9 +24,9 @@ def posterior(chain: Chain) -> Posterior:
     arguments = chain.emissions, chain.transitions, chain.packing.mask
     if not backend.uses_kernels(chain.emissions.dtype):
         return _portable_posterior(*arguments)
-    from rnnzoo.nn.tf import crf as tf_crf
+    from rnnzoo.nn.tf import crf
 
-    return Posterior(*tf_crf.posterior(*arguments, _portable_posterior))
+    return Posterior(*crf.posterior(*arguments, _portable_posterior))
 
 
 def _portable_posterior(emissions: Tensor, transitions: Tensor, mask: Tensor) -> Posterior:
@@ -74,9 +74,9 @@ def step_normalisers(chain: Chain) -> Tensor:
     spares the backend from keeping every step's `(batch, tags, tags)` scores to differentiate.
     """
     if chain.packing.is_end_to_end:
-        from rnnzoo.nn.tf import crf as tf_crf
+        from rnnzoo.nn.tf import crf
 
-        return tf_crf.step_normalisers(chain.emissions, chain.transitions, chain.packing)
+        return crf.step_normalisers(chain.emissions, chain.transitions, chain.packing)
     emissions, transitions = map(ops.stop_gradient, (chain.emissions, chain.transitions))
     found, pairs = _log_space(emissions, transitions, chain.packing.mask)
     by_emissions = ops.sum(found.marginals * (chain.emissions - emissions), axis=2)

@@ -9,8 +9,8 @@ from keras import ops
 
 from rnnzoo.layers.base import Layer, Shape, serializable
 from rnnzoo.nn.arrays import take_rows
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors, require
+from rnnzoo.nn.backend import Tensor, Tensors
+from rnnzoo.nn.control import require
 from rnnzoo.nn.id_checks import clipped, require_range
 from rnnzoo.nn.packing import applied_packing
 

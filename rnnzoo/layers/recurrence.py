@@ -11,8 +11,8 @@ from rnnzoo.errors import UserError
 from rnnzoo.layers.base import Layer, Shape
 from rnnzoo.layers.cells import cell_named
 from rnnzoo.nn import backend
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors, scan
+from rnnzoo.nn.backend import Tensor, Tensors
+from rnnzoo.nn.control import scan
 from rnnzoo.nn.packing import Packing, time_major
 
 
@@ -132,10 +132,10 @@ def run_layer(
         first = ops.concatenate([way.first_states(batch) for way in ways], axis=2)
     kept = [way.kept_units(batch, training) for way in ways]
     if packing.is_end_to_end:
-        from rnnzoo.nn.tf import recurrent as tf_recurrent
+        from rnnzoo.nn.tf import recurrent
 
         (lead, *_), parts = ways, count if split_input else 1
-        outputs, last = tf_recurrent.run_layer(
+        outputs, last = recurrent.run_layer(
             lead.cell,
             ops.reshape(x, (-1, parts, ops.shape(x)[2] // parts)),
             packing.lengths,

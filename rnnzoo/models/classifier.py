@@ -18,8 +18,8 @@ from rnnzoo.models.base import ZooModel
 from rnnzoo.models.class_metrics import are_ids, for_classes
 from rnnzoo.models.inner_outputs import attention_weights
 from rnnzoo.nn import backend
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors, require
+from rnnzoo.nn.backend import Tensor, Tensors
+from rnnzoo.nn.control import require
 from rnnzoo.nn.id_checks import clipped, require_range
 
 HUBER_WIDTH = 0.5

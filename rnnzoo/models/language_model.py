@@ -14,8 +14,7 @@ from rnnzoo.models import generating
 from rnnzoo.models.arrays import as_arrays
 from rnnzoo.models.base import StepModel
 from rnnzoo.nn.arrays import last_argmax
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors
+from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.id_checks import clipped, require_range, require_same_steps, step_labels
 from rnnzoo.nn.packing import Packing, masked, packed_again
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 
 from rnnzoo.cores import usable_cores
 from rnnzoo.errors import UserError
@@ -15,7 +16,7 @@ from rnnzoo.models.classifier import output_name
 from rnnzoo.models.translator import Seq2Seq
 from rnnzoo.nn import backend
 from rnnzoo.nn.compiling import infer
-from rnnzoo.nn.shapes import Arrays, as_model_input, with_few_shapes
+from rnnzoo.nn.shapes import as_model_input, with_few_shapes
 
 _loaded_in = os.getpid()
 
@@ -49,7 +50,7 @@ class KerasRunner:
         refuse_forked_process()
         archive.write(path, self.model, text_side)
 
-    def run(self, arrays: Arrays) -> Arrays:
+    def run(self, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         refuse_forked_process()
         model, (rows, time) = self.model, arrays["tokens"].shape
         arrays = with_few_shapes(arrays, least_rows=32)
@@ -66,7 +67,7 @@ class KerasRunner:
         return {name: x[:rows, :time] if name in by_step else x for name, x in outputs.items()}
 
 
-def _seq2seq_outputs(model: Seq2Seq, arrays: Arrays) -> Arrays:
+def _seq2seq_outputs(model: Seq2Seq, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     source = arrays["tokens"]
     if "target_in" in arrays:
         has_attention = model.get_layer("decoder").scoring

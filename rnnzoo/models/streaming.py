@@ -17,8 +17,8 @@ from rnnzoo.layers.crf import TagHead
 from rnnzoo.layers.pooling import Pooling
 from rnnzoo.layers.stack import RecurrentStack
 from rnnzoo.models.recognising import is_built_recurrent
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors, scan
+from rnnzoo.nn.backend import Tensor, Tensors
+from rnnzoo.nn.control import scan
 from rnnzoo.nn.packing import Packing, masked, packing_for, time_major
 
 

@@ -4,7 +4,7 @@
 TensorFlow on a CPU, and each is tested equal to the portable code that it replaces.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -13,6 +13,7 @@ import keras
 
 Tensor = Any
 """A tensor of the active backend, or anything that converts to one."""
+Tensors = Sequence[Tensor]
 
 NAME: str = keras.backend.backend()
 

@@ -9,7 +9,7 @@ import keras
 from keras import ops, tree
 
 from rnnzoo.nn import backend
-from rnnzoo.nn.control import Tensors
+from rnnzoo.nn.backend import Tensors
 
 MAX_KEPT = 8
 """Compiled functions for each model. Every beam size needs its own, and takes megabytes."""

@@ -7,9 +7,7 @@ import numpy as np
 from keras import ops
 
 from rnnzoo.nn import backend
-from rnnzoo.nn.backend import Tensor
-
-Tensors = Sequence[Tensor]
+from rnnzoo.nn.backend import Tensor, Tensors
 
 
 def scan(

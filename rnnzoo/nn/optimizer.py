@@ -85,12 +85,12 @@ class Adam(keras.optimizers.Optimizer):
         if self.weight_decay:
             decay = ops.cast(self.learning_rate, "float32") * self.weight_decay
         if fast:
-            from rnnzoo.nn.tf import sparse as tf_sparse
+            from rnnzoo.nn.tf import sparse
 
-            gradients, rows = zip(*map(tf_sparse.used_rows, gradients), strict=True)
+            gradients, rows = zip(*map(sparse.used_rows, gradients), strict=True)
             for triple, gradient, used in zip(slots, self._clipped(gradients), rows, strict=True):
                 rule = (rate, self.beta_1, self.beta_2, self.epsilon)
-                tf_sparse.adam(triple, gradient, used, rule, decay)
+                sparse.adam(triple, gradient, used, rule, decay)
         else:
             for triple, gradient, skip in zip(slots, self._clipped(gradients), lazy, strict=True):
                 self._update(triple, gradient, rate, decay, skip)

@@ -178,9 +178,9 @@ def _moved(x: Tensor, origins: Tensor, destinations: Tensor) -> Tensor:
     rows, flat = ops.reshape(x, (first * second, *rest)), ops.reshape(origins, (-1,))
     has_floats = keras.backend.is_float_dtype(rows.dtype) and 0 not in tuple(rows.shape[1:])
     if has_floats and backend.allows_free_sizes():
-        from rnnzoo.nn.tf import sparse as tf_sparse
+        from rnnzoo.nn.tf import sparse
 
-        rows = tf_sparse.move_rows(rows, flat, ops.reshape(destinations, (-1,)))
+        rows = sparse.move_rows(rows, flat, ops.reshape(destinations, (-1,)))
     else:
         rows = masked(take_rows(rows, ops.maximum(flat, 0)), flat >= 0)
     return ops.reshape(rows, (*ops.shape(origins), *rest))

@@ -6,10 +6,8 @@ import numpy as np
 
 from rnnzoo.nn.backend import compiles_each_shape
 
-Arrays = dict[str, np.ndarray]
 
-
-def as_model_input(arrays: Arrays) -> Any:
+def as_model_input(arrays: dict[str, np.ndarray]) -> Any:
     """One array, a seq2seq model's pair, or a dict of several."""
     if "target_in" in arrays:
         return arrays["tokens"], arrays["target_in"]
@@ -21,7 +19,9 @@ def rounded_up(size: int, smallest: int = 8) -> int:
     return max(smallest, 1 << (int(size) - 1).bit_length()) if compiles_each_shape() else size
 
 
-def with_few_shapes(arrays: Arrays, least_rows: int | None = None) -> Arrays:
+def with_few_shapes(
+    arrays: dict[str, np.ndarray], least_rows: int | None = None
+) -> dict[str, np.ndarray]:
     """Pad steps and letters with zeros, and with `least_rows` the rows too."""
     if not compiles_each_shape():
         return arrays

@@ -11,8 +11,7 @@ import numpy as np
 from keras import ops
 
 from rnnzoo.layers.base import Layer, Shape
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors
+from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.kernels.layer_norm import EPSILON
 from rnnzoo.nn.kernels.recurrent import CellKernel
 

@@ -13,8 +13,7 @@ import numpy as np
 from keras import ops
 
 from rnnzoo.layers.cells.base import Cell, OnnxOperator, Own
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors
+from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.kernels.activations import sigmoid, tanh
 from rnnzoo.nn.kernels.jit import subroutine
 from rnnzoo.nn.kernels.layer_norm import add_left_gradient, add_normalised_product, product_gradient

@@ -11,8 +11,7 @@ from typing import Any
 import keras
 
 from rnnzoo.layers.cells.base import Cell, OnnxOperator, Own
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors
+from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.kernels.activations import sigmoid, tanh
 from rnnzoo.nn.kernels.jit import subroutine
 from rnnzoo.nn.kernels.layer_norm import (

@@ -9,8 +9,7 @@ from typing import Any
 import keras
 
 from rnnzoo.layers.cells.base import Cell, KerasCell, Own
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors
+from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.kernels.activations import sigmoid
 from rnnzoo.nn.kernels.jit import subroutine
 from rnnzoo.nn.kernels.products import Array

@@ -14,8 +14,7 @@ from typing import Any
 import keras
 
 from rnnzoo.layers.cells.base import Cell, KerasCell, Own
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors
+from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.kernels.activations import sigmoid, softplus, tanh
 from rnnzoo.nn.kernels.jit import subroutine
 from rnnzoo.nn.kernels.layer_norm import add_left_gradient, add_normalised_product, product_gradient

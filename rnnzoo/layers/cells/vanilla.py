@@ -13,8 +13,7 @@ from keras import ops
 from rnnzoo.layers.activations import LEAK, activation_layer
 from rnnzoo.layers.base import Shape
 from rnnzoo.layers.cells.base import Cell, KerasCell, OnnxOperator, Own
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors
+from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.kernels.activations import sigmoid, tanh
 from rnnzoo.nn.kernels.jit import inlined, subroutine
 from rnnzoo.nn.kernels.layer_norm import add_left_gradient, add_normalised_product, product_gradient

@@ -8,8 +8,8 @@ from keras import ops
 
 from rnnzoo.layers.base import Layer, Shape
 from rnnzoo.nn.arrays import take_rows
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors, scan
+from rnnzoo.nn.backend import Tensor, Tensors
+from rnnzoo.nn.control import scan
 from rnnzoo.nn.id_checks import clipped
 from rnnzoo.nn.packing import Packing, masked
 

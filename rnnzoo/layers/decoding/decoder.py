@@ -12,8 +12,8 @@ from rnnzoo.layers.decoding.copying import Copier, longer_runs, longest, runs_of
 from rnnzoo.layers.dropout import SequenceDropout
 from rnnzoo.layers.inputs import TokenEmbedding
 from rnnzoo.layers.recurrence import Recurrence, run_layer
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors, scan
+from rnnzoo.nn.backend import Tensor, Tensors
+from rnnzoo.nn.control import scan
 from rnnzoo.nn.packing import Packing, masked, packing_for, time_major, unpacked_lazily
 
 

@@ -8,8 +8,7 @@ from keras import ops
 from rnnzoo.layers.base import Layer, Shape, one_of, serializable
 from rnnzoo.layers.frozen.links import inverse_link
 from rnnzoo.nn.arrays import take_rows
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors
+from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.id_checks import clipped, require_range
 from rnnzoo.nn.packing import masked
 

@@ -7,8 +7,8 @@ from keras import ops
 
 from rnnzoo.layers.base import Layer, serializable
 from rnnzoo.nn.arrays import take_rows
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors, scan
+from rnnzoo.nn.backend import Tensor, Tensors
+from rnnzoo.nn.control import scan
 from rnnzoo.nn.id_checks import clipped, require_range
 from rnnzoo.nn.packing import masked, time_major
 

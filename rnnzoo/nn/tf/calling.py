@@ -8,8 +8,7 @@ from typing import Any
 import tensorflow as tf
 
 from rnnzoo.cores import usable_cores
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors
+from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.kernels import pooling
 from rnnzoo.nn.kernels.dropout import dropout_factors
 from rnnzoo.nn.tf.gradients import traced_once

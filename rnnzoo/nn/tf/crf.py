@@ -9,8 +9,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors
+from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.kernels import crf
 from rnnzoo.nn.packing import Packing
 from rnnzoo.nn.tf.calling import call_gradient_kernel, call_kernel, kernel_threads

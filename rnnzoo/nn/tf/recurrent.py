@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors
+from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.kernels.recurrent import CellKernel, LayerPass, Task
 from rnnzoo.nn.tf.calling import call_gradient_kernel, call_kernel, kernel_threads
 from rnnzoo.nn.tf.gradients import traced_once

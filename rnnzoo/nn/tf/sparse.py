@@ -2,8 +2,7 @@
 
 import tensorflow as tf
 
-from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.control import Tensors
+from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.tf.gradients import traced_once
 
 

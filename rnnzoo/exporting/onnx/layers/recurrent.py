@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from rnnzoo.exporting.onnx import int8 as onnx_int8
+from rnnzoo.exporting.onnx import int8
 from rnnzoo.exporting.onnx.graph import Graph, Packed, Packing, Value
 from rnnzoo.exporting.onnx.ops import OnnxOps, Symbol
 from rnnzoo.layers.recurrence import Recurrence
@@ -76,7 +76,7 @@ def _pass(
     direction = "reverse" if reverse else "forward"
     is_bounded = not layer.learn_initial_state or np.abs(layer.initial_state.numpy()[0]).max() <= 1
     if g.int8 and operator.name == "LSTM" and x in g.bounds and is_bounded:
-        return onnx_int8.lstm(g, x, packing, [kernel, recurrent, bias], first, direction)
+        return int8.lstm(g, x, packing, [kernel, recurrent, bias], first, direction)
     outputs, *last = g.many(
         operator.name,
         1 + len(first),

@@ -10,12 +10,7 @@ from onnx import TensorProto
 
 from rnnzoo.errors import UserError
 from rnnzoo.exporting.onnx.graph import Graph, Packing, Value, plain
-from rnnzoo.exporting.onnx.layers import frozen as onnx_frozen
-from rnnzoo.exporting.onnx.layers import keras_layers as onnx_keras_layers
-from rnnzoo.exporting.onnx.layers import recurrent as onnx_recurrent
-from rnnzoo.exporting.onnx.layers import tags as onnx_tags
-from rnnzoo.exporting.onnx.layers import tokens as onnx_tokens
-from rnnzoo.exporting.onnx.layers import transformer as onnx_transformer
+from rnnzoo.exporting.onnx.layers import frozen, keras_layers, recurrent, tags, tokens, transformer
 from rnnzoo.layers.characters import CharacterEncoder
 from rnnzoo.layers.crf import StackedBiLSTMCRF, TagHead
 from rnnzoo.layers.frozen.ngram_ensemble import Blend, NgramScores, UnitMean
@@ -100,7 +95,7 @@ def _pooling(g: Graph, layer: Pooling, x: Any, mask: Value | None = None) -> Val
 
 
 def _attended(g: Graph, layer: Pooling, x: Value, packing: Packing) -> tuple[Value, Value]:
-    scores = g("MatMul", g("Tanh", onnx_recurrent.affine(g, x, layer)), layer.query)
+    scores = g("MatMul", g("Tanh", recurrent.affine(g, x, layer)), layer.query)
     scores = g("Where", packing.mask, scores, -1e30)
     weighted = g("Mul", x, g("Softmax", scores, axis=0))
     return g("ReduceSum", weighted, [0], keepdims=0), g(
@@ -123,27 +118,27 @@ def _pooled(g: Graph, layer: Pooling, x: Value, packing: Packing) -> Value:
 
 
 def _stacked_crf(g: Graph, layer: StackedBiLSTMCRF, x: Any, mask: Value | None = None) -> Any:
-    return onnx_tags.head(g, layer.crf, onnx_recurrent.stack(g, layer.encoder, x, mask), mask)
+    return tags.head(g, layer.crf, recurrent.stack(g, layer.encoder, x, mask), mask)
 
 
 _TRANSLATORS: dict[Any, Callable[..., Any]] = {
     "NotEqual": _not_equal,
     Beside: _beside,
-    Blend: onnx_frozen.blend,
-    NgramScores: onnx_frozen.ngram_scores,
-    SubwordMean: onnx_frozen.subword_mean,
-    TransformerEncoder: onnx_transformer.transformer,
-    UnitMean: onnx_frozen.unit_mean,
-    CharacterEncoder: onnx_tokens.spelling,
+    Blend: frozen.blend,
+    NgramScores: frozen.ngram_scores,
+    SubwordMean: frozen.subword_mean,
+    TransformerEncoder: transformer.transformer,
+    UnitMean: frozen.unit_mean,
+    CharacterEncoder: tokens.spelling,
     Concatenation: _concatenation,
     PaddingMask: _mask,
     Pooling: _pooling,
     ReadingScaling: _reading_scaling,
     TargetScaling: _target_scaling,
-    RecurrentStack: onnx_recurrent.stack,
+    RecurrentStack: recurrent.stack,
     StackedBiLSTMCRF: _stacked_crf,
-    TagHead: onnx_tags.head,
-    TokenEmbedding: onnx_tokens.embedding,
-    keras.layers.Embedding: onnx_tokens.embedding,
-    **onnx_keras_layers.TRANSLATORS,
+    TagHead: tags.head,
+    TokenEmbedding: tokens.embedding,
+    keras.layers.Embedding: tokens.embedding,
+    **keras_layers.TRANSLATORS,
 }
