@@ -1,11 +1,14 @@
 """Which backend runs, and which of the fast paths apply.
 
-`control` and `arrays` have what `keras.ops` lacks, on every backend. The `tf_*` modules are for
-TensorFlow on a CPU, and each is tested equal to the portable code that it replaces.
+Code that calls TensorFlow, JAX or PyTorch directly is in `rnnzoo.nn`: `control`, `arrays`,
+`compiling`, `devices`, `replicas` and `steps` branch on the backend, and `tf/` has the fast path,
+which is TensorFlow on a CPU. Outside this package, only `rnnzoo.models.fast.step_function`, the
+SavedModel export and TensorBoard's writers import TensorFlow. Layers, the CRF and the models ask
+this module whether to take the fast path, and otherwise use `keras.ops`.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -22,27 +25,28 @@ _in_process = ContextVar("in_process", default=False)
 
 
 @contextmanager
-def portable(exporting: bool = False) -> Iterator[None]:
-    """Turn the fast path off for whatever is run or traced inside the block.
-
-    With `exporting`, keep also to the operations that every device has, and that LiteRT converts.
-    """
-    tokens = _portable.set(True), _exporting.set(exporting)
+def holding(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    """Set a context variable for the length of a `with` block."""
+    token = variable.set(value)
     try:
         yield
     finally:
-        _portable.reset(tokens[0])
-        _exporting.reset(tokens[1])
+        variable.reset(token)
 
 
 @contextmanager
-def in_process() -> Iterator[None]:
-    """Promise that what is traced inside the block runs only in this process, and is not saved."""
-    token = _in_process.set(True)
-    try:
+def portable(exporting: bool = False) -> Iterator[None]:
+    """Turn the fast path off for whatever is run or traced inside the block.
+
+    With `exporting`, also keep to the operations that every device has, and that LiteRT converts.
+    """
+    with holding(_portable, True), holding(_exporting, exporting):
         yield
-    finally:
-        _in_process.reset(token)
+
+
+def in_process() -> AbstractContextManager[None]:
+    """Promise that what is traced inside the block runs only in this process, and is not saved."""
+    return holding(_in_process, True)
 
 
 def is_exporting() -> bool:
@@ -57,7 +61,7 @@ def in_tensorflow_xla() -> bool:
 
 
 def fast_path(dtype: Any) -> bool:
-    """Whether the `tf_*` kernels apply: TensorFlow, float32, no accelerator and no XLA."""
+    """Whether the code in `rnnzoo.nn.tf` applies: TensorFlow, float32, no accelerator and no XLA."""
     if NAME != "tensorflow" or _portable.get():
         return False
     import tensorflow as tf
