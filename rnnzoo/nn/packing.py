@@ -1,7 +1,6 @@
 """Setting a batch's real steps apart, so that no other code has to know where padding stood."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from typing import Any
 
@@ -82,61 +81,45 @@ class Packing:
 
     Attributes:
         lengths: `(batch,)` counts of real steps.
+        starts: `(batch,)`: where each row begins, if a packed tensor's first two axes are joined.
+        mask, is_first, is_last: Of a packed tensor's steps, the real ones, and each row's first
+            and last.
     """
 
     is_end_to_end = False
 
     def __init__(self, mask: Tensor, keep_width: bool = False) -> None:
         self._original = ops.cast(mask, "bool")
-        self._batch, self._time = ops.shape(self._original)
+        batch, self._time = ops.shape(self._original)
         static = isinstance(self._time, int)
         self._given_width = max(self._time, 1) if static else ops.maximum(self._time, 1)
         real = resized(self._original, self._given_width)
         seen = ops.cumsum(ops.cast(real, "int32"), axis=1)
         self.lengths = seen[:, -1]
-        self._width = self._given_width
+        width = self._given_width
         if backend.allows_free_sizes() and not keep_width:
-            self._width = ops.max(self.lengths, initial=1)
-        self._steps = ops.arange(self._width, dtype="int32")[None, :]
+            width = ops.max(self.lengths, initial=1)
+        self._steps = ops.arange(width, dtype="int32")[None, :]
+        self.starts = ops.arange(batch, dtype="int32") * width
+        self.mask = self._steps < self.lengths[:, None]
+        self.is_first = ops.logical_and(self.mask, ops.equal(self._steps, 0))
+        self.is_last = ops.equal(self._steps, self.lengths[:, None] - 1)
         given_steps = ops.arange(self._given_width, dtype="int32")[None, :]
         places = ops.where(real, seen - 1, self.lengths[:, None] + given_steps - seen)
         order = ops.reshape(ops.cast(ops.argsort(places, axis=1), "int32"), (-1,))
-        given_starts = ops.arange(self._batch, dtype="int32")[:, None] * self._given_width
+        given_starts = ops.arange(batch, dtype="int32")[:, None] * self._given_width
         # Where each packed step comes from and where each step goes: flat positions, or -1.
         origins = given_starts + take_rows(order, given_starts + self._steps)
         self._origins = masked(origins, self.mask, -1)
         self._destinations = masked(self.starts[:, None] + places, real, -1)
 
-    @contextmanager
-    def in_force(self) -> Iterator[None]:
+    def in_force(self) -> AbstractContextManager[None]:
         """Tell the layers that are called in the block that their steps are packed like this."""
-        token = _applied.set(self.applied())
-        try:
-            yield
-        finally:
-            _applied.reset(token)
+        return backend.holding(_applied, self.applied())
 
     def applied(self) -> "Packing | None":
         """None, since these packed tensors are an ordinary batch."""
         return None
-
-    @property
-    def starts(self) -> Tensor:
-        """`(batch,)`: where each row begins, if a packed tensor's first two axes are joined."""
-        return ops.arange(self._batch, dtype="int32") * self._width
-
-    @property
-    def mask(self) -> Tensor:
-        """True for the real steps of a packed tensor."""
-        return self._steps < self.lengths[:, None]
-
-    @property
-    def is_first(self) -> Tensor:
-        return ops.logical_and(self.mask, ops.equal(self._steps, 0))
-
-    @property
-    def is_last(self) -> Tensor:
-        return ops.equal(self._steps, self.lengths[:, None] - 1)
 
     def pack(self, x: Tensor) -> Tensor:
         """Move real steps to the left, and fill the rest with zeros."""

@@ -19,28 +19,16 @@ class EndToEnd(Packing):
         self._places, self._is_applied = tf.where(self._original), False
         self._rows = self._places[:, 0]
         self.lengths = tf.math.count_nonzero(self._original, axis=1, dtype=tf.int32)
+        self.starts, count = tf.cumsum(self.lengths, exclusive=True), tf.size(self._rows)
+        self.mask = tf.ones([1, count], tf.bool)
+        self.is_first = tf.equal(self.for_steps(self.starts), tf.range(count))
+        self.is_last = tf.roll(self.is_first, -1, axis=1)
 
     def applied(self) -> "EndToEnd":
         """The same layout for tensors that are packed already, and are to stay so."""
         layout = copy.copy(self)
         layout._is_applied = True
         return layout
-
-    @property
-    def starts(self) -> Tensor:
-        return tf.cumsum(self.lengths, exclusive=True)
-
-    @property
-    def mask(self) -> Tensor:
-        return tf.ones([1, tf.size(self._rows)], tf.bool)
-
-    @property
-    def is_first(self) -> Tensor:
-        return tf.equal(self.for_steps(self.starts), tf.range(tf.size(self._rows)))
-
-    @property
-    def is_last(self) -> Tensor:
-        return tf.roll(self.is_first, -1, axis=1)
 
     def pack(self, x: Tensor) -> Tensor:
         return x if self._is_applied else tf.expand_dims(tf.gather_nd(x, self._places), 0)
