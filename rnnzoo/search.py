@@ -8,7 +8,7 @@ from keras import ops
 
 from rnnzoo.nn.arrays import take_rows, with_column
 from rnnzoo.nn.backend import Tensor, Tensors, compiles_each_shape, is_exporting
-from rnnzoo.nn.control import shrinking_loop, while_loop
+from rnnzoo.nn.control import while_loop
 
 PAD, UNKNOWN, START, END = range(4)
 IMPOSSIBLE = -1e30
@@ -271,9 +271,10 @@ def _search(
         return time, ids, scores, *(take_rows(x, kept) for x in (rows, *now, *rest))
 
     every_row = ops.arange(ops.shape(limits)[0], dtype="int32")
-    ids, scores = shrinking_loop(
+    ids, scores = while_loop(
         lambda *loop: ops.shape(loop[3])[0] > 0,
         drop_finished,
         (start, *beam[:2], every_row, *beam, *fixed),
+        shrinks=True,
     )[1:3]
     return ids[..., :-1], scores

@@ -96,7 +96,7 @@ class ZooModel(keras.Model):
             raise UserError("This model has one loss, so it takes no loss_weights.")
         loss = None if isinstance(loss, str) and loss == OWN_LOSS else loss
         # On TensorFlow, XLA would compile again for each length, and would shut cuDNN out.
-        if control.retraces_under_xla() and kwargs.get("jit_compile", "auto") == "auto":
+        if backend.NAME == "tensorflow" and kwargs.get("jit_compile", "auto") == "auto":
             kwargs["jit_compile"] = False
         super().compile(
             optimizer, **self.keras_arguments(loss, metrics, weighted_metrics), **kwargs

@@ -15,16 +15,13 @@ def scan(
     carry: Tensors,
     inputs: Tensors,
     reverse: bool = False,
-    differentiated: bool = True,
 ) -> tuple[Tensors, Tensors]:
     """Run `carry, outputs = step(carry, slices)` along axis 0 of `inputs`, and stack the outputs.
 
     Unlike `keras.ops.scan` on TensorFlow, the outputs may differ from the carry in shape and dtype.
-    A loop that is not `differentiated` reads its inputs without a copy. The time for its gradient
-    would grow with the square of the length.
     """
     if backend.NAME == "tensorflow":
-        return _tensorflow_scan(step, carry, inputs, reverse, differentiated)
+        return _tensorflow_scan(step, carry, inputs, reverse)
 
     def listed(carry: Tensors, slices: Tensors) -> tuple[Tensors, Tensors]:
         carry, outputs = step(carry, slices)
@@ -49,15 +46,13 @@ def _shaped(x: Tensor, shape: Any) -> Tensor:
 
 
 def _tensorflow_scan(
-    step: Callable[..., Any], carry: Tensors, inputs: Tensors, reverse: bool, differentiated: bool
+    step: Callable[..., Any], carry: Tensors, inputs: Tensors, reverse: bool
 ) -> tuple[Tensors, Tensors]:
     import tensorflow as tf
 
     length = tf.shape(inputs[0])[0]
-    readers = [
-        tf.TensorArray(x.dtype, length).unstack(x).read if differentiated else x.__getitem__
-        for x in inputs
-    ]
+    # With plain indexing, the gradient's time would grow with the square of the length.
+    readers = [tf.TensorArray(x.dtype, length).unstack(x).read for x in inputs]
 
     def advance(count: Tensor, carry: Tensors) -> tuple[Tensor, Tensors, Tensors]:
         time = length - 1 - count if reverse else count
@@ -87,32 +82,26 @@ def _tensorflow_scan(
 
 
 def while_loop(
-    goes_on: Callable[..., Tensor], body: Callable[..., Tensors], loop: Tensors
+    condition: Callable[..., Tensor],
+    body: Callable[..., Tensors],
+    loop: Tensors,
+    shrinks: bool = False,
 ) -> Tensors:
-    """`keras.ops.while_loop`, for a body whose shapes TensorFlow cannot infer to be constant."""
+    """`keras.ops.while_loop`, for a body whose shapes TensorFlow cannot infer to be constant.
+
+    If it `shrinks`, its tensors may lose rows from one pass to the next. JAX does not allow that.
+    """
     if backend.NAME != "tensorflow":
-        return ops.while_loop(goes_on, body, loop)
-
-    def shaped(*old: Tensor) -> Tensors:
-        return list(map(_shaped, body(*old), (x.shape for x in old)))
-
-    return ops.while_loop(goes_on, shaped, loop)
-
-
-def shrinking_loop(
-    goes_on: Callable[..., Tensor], body: Callable[..., Tensors], loop: Tensors
-) -> Tensors:
-    """A loop whose tensors may lose rows. JAX has none."""
-    if backend.NAME != "tensorflow":
-        return ops.while_loop(goes_on, body, loop)
+        return ops.while_loop(condition, body, loop)
     import tensorflow as tf
 
-    shapes = [tf.TensorShape([None, *x.shape[1:]] if x.shape.rank else []) for x in loop]
-
-    def shaped(*old: Tensor) -> Tensors:
-        return list(map(_shaped, body(*old), shapes))
-
-    return tf.while_loop(goes_on, shaped, list(loop), shapes)
+    loop = [tf.convert_to_tensor(x) for x in loop]
+    shapes = [
+        tf.TensorShape([None, *x.shape[1:]]) if shrinks and x.shape.rank else x.shape for x in loop
+    ]
+    return tf.while_loop(
+        condition, lambda *old: list(map(_shaped, body(*old), shapes)), loop, shapes
+    )
 
 
 def require(condition: Tensor, value: Tensor, message: str) -> Tensor:
@@ -188,8 +177,3 @@ def summed_over_replicas(gradients: Tensors, dense: Sequence[bool]) -> Tensors:
     if replicas is None or replicas.num_replicas_in_sync == 1:
         return gradients
     return replicas.all_reduce("SUM", gradients)
-
-
-def retraces_under_xla() -> bool:
-    """Whether XLA is optional here, and a graph without it serves every length."""
-    return backend.NAME == "tensorflow"
