@@ -1,7 +1,7 @@
 """Each row's maximum over its steps, which are `(steps, width)` and laid end to end."""
 
 from rnnzoo.nn.kernels.jit import kernel
-from rnnzoo.nn.kernels.products import Array, empty, zeros
+from rnnzoo.nn.kernels.products import Array, zeros
 from rnnzoo.nn.kernels.vectors import LANES, if_greater, load, store
 
 
@@ -26,17 +26,15 @@ def _maxima(steps: Array, lengths: Array, maxima: Array, winners: Array) -> None
 
 
 def maxima_gradient(d_maxima: Array, winners: Array, lengths: Array) -> Array:
-    d_steps = empty(lengths.sum(), winners.shape[1])
+    d_steps = zeros(lengths.sum(), winners.shape[1])
     _to_winners(d_maxima, winners, lengths, d_steps)
     return d_steps
 
 
 @kernel
 def _to_winners(d_maxima: Array, winners: Array, lengths: Array, d_steps: Array) -> None:
-    place = 0
+    start = 0
     for row in range(len(lengths)):
-        for time in range(lengths[row]):
-            for u in range(0, d_steps.shape[1], LANES):
-                gap = load(winners, row, u) - time
-                store(d_steps, place, u, if_greater(gap * gap, 0, 0, load(d_maxima, row, u)))
-            place += 1
+        for unit in range(d_steps.shape[1] if lengths[row] else 0):
+            d_steps[start + int(winners[row, unit]), unit] = d_maxima[row, unit]
+        start += lengths[row]
