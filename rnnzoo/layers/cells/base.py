@@ -12,8 +12,9 @@ from keras import ops
 
 from rnnzoo.layers.base import Layer, Shape
 from rnnzoo.nn.backend import Tensor, Tensors
-from rnnzoo.nn.kernels.layer_norm import EPSILON
-from rnnzoo.nn.kernels.recurrent import CellKernel
+from rnnzoo.nn.kernels.layer_norm import EPSILON, product_gradient
+from rnnzoo.nn.kernels.products import Array, panels_of, planes, weight_gradient
+from rnnzoo.nn.kernels.recurrent import CellKernel, Norms
 
 
 class OnnxOperator(NamedTuple):
@@ -106,6 +107,20 @@ class Cell(CellKernel, ABC):
         offsets = offsets + ops.pad(bias, [(0, offsets.shape[0] - bias.shape[0])])
         norms = ops.concatenate([ops.expand_dims(each, 0) for each in (gains, offsets)])
         return [kernel, ops.zeros_like(bias), norms, *own]
+
+    def forward_weights(self, *weights: Array) -> Any:
+        return tuple(map(panels_of, weights))
+
+    def backward_weights(self, *weights: Array) -> Any:
+        return tuple(panels_of(matrix.T) for matrix in weights)
+
+    def weight_gradients(self, records: Array, norms: Norms) -> list[Array]:
+        """By default, the record's plane after the gates holds the output that they read."""
+        if not self.is_recurrent:
+            return []
+        gates = self.norm_sizes[0]
+        d_product = product_gradient(planes(records, 0, gates), records, norms[0])
+        return [weight_gradient(records[:, gates], d_product)]
 
     def onnx_operator(self) -> OnnxOperator | None:
         """None if no operator can express it. Then `step` runs in a loop."""

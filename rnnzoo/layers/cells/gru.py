@@ -18,7 +18,7 @@ from rnnzoo.nn.kernels.activations import sigmoid, tanh
 from rnnzoo.nn.kernels.jit import subroutine
 from rnnzoo.nn.kernels.layer_norm import add_left_gradient, add_normalised_product, product_gradient
 from rnnzoo.nn.kernels.products import Array, panels_of, planes, weight_gradient
-from rnnzoo.nn.kernels.recurrent import Norms, Step
+from rnnzoo.nn.kernels.recurrent import Norms
 from rnnzoo.nn.kernels.vectors import LANES, load, store
 
 KEEP, RESET, CANDIDATE, READ, GATED, D_FACTOR = range(6)
@@ -95,6 +95,7 @@ class GRU(Cell):
 
     record_size = 6
     norm_sizes = (3, 2, 1)
+    kernel_steps = _forward, _backward
 
     def keras_layer(self, units: int, **common: Any) -> keras.layers.RNN:
         return keras.layers.GRU(units, reset_after=self.reset_after, **common)
@@ -119,15 +120,12 @@ class GRU(Cell):
         )
         return [candidate + z * (h - candidate)]
 
-    def forward_step(self, *weights: Array) -> tuple[Step, Any]:
-        return _forward, (
-            panels_of(weights[0]),
-            panels_of(weights[1]),
-            weights[2].reshape(-1, len(weights[1])),
-        )
+    def forward_weights(self, *weights: Array) -> Any:
+        to_gates, to_candidate, later_bias = weights
+        return panels_of(to_gates), panels_of(to_candidate), later_bias.reshape(-1, len(to_gates))
 
-    def backward_step(self, *weights: Array) -> tuple[Step, Any]:
-        return _backward, (panels_of(weights[0].T), panels_of(weights[1].T), self.reset_after)
+    def backward_weights(self, *weights: Array) -> Any:
+        return panels_of(weights[0].T), panels_of(weights[1].T), self.reset_after
 
     def weight_gradients(self, records: Array, norms: Norms) -> list[Array]:
         read, gated = records[:, READ], records[:, GATED]

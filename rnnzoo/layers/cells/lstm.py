@@ -19,10 +19,9 @@ from rnnzoo.nn.kernels.layer_norm import (
     add_normalised_product,
     normalise,
     normalise_backwards,
-    product_gradient,
 )
-from rnnzoo.nn.kernels.products import Array, panels_of, planes, weight_gradient
-from rnnzoo.nn.kernels.recurrent import Norms, Step
+from rnnzoo.nn.kernels.products import Array, planes
+from rnnzoo.nn.kernels.recurrent import Norms
 from rnnzoo.nn.kernels.vectors import LANES, load, store
 
 H, C = range(2)
@@ -31,8 +30,8 @@ GATES = 4
 
 
 @subroutine
-def _forward(record: Array, state: Array, read: int, recurrent: Array, norms: Norms) -> None:
-    add_normalised_product(planes(record, 0, GATES), state[:, read], recurrent, record, norms[0])
+def _forward(record: Array, state: Array, read: int, weights: Any, norms: Norms) -> None:
+    add_normalised_product(planes(record, 0, GATES), state[:, read], weights[0], record, norms[0])
     for row in range(len(state)):
         now, own = record[row], state[row]
         for u in range(0, own.shape[1], LANES):
@@ -55,7 +54,7 @@ def _forward(record: Array, state: Array, read: int, recurrent: Array, norms: No
 
 
 @subroutine
-def _backward(record: Array, d_state: Array, read: int, transposed: Array, norms: Norms) -> None:
+def _backward(record: Array, d_state: Array, read: int, weights: Any, norms: Norms) -> None:
     for row in range(len(d_state)):
         now, d = record[row], d_state[row]
         for u in range(0, d.shape[1], LANES):
@@ -73,7 +72,7 @@ def _backward(record: Array, d_state: Array, read: int, transposed: Array, norms
             store(now, FORGET, u, d_c * old_c * f * (1 - f))
             store(now, CANDIDATE, u, d_c * i * (1 - candidate * candidate))
             store(d, C, u, d_c * f)
-    add_left_gradient(d_state[:, read], planes(record, 0, GATES), transposed, record, norms[0])
+    add_left_gradient(d_state[:, read], planes(record, 0, GATES), weights[0], record, norms[0])
 
 
 @dataclass(frozen=True)
@@ -81,6 +80,7 @@ class LSTM(Cell):
     first_values = (0, 0)
     record_size = 7
     norm_sizes = (GATES, GATES, 1)
+    kernel_steps = _forward, _backward
 
     def keras_layer(self, units: int, **common: Any) -> keras.layers.RNN:
         return keras.layers.LSTM(units, **common)
@@ -90,16 +90,6 @@ class LSTM(Cell):
         i, f, candidate, o = ops.split(projected + recurrent, GATES, axis=-1)
         c = own.norms[1](ops.sigmoid(f) * states[C] + ops.sigmoid(i) * ops.tanh(candidate))
         return [ops.sigmoid(o) * ops.tanh(c), c]
-
-    def forward_step(self, *weights: Array) -> tuple[Step, Any]:
-        return _forward, panels_of(weights[0])
-
-    def backward_step(self, *weights: Array) -> tuple[Step, Any]:
-        return _backward, panels_of(weights[0].T)
-
-    def weight_gradients(self, records: Array, norms: Norms) -> list[Array]:
-        d_product = product_gradient(planes(records, 0, GATES), records, norms[0])
-        return [weight_gradient(records[:, READ], d_product)]
 
     def onnx_operator(self) -> OnnxOperator:
         return OnnxOperator("LSTM", (INPUT, OUTPUT, FORGET, CANDIDATE), {})

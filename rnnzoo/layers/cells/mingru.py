@@ -13,7 +13,7 @@ from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.kernels.activations import sigmoid
 from rnnzoo.nn.kernels.jit import subroutine
 from rnnzoo.nn.kernels.products import Array
-from rnnzoo.nn.kernels.recurrent import Norms, Step
+from rnnzoo.nn.kernels.recurrent import Norms
 from rnnzoo.nn.kernels.vectors import LANES, load, store
 
 UPDATE, CANDIDATE = range(2)
@@ -47,6 +47,7 @@ class MinGRU(Cell):
     is_recurrent = False
     record_size = 2
     norm_sizes = (2,)
+    kernel_steps = _forward, _backward
 
     def keras_layer(self, units: int, **common: Any) -> keras.layers.RNN:
         return keras.layers.RNN(KerasCell(self, units, (0, 0), dtype=common["dtype"]), **common)
@@ -54,12 +55,3 @@ class MinGRU(Cell):
     def step(self, ops: Any, own: Own, projected: Tensor, states: Tensors, read: Tensor) -> Tensors:
         (h,), (z, candidate) = states, ops.split(projected, 2, axis=-1)
         return [h + ops.sigmoid(z) * (candidate - h)]
-
-    def forward_step(self, *weights: Array) -> tuple[Step, Any]:
-        return _forward, ()
-
-    def backward_step(self, *weights: Array) -> tuple[Step, Any]:
-        return _backward, ()
-
-    def weight_gradients(self, records: Array, norms: Norms) -> list[Array]:
-        return []

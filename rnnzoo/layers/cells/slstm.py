@@ -17,9 +17,9 @@ from rnnzoo.layers.cells.base import Cell, KerasCell, Own
 from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.kernels.activations import sigmoid, softplus, tanh
 from rnnzoo.nn.kernels.jit import subroutine
-from rnnzoo.nn.kernels.layer_norm import add_left_gradient, add_normalised_product, product_gradient
-from rnnzoo.nn.kernels.products import Array, panels_of, planes, weight_gradient
-from rnnzoo.nn.kernels.recurrent import Norms, Step
+from rnnzoo.nn.kernels.layer_norm import add_left_gradient, add_normalised_product
+from rnnzoo.nn.kernels.products import Array, planes
+from rnnzoo.nn.kernels.recurrent import Norms
 from rnnzoo.nn.kernels.vectors import LANES, load, store
 
 H, MEAN, LOG_TOTAL = range(3)
@@ -30,8 +30,8 @@ _LOG_OF_NOTHING = -50.0  # Beside any input gate, e⁻⁵⁰ rounds to n = 0.
 
 
 @subroutine
-def _forward(record: Array, state: Array, read: int, recurrent: Array, norms: Norms) -> None:
-    add_normalised_product(planes(record, 0, GATES), state[:, read], recurrent, record, norms[0])
+def _forward(record: Array, state: Array, read: int, weights: Any, norms: Norms) -> None:
+    add_normalised_product(planes(record, 0, GATES), state[:, read], weights[0], record, norms[0])
     for row in range(len(state)):
         now, own = record[row], state[row]
         for u in range(0, own.shape[1], LANES):
@@ -51,7 +51,7 @@ def _forward(record: Array, state: Array, read: int, recurrent: Array, norms: No
 
 
 @subroutine
-def _backward(record: Array, d_state: Array, read: int, transposed: Array, norms: Norms) -> None:
+def _backward(record: Array, d_state: Array, read: int, weights: Any, norms: Norms) -> None:
     for row in range(len(d_state)):
         now, d = record[row], d_state[row]
         for u in range(0, d.shape[1], LANES):
@@ -70,7 +70,7 @@ def _backward(record: Array, d_state: Array, read: int, transposed: Array, norms
             store(d, LOG_TOTAL, u, d_old_log_total)
             store(d, MEAN, u, d_mean * (1 - share))
             store(d, H, u, 0)
-    add_left_gradient(d_state[:, read], planes(record, 0, GATES), transposed, record, norms[0])
+    add_left_gradient(d_state[:, read], planes(record, 0, GATES), weights[0], record, norms[0])
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,7 @@ class SLSTM(Cell):
     first_values = (0, 0, _LOG_OF_NOTHING)
     record_size = 6
     norm_sizes = (GATES, GATES)
+    kernel_steps = _forward, _backward
 
     def keras_layer(self, units: int, **common: Any) -> keras.layers.RNN:
         cell = KerasCell(self, units, (0, 1, 0, 0), dtype=common["dtype"])
@@ -89,13 +90,3 @@ class SLSTM(Cell):
         d = log_i + ops.softplus(-forget) - states[LOG_TOTAL]
         mean = states[MEAN] + ops.sigmoid(d) * (ops.tanh(z) - states[MEAN])
         return [ops.sigmoid(o) * mean, mean, log_i + ops.softplus(-d)]
-
-    def forward_step(self, *weights: Array) -> tuple[Step, Any]:
-        return _forward, panels_of(weights[0])
-
-    def backward_step(self, *weights: Array) -> tuple[Step, Any]:
-        return _backward, panels_of(weights[0].T)
-
-    def weight_gradients(self, records: Array, norms: Norms) -> list[Array]:
-        d_product = product_gradient(planes(records, 0, GATES), records, norms[0])
-        return [weight_gradient(records[:, READ], d_product)]

@@ -17,8 +17,8 @@ from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.kernels.activations import sigmoid, tanh
 from rnnzoo.nn.kernels.jit import inlined, subroutine
 from rnnzoo.nn.kernels.layer_norm import add_left_gradient, add_normalised_product, product_gradient
-from rnnzoo.nn.kernels.products import Array, add_product, panels_of, weight_gradient
-from rnnzoo.nn.kernels.recurrent import Norms, Step
+from rnnzoo.nn.kernels.products import Array, add_product, weight_gradient
+from rnnzoo.nn.kernels.recurrent import Norms
 from rnnzoo.nn.kernels.vectors import LANES, Vector, if_greater, load, store
 
 
@@ -104,6 +104,7 @@ class Vanilla(Cell):
 
     stays_finite = False
     norm_sizes = (1, 1)
+    kernel_steps = _forward, _backward
 
     def keras_layer(self, units: int, **common: Any) -> keras.layers.RNN:
         return keras.layers.RNN(VanillaCell(self, units, dtype=common["dtype"]), **common)
@@ -126,26 +127,21 @@ class Vanilla(Cell):
 
     def step(self, ops: Any, own: Own, projected: Tensor, states: Tensors, read: Tensor) -> Tensors:
         h, (matrices, biases, slopes) = read, own.weights
+        curve = getattr(ops, self.activation) if self.activation in _CURVES else None
         for depth in range(self.transition_layers):
             x = ops.matmul(h, matrices[depth])
             x = x + biases[depth - 1] if depth else own.norms[0](x) + projected
-            is_curve = self.activation in _CURVES
-            h = (
-                getattr(ops, self.activation)(x)
-                if is_curve
-                else ops.where(x > 0, x, x * slopes[depth])
-            )
+            h = curve(x) if curve else ops.where(x > 0, x, x * slopes[depth])
         return [h]
 
-    def forward_step(self, *weights: Array) -> tuple[Step, Any]:
+    def forward_weights(self, *weights: Array) -> Any:
         matrices, biases, slopes = weights
         curve = _CURVES.get(self.activation, RECTIFIER)
-        return _forward, (tuple(map(panels_of, matrices)), biases, slopes, curve)
+        return super().forward_weights(*matrices), biases, slopes, curve
 
-    def backward_step(self, *weights: Array) -> tuple[Step, Any]:
+    def backward_weights(self, *weights: Array) -> Any:
         matrices, _, slopes = weights
-        curve = _CURVES.get(self.activation, RECTIFIER)
-        return _backward, (tuple(panels_of(matrix.T) for matrix in matrices), slopes, curve)
+        return super().backward_weights(*matrices), slopes, _CURVES.get(self.activation, RECTIFIER)
 
     def weight_gradients(self, records: Array, norms: Norms) -> list[Array]:
         d_sums, inputs, d_slopes = (

@@ -57,11 +57,15 @@ class CellKernel(Hashable, Protocol):
     def norm_sizes(self) -> tuple[int, ...]:
         """The width in planes of the input's product, and of all else that is normalised."""
 
-    def forward_step(self, *weights: Array) -> tuple[Step, Any]:
-        """The step, and the cell's own weights in the form that it reads."""
+    @property
+    def kernel_steps(self) -> tuple[Step, Step]:
+        """The forward step and the backward step."""
 
-    def backward_step(self, *weights: Array) -> tuple[Step, Any]:
-        """The same for the gradient."""
+    def forward_weights(self, *weights: Array) -> Any:
+        """The cell's own weights in the form that the forward step reads."""
+
+    def backward_weights(self, *weights: Array) -> Any:
+        """The same for the backward step."""
 
     def weight_gradients(self, records: Array, norms: Norms) -> list[Array]:
         """Those of its own weights, from all records after the backward pass."""
@@ -226,7 +230,7 @@ class LayerPass:
             inputs, records = empty(count, width + 1), empty(count, record_size, units)
             inputs[:, -1] = 1
             state, kept_units = self._state_of(self.first, rows, way)
-            step, prepared = self.cell.forward_step(*own)
+            step, prepared = self.cell.kernel_steps[0], self.cell.forward_weights(*own)
             projection = self.x, panels_of(input_kernel), bias[None]
             written = inputs, records, state, kept_units, outputs, way
             _forward_loop(step)(*schedule, *projection, prepared, norms, *written)
@@ -247,7 +251,7 @@ class LayerPass:
             input_kernel, bias, norm_weights, *own = self.weights[task.way]
             norms, gates = self._norms_of(norm_weights)[0], len(bias) // units
             d_state, kept_units = self._state_of(d_last, task.rows, task.way)
-            step, prepared = self.cell.backward_step(*own)
+            step, prepared = self.cell.kernel_steps[1], self.cell.backward_weights(*own)
             arrays = task.records, d_state, kept_units, d_outputs
             _backward_loop(step)(*task.schedule, prepared, norms, gates, *arrays, task.way)
             d_first[task.rows, :, task.way] = d_state[:, : d_first.shape[1]]
