@@ -1,6 +1,7 @@
 """What rnnzoo's layers have in common."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
@@ -40,6 +41,12 @@ class Layer(keras.layers.Layer):
     def get_config(self) -> dict[str, Any]:
         common = {"name": self.name, "trainable": self.trainable, "dtype": self.dtype_policy.name}
         return common | {name: getattr(self, name) for name in self.settings}
+
+
+def argument_names(init: Callable[..., None]) -> tuple[str, ...]:
+    """The named arguments of a layer's `__init__`."""
+    names = inspect.signature(init).parameters
+    return tuple(name for name in names if name not in ("self", "kwargs"))
 
 
 def one_of(name: str, value: str, choices: Sequence[str]) -> str:

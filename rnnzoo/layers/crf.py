@@ -10,7 +10,7 @@ from keras import ops
 from rnnzoo.crf.chain import forbid
 from rnnzoo.crf.constraints import Constraints
 from rnnzoo.errors import UserError, shown
-from rnnzoo.layers.base import Layer, Shape, serializable
+from rnnzoo.layers.base import Layer, Shape, argument_names, serializable
 from rnnzoo.layers.stack import StackedBiLSTM
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.packing import cleared, full_mask
@@ -227,5 +227,6 @@ class StackedBiLSTMCRF(Layer):
 
     def get_config(self) -> dict[str, Any]:
         inner = self.encoder.get_config() | self.crf.get_config()
-        others = ("project", "variational_dropout", "return_state")
-        return {key: inner[key] for key in inner if key not in others} | super().get_config()
+        return {
+            key: inner[key] for key in argument_names(StackedBiLSTMCRF.__init__)
+        } | super().get_config()

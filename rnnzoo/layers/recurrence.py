@@ -15,6 +15,8 @@ from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.control import scan
 from rnnzoo.nn.packing import Packing, time_major
 
+CELL_OPTIONS = ("activation", "transition_layers", "reset_after", "recurrent_dropout", "layer_norm")
+
 
 class Recurrence(Layer):
     """A cell and its first state, for one direction.

@@ -9,11 +9,13 @@ from keras import ops
 
 from rnnzoo.errors import UserError
 from rnnzoo.hparams.shared import Stacking
-from rnnzoo.layers.base import Layer, Shape, one_of, serializable
+from rnnzoo.layers.base import Layer, Shape, argument_names, one_of, serializable
 from rnnzoo.layers.dropout import SequenceDropout
-from rnnzoo.layers.recurrence import Recurrence, run_layer
+from rnnzoo.layers.recurrence import CELL_OPTIONS, Recurrence, run_layer
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.packing import full_mask, packing_for
+
+_FIXED_IN_BILSTM = ("cell", "bidirectional", "activation", "transition_layers", "reset_after")
 
 
 @serializable
@@ -38,23 +40,6 @@ class RecurrentStack(Layer):
         recurrent_dropout: The share of the state that the gates do not read, for a whole row.
         layer_norm: Whether the input's product, the state's and an LSTM's c are each normalised.
     """
-
-    settings: tuple[str, ...] = (
-        "cell",
-        "units",
-        "num_layers",
-        "bidirectional",
-        "stacking",
-        "dropout",
-        "variational_dropout",
-        "activation",
-        "transition_layers",
-        "reset_after",
-        "learn_initial_state",
-        "return_state",
-        "recurrent_dropout",
-        "layer_norm",
-    )
 
     def __init__(
         self,
@@ -84,24 +69,18 @@ class RecurrentStack(Layer):
         self.activation, self.transition_layers = activation, transition_layers
         self.reset_after, self.learn_initial_state = reset_after, learn_initial_state
         self.recurrent_dropout, self.layer_norm = recurrent_dropout, layer_norm
-        options: dict[str, Any] = {
-            "recurrent_dropout": recurrent_dropout,
-            "layer_norm": layer_norm,
-            "activation": activation,
-            "transition_layers": transition_layers,
-            "reset_after": reset_after,
-        }
+        options = {name: getattr(self, name) for name in CELL_OPTIONS}
 
         def tower(depth: int) -> list[Recurrence]:
-            return [
-                Recurrence(cell, units, learn_initial_state, self.dtype_policy, **options)
-                for _ in range(depth)
-            ]
+            shared = cell, units, learn_initial_state, self.dtype_policy
+            return [Recurrence(*shared, **options) for _ in range(depth)]
 
         self.forward_layers = tower(num_layers)
         self.backward_layers = tower(num_layers if bidirectional else 0)
         self.between = SequenceDropout(dropout, variational_dropout, dtype=self.dtype_policy)
         self.pass_on_trainable()
+
+    settings = argument_names(__init__)
 
     @property
     def output_width(self) -> int:
@@ -191,17 +170,7 @@ class StackedBiLSTM(RecurrentStack):
         (3, 5, 16)
     """
 
-    settings = (
-        "units",
-        "num_layers",
-        "stacking",
-        "dropout",
-        "variational_dropout",
-        "learn_initial_state",
-        "return_state",
-        "recurrent_dropout",
-        "layer_norm",
-    )
+    settings = tuple(name for name in RecurrentStack.settings if name not in _FIXED_IN_BILSTM)
 
     def __init__(
         self, units: int, num_layers: int = 2, stacking: str = "separate", **kwargs: Any

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from rnnzoo.layers.base import Layer, serializable
+from rnnzoo.layers.base import Layer, argument_names, serializable
 from rnnzoo.layers.decoding.attention import Attention, weights_of
 from rnnzoo.layers.decoding.copying import Copier, longer_runs, longest, runs_of
 from rnnzoo.layers.dropout import SequenceDropout
@@ -37,19 +37,6 @@ class Decoder(Layer):
     its real tokens follow the vocabulary's. The key of the token that would be copied next joins
     each step's input.
     """
-
-    settings = (
-        "vocab_size",
-        "embedding_dim",
-        "units",
-        "num_layers",
-        "cell_options",
-        "scoring",
-        "input_feeding",
-        "dropout",
-        "variational_dropout",
-        "monotonic",
-    )
 
     def __init__(
         self,
@@ -84,9 +71,11 @@ class Decoder(Layer):
         self.projection = keras.layers.Dense(vocab_size, dtype="float32")
         self.pass_on_trainable()
 
-    def get_config(self) -> dict[str, Any]:
-        copy_ids = self.copier.table.tolist() if self.copies else None
-        return super().get_config() | {"copy_ids": copy_ids}
+    settings = argument_names(__init__)
+
+    @property
+    def copy_ids(self) -> list[int] | None:
+        return self.copier.table.tolist() if self.copies else None
 
     def build(self, shapes: Any) -> None:
         _, memory, _, (_, slots, width), *_ = shapes

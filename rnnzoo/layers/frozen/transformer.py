@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from rnnzoo.layers.base import Layer, serializable
+from rnnzoo.layers.base import Layer, argument_names, serializable
 from rnnzoo.nn.arrays import take_rows
 from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.control import scan
@@ -27,17 +27,6 @@ class TransformerEncoder(Layer):
     and a word's vector is the mean over its pieces and the last `averaged_layers` layers, less
     `shift` and times `scale`.
     """
-
-    settings = (
-        "vocab_size",
-        "width",
-        "hidden_width",
-        "num_heads",
-        "num_layers",
-        "window",
-        "epsilon",
-        "averaged_layers",
-    )
 
     def __init__(
         self,
@@ -65,6 +54,8 @@ class TransformerEncoder(Layer):
         self.shift = self.add_weight((width,), "zeros", trainable=False, name="shift")
         self.scale = self.add_weight((width,), "ones", trainable=False, name="scale")
         self.built = True
+
+    settings = argument_names(__init__)
 
     @property
     def pretrained(self) -> list[Any]:

@@ -8,18 +8,10 @@ from rnnzoo.hparams.families import Seq2SeqHparams
 from rnnzoo.layers.decoding.decoder import Decoder
 from rnnzoo.layers.dropout import SequenceDropout
 from rnnzoo.layers.inputs import PaddingMask
+from rnnzoo.layers.recurrence import CELL_OPTIONS
 from rnnzoo.layers.stack import RecurrentStack
 from rnnzoo.models.builders.parts import compiled, token_embedding
 from rnnzoo.models.translator import Seq2Seq
-
-_CELL_OPTIONS = (
-    "cell",
-    "activation",
-    "transition_layers",
-    "reset_after",
-    "recurrent_dropout",
-    "layer_norm",
-)
 
 
 def build_seq2seq(hparams: Seq2SeqHparams) -> keras.Model:
@@ -39,7 +31,7 @@ def build_seq2seq(hparams: Seq2SeqHparams) -> keras.Model:
         hparams.embedding_dim,
         hparams.units,
         hparams.num_layers,
-        {key: stack[key] for key in _CELL_OPTIONS},
+        {key: stack[key] for key in ("cell", *CELL_OPTIONS)},
         getattr(hparams, "attention", None),
         getattr(hparams, "input_feeding", False),
         hparams.dropout,
