@@ -11,6 +11,7 @@ from keras import ops
 from rnnzoo.errors import UserError
 from rnnzoo.layers.scaling import MISSING_FEATURE, MISSING_READING, Scaling
 from rnnzoo.models.arrays import rows_of
+from rnnzoo.models.recognising import layers_by_name
 
 MISSING_TARGET = "A target is NaN or infinite. Leave its example out."
 MAX_BATCHES = 2000
@@ -137,7 +138,7 @@ def first_batches(x: Any, y: Any, held_out: float = 0.0) -> Iterator[Any]:
 
 def adapt(model: keras.Model, batches: Iterable[Any], scalings: Sequence[Scaling]) -> None:
     """Set some of a built model's scalings. Data of another shape is left for it to refuse."""
-    layers = {layer.name: layer for layer in model.layers}
+    layers = layers_by_name(model)
     moments = {name: _Moments() for name in _SCALED}
     rounding, latest = {name: _Rounding() for name in _SCALED}, _Moments()
     for batch in batches:

@@ -17,19 +17,12 @@ from rnnzoo.hparams.shared import Common
 from rnnzoo.models.assembly import bare_copy
 from rnnzoo.models.base import ZooModel
 from rnnzoo.models.builders.parts import optimizer_for
+from rnnzoo.models.recognising import Recipe
 
 MEMBER = "rnnzoo.json"
 MAX_JSON_BYTES = 512 * 2**20
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    ValueError,
-    LookupError,
-    TypeError,
-    EOFError,
-    RuntimeError,
-)
+_DAMAGE = zipfile.BadZipFile, zlib.error, ValueError, LookupError, TypeError, EOFError, RuntimeError
 
 
 def write(path: Path, model: keras.Model, text_side: dict[str, Any]) -> None:
@@ -56,15 +49,15 @@ def read(path: Path) -> tuple[keras.Model, dict[str, Any] | None]:
     if text_side is None and not isinstance(model, ZooModel):
         raise UserError("rnnzoo did not write this model. Open it with keras.saving.load_model.")
     if isinstance(model, ZooModel) and not model.compiled:
-        model.compile(_optimizer_of(model.recipe.hparams))
+        model.compile(_optimizer_of(model.recipe))
     return model, text_side
 
 
-def _optimizer_of(recipe: dict[str, Any]) -> Any:
+def _optimizer_of(recipe: Recipe) -> Any:
     """A new optimizer like the one that the model was trained with."""
-    if "lazy_embeddings" not in recipe:  # A user's builder chose it.
+    if not recipe.is_zoo_model:  # A user's builder chose it.
         return "adam"
-    values: dict[str, Any] = {"global_clipnorm": None, **recipe}
+    values: dict[str, Any] = {"global_clipnorm": None, **recipe.hparams}
     return optimizer_for(Common.model_construct(**values))
 
 

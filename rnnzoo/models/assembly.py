@@ -11,8 +11,9 @@ from rnnzoo.layers.frozen.ngram_ensemble import Blend, NgramScores, UnitMean
 from rnnzoo.layers.frozen.subwords import SubwordMean
 from rnnzoo.layers.frozen.transformer import TransformerEncoder
 from rnnzoo.layers.inputs import PaddingMask
-from rnnzoo.models.base import Recipe, ZooModel
+from rnnzoo.models.base import ZooModel
 from rnnzoo.models.classifier import Classifier, MultiLabelClassifier, Regressor
+from rnnzoo.models.recognising import recipe_of
 from rnnzoo.models.tagger import Tagger
 
 _KIND_OF_LINK = {"softmax": Classifier, "sigmoid": MultiLabelClassifier, "linear": Regressor}
@@ -40,7 +41,7 @@ def _like(
     model: keras.Model, kind: type[ZooModel], inputs: dict[str, Any], outputs: Any
 ) -> keras.Model:
     joined = kind(dict(sorted(inputs.items())), outputs)
-    joined.recipe = getattr(model, "recipe", Recipe())
+    joined.recipe = recipe_of(model)
     for name in kind.saved_options:
         setattr(joined, name, getattr(model, name, getattr(kind, name)))
     return joined

@@ -1,7 +1,7 @@
 """What the zoo's `keras.Model` subclasses share: their loss, `compile`, saving and inference."""
 
 import inspect
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -18,6 +18,7 @@ from rnnzoo.models.fast.array_batches import takes_the_short_way, with_numbered_
 from rnnzoo.models.fast.end_to_end import without_padding
 from rnnzoo.models.fast.step_function import StepFunction, runs_plainly
 from rnnzoo.models.fast.trimming import trimmed
+from rnnzoo.models.recognising import Recipe
 from rnnzoo.nn import backend, control, steps
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.compiling import infer
@@ -26,14 +27,6 @@ OWN_LOSS = "own_loss"
 """What `model.loss` is unless a Keras loss is given. Other tools take None for no loss at all."""
 
 _FIT = inspect.signature(keras.Model.fit)
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """The name and the plain hyperparameters that a model was built from."""
-
-    name: str = ""
-    hparams: dict[str, Any] = field(default_factory=dict)
 
 
 class ZooModel(keras.Model):

@@ -17,6 +17,7 @@ from rnnzoo.models.adapting import MISSING_TARGET
 from rnnzoo.models.base import ZooModel
 from rnnzoo.models.class_metrics import are_ids, for_classes
 from rnnzoo.models.inner_outputs import attention_weights
+from rnnzoo.models.recognising import layers_by_name
 from rnnzoo.nn import backend
 from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.control import require
@@ -87,8 +88,7 @@ class ProbabilityModel(ExampleModel):
         super().__init__(*args, **kwargs)
         head, blend, tapped = self.layers[-1], None, None
         if isinstance(head, Blend):
-            heads = (layer for layer in self.layers if layer.name == "head")
-            head, blend = next(heads, None), head
+            head, blend = layers_by_name(self).get("head"), head
         if isinstance(head, keras.layers.Dense):
             scores = blend.input[1:] if blend else []
             tapped = keras.Model(self.input, [self.outputs[0], head.input, *scores])

@@ -13,13 +13,14 @@ from rnnzoo.models.arrays import as_arrays, concatenated, in_batches, plain
 from rnnzoo.models.fast import array_inference
 from rnnzoo.models.fast.array_batches import BATCH_SIZE, takes_the_short_way
 from rnnzoo.models.fast.end_to_end import without_padding
+from rnnzoo.models.recognising import layers_by_name
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.compiling import infer
 from rnnzoo.nn.packing import masked, packing_for
 
 
 def embed(model: keras.Model, x: Any, batch_size: int | None) -> np.ndarray:
-    layers = {layer.name: layer for layer in model.layers}
+    layers = layers_by_name(model)
     if "decoder" in layers:
         raise UserError("A seq2seq model has no single head whose input could be its vectors.")
     hidden, *given = tree.flatten(layers.get("head", model.layers[-1]).input)

@@ -1,6 +1,7 @@
 """Telling a model of `build` from one that a user has changed or written."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import keras
@@ -25,14 +26,31 @@ _BUILT_FROM = {
 }
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """The name and the JSON-serializable hyperparameters that a model was built from."""
+
+    name: str = ""
+    hparams: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_zoo_model(self) -> bool:
+        """False for a builder that a user registered. Each of ours has one of these two."""
+        return "lazy_embeddings" in self.hparams or "standardise" in self.hparams
+
+
+def recipe_of(model: keras.Model) -> Recipe:
+    """It is empty for a model that `rnnzoo.build` did not make."""
+    return getattr(model, "recipe", Recipe())
+
+
+def layers_by_name(model: keras.Model) -> dict[str, keras.Layer]:
+    return {layer.name: layer for layer in model.layers}
+
+
 def is_built(model: keras.Model) -> bool:
-    """Whether it has only layers of which we know how they treat time and padding."""
-    recipe = getattr(model, "recipe", None)
-    # Each of the zoo's own names has one of these two.
-    is_ours = recipe is not None and bool(
-        recipe.hparams.keys() & {"lazy_embeddings", "standardise"}
-    )
-    return is_ours and all(type(layer) in _BUILT_FROM for layer in model.layers)
+    """Whether it is a zoo model with only our usual layers, whose handling of padding we know."""
+    return recipe_of(model).is_zoo_model and all(type(x) in _BUILT_FROM for x in model.layers)
 
 
 def is_built_recurrent(model: keras.Model) -> bool:

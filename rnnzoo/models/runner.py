@@ -13,6 +13,7 @@ from rnnzoo.errors import UserError
 from rnnzoo.layers.frozen.transformer import TransformerEncoder
 from rnnzoo.models import archive
 from rnnzoo.models.classifier import output_name
+from rnnzoo.models.recognising import recipe_of
 from rnnzoo.models.translator import Seq2Seq
 from rnnzoo.nn import backend
 from rnnzoo.nn.compiling import infer
@@ -38,8 +39,7 @@ class KerasRunner:
         # A transformer's layers come one after another, so only other batches can fill the cores.
         is_deep = any(isinstance(layer, TransformerEncoder) for layer in model.layers)
         self.threads = usable_cores() if is_deep and backend.NAME == "tensorflow" else 1
-        recipe = getattr(model, "recipe", None)
-        self.max_tokens = recipe.hparams.get("sequence_length") if recipe else None
+        self.max_tokens = recipe_of(model).hparams.get("sequence_length")
 
     def __reduce__(self) -> tuple[Any, ...]:
         with tempfile.TemporaryDirectory() as folder:

@@ -16,7 +16,7 @@ from rnnzoo.layers.best_tags import Scores
 from rnnzoo.layers.crf import TagHead
 from rnnzoo.layers.pooling import Pooling
 from rnnzoo.layers.stack import RecurrentStack
-from rnnzoo.models.recognising import is_built_recurrent
+from rnnzoo.models.recognising import is_built_recurrent, layers_by_name, recipe_of
 from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.control import scan
 from rnnzoo.nn.packing import Packing, masked, packing_for, time_major
@@ -24,14 +24,12 @@ from rnnzoo.nn.packing import Packing, masked, packing_for, time_major
 
 def why_no_step(model: keras.Model) -> str | None:
     """The reason that a model cannot be run piece by piece, if there is one."""
-    recipe = getattr(model, "recipe", None)
-    name, hparams = (recipe.name, recipe.hparams) if recipe else ("", {})
-    if hparams.get("bidirectional"):
+    name = recipe_of(model).name
+    if recipe_of(model).hparams.get("bidirectional"):
         one_way = name.replace("bi", "").removesuffix("_crf")
         mend = f" Build {one_way!r}." if one_way != name else ""
         return f"{name} reads both ways, so it needs a whole sequence and has no step.{mend}"
-    names = {layer.name for layer in model.layers}
-    if not is_built_recurrent(model) or not {"encoder", "head"} <= names:
+    if not is_built_recurrent(model) or not {"encoder", "head"} <= layers_by_name(model).keys():
         return (
             f"This {name or 'model'} has no step. That is for the one-way recurrent classifiers, "
             "taggers and language models of rnnzoo.build."
@@ -67,7 +65,7 @@ def stepper(model: keras.Model) -> Any:
     The layers before the recurrent stack and those after the pooling remember nothing, and so run
     as they are.
     """
-    layers = {layer.name: layer for layer in model.layers}
+    layers = layers_by_name(model)
     before = tree.flatten(layers["encoder"].input)  # Each step's vector, and the mask.
     before += [symbol for symbol in model.inputs if symbol.name == "features"]
     poolings = [layer.output for layer in model.layers if isinstance(layer, Pooling)]

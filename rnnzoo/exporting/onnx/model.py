@@ -16,6 +16,7 @@ from rnnzoo.exporting.onnx.layers.tokens import LARGE_TABLE
 from rnnzoo.models.assembly import all_layers
 from rnnzoo.models.classifier import output_name
 from rnnzoo.models.language_model import LanguageModel
+from rnnzoo.models.recognising import layers_by_name, recipe_of
 from rnnzoo.models.streaming import state_parts, why_no_step
 
 PRODUCER = "rnnzoo"
@@ -30,7 +31,7 @@ def _translated(g: Graph, model: keras.Model, arguments: Any) -> list[Any]:
         raise UserError("ONNX export needs a functional model. Give a folder, for a SavedModel.")
     pairs = zip(_references(config["input_layers"]), tree.flatten(arguments), strict=True)
     values: dict[tuple[str, int], list[Any]] = {(name, 0): [x] for (name, *_), x in pairs}
-    layers = {layer.name: layer for layer in model.layers}
+    layers = layers_by_name(model)
     calls = [
         (each, *call) for each in config["layers"] for call in enumerate(each["inbound_nodes"])
     ]
@@ -74,9 +75,7 @@ def to_onnx(model: keras.Model, int8: bool) -> Any:
     if g.carry:
         inputs.append(g.carry.declared_input())
         outputs[0]["next_state"] = g.carry.output()
-    return finished(
-        g, getattr(getattr(model, "recipe", None), "name", "") or model.name, inputs, outputs[0]
-    )
+    return finished(g, recipe_of(model).name or model.name, inputs, outputs[0])
 
 
 def finished(g: Graph, name: str, inputs: list[Any], outputs: dict[str, Output]) -> Any:

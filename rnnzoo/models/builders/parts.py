@@ -12,6 +12,7 @@ from rnnzoo.layers.frozen.subwords import SubwordMean
 from rnnzoo.layers.inputs import Beside, PaddingMask, TokenEmbedding
 from rnnzoo.layers.scaling import FeatureScaling, TargetScaling
 from rnnzoo.models.classifier import BinaryClassifier, Classifier, MultiLabelClassifier, Regressor
+from rnnzoo.models.recognising import layers_by_name
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.optimizer import Adam
 
@@ -31,9 +32,7 @@ def optimizer_for(hparams: Common) -> Adam:
 
 def compiled(model: keras.Model, hparams: Common) -> keras.Model:
     """A builder's last step: take over the weights of any `base`, and add the optimizer."""
-    trained = (
-        {layer.name: layer for layer in hparams.base.layers} if hparams.base is not None else {}
-    )
+    trained = {} if hparams.base is None else layers_by_name(hparams.base)
     for layer in model.layers:
         weights = trained[layer.name].get_weights() if layer.name in trained else []
         if layer.name in _HEADS or not weights or not layer.weights:

@@ -12,7 +12,7 @@ from keras import ops, tree
 
 from rnnzoo.layers.decoding.decoder import Decoder
 from rnnzoo.layers.pooling import Concatenation
-from rnnzoo.models.recognising import fits_inputs, is_built, map_steps, steps_input
+from rnnzoo.models.recognising import fits_inputs, is_built, layers_by_name, map_steps, steps_input
 from rnnzoo.nn import backend
 from rnnzoo.nn.id_checks import require_same_steps
 from rnnzoo.nn.packing import packing_for, unpacked_lazily
@@ -23,7 +23,7 @@ def runs_end_to_end(model: keras.Model, training: bool) -> bool:
     return (
         backend.uses_kernels("float32", training)
         and is_built(model)
-        and any(layer.name == "mask" for layer in model.layers)
+        and "mask" in layers_by_name(model)
         and all(map(_takes_one_row, model.layers))
     )
 
