@@ -15,11 +15,11 @@ from rnnzoo.layers.frozen.ngram_ensemble import Blend
 from rnnzoo.layers.scaling import TargetScaling
 from rnnzoo.models.adapting import MISSING_TARGET
 from rnnzoo.models.base import ZooModel
-from rnnzoo.models.class_metrics import are_ids, for_classes
 from rnnzoo.models.inner_outputs import attention_weights
 from rnnzoo.models.recognising import layers_by_name
 from rnnzoo.nn import backend
 from rnnzoo.nn.backend import Tensor, Tensors
+from rnnzoo.nn.class_metrics import are_ids, for_classes
 from rnnzoo.nn.control import require
 from rnnzoo.nn.id_checks import clipped, require_range
 
