@@ -1,4 +1,4 @@
-"""What the models that write sequences share: limits, random draws, and rows on all cores."""
+"""What seq2seq and language models share: packed labels, length limits, sampling and threads."""
 
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
@@ -6,16 +6,26 @@ from typing import Any
 
 import keras
 import numpy as np
+from keras import ops
 
 from rnnzoo.cores import usable_cores
 from rnnzoo.draws import draws_of, row_seeds
 from rnnzoo.errors import UserError, shown
 from rnnzoo.models.arrays import concatenated, in_batches
-from rnnzoo.nn.backend import fast_path
+from rnnzoo.nn.backend import Tensor, fast_path
 from rnnzoo.nn.compiling import infer
+from rnnzoo.nn.id_checks import require_same_steps, step_labels
+from rnnzoo.nn.packing import Packing, packed_again
 from rnnzoo.nn.shapes import rounded_up
 
 _FEWEST_ROWS = 8  # For a thread of their own.
+
+
+def packed_steps(ids: Tensor, labels: Tensor, logits: Tensor) -> tuple[Packing, Tensor, Tensor]:
+    """The packing of the steps whose input `ids` are not padding, and their logits and labels."""
+    labels = step_labels(labels, ids)
+    packing, logits = packed_again(logits, ops.not_equal(ids, 0))
+    return packing, logits, packing.pack(require_same_steps(labels, ids, labels))
 
 
 def row_limits(max_length: Any, rows: int) -> np.ndarray:

@@ -15,8 +15,8 @@ from rnnzoo.models.arrays import as_arrays
 from rnnzoo.models.base import StepModel
 from rnnzoo.nn.arrays import last_argmax
 from rnnzoo.nn.backend import Tensor, Tensors
-from rnnzoo.nn.id_checks import clipped, require_range, require_same_steps, step_labels
-from rnnzoo.nn.packing import Packing, masked, packed_again
+from rnnzoo.nn.id_checks import clipped, require_range
+from rnnzoo.nn.packing import masked, packed_again
 
 MAX_NEW_IDS = 1_000_000
 
@@ -69,13 +69,13 @@ class LanguageModel(StepModel):
         return super().compute_metrics(x, y, y_pred, sample_weight)
 
     def hits(self, x: Any, y: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
-        packing, logits, labels = _packed(x, y, y_pred)
+        packing, logits, labels = generating.packed_steps(_ids(x), y, y_pred)
         best, labels = packing.unpack(last_argmax(logits)), packing.unpack(labels)
         return ops.equal(best, ops.cast(labels, "int32")), ops.not_equal(labels, 0)
 
     def _step_losses(self, x: Any, y: Tensor, y_pred: Tensor) -> Tensors:
         """A packing, and its steps' losses and labels."""
-        packing, logits, labels = _packed(x, y, y_pred)
+        packing, logits, labels = generating.packed_steps(_ids(x), y, y_pred)
         ids = clipped(labels, logits.shape[2])
         losses = ops.sparse_categorical_crossentropy(ids, logits, from_logits=True)
         return packing, masked(losses, ops.not_equal(labels, 0)), labels
@@ -161,13 +161,6 @@ class LanguageModel(StepModel):
 
 def _ids(x: Any) -> Tensor:
     return ops.convert_to_tensor(x["tokens"] if isinstance(x, dict) else x)
-
-
-def _packed(x: Any, y: Tensor, y_pred: Tensor) -> tuple[Packing, Tensor, Tensor]:
-    """The logits and the labels of the steps that have an input."""
-    y = step_labels(y, ids := _ids(x))
-    packing, logits = packed_again(y_pred, ops.not_equal(ids, 0))
-    return packing, logits, packing.pack(require_same_steps(y, ids, y))
 
 
 def _checked_prompts(prompts: Any, symbol: Any) -> np.ndarray:

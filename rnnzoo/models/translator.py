@@ -11,20 +11,14 @@ from rnnzoo.errors import UserError, shown
 from rnnzoo.layers.base import serializable
 from rnnzoo.layers.decoding.attention import weights_of
 from rnnzoo.layers.decoding.copying import NEVER
+from rnnzoo.models import generating
 from rnnzoo.models.arrays import as_arrays
 from rnnzoo.models.base import StepModel
-from rnnzoo.models.generating import (
-    draws_for,
-    row_limits,
-    searched,
-    width_for,
-    without_spare_columns,
-)
 from rnnzoo.nn.arrays import last_argmax, take_last
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.compiling import infer
-from rnnzoo.nn.id_checks import clipped, require_range, require_same_steps, step_labels
-from rnnzoo.nn.packing import Packing, masked, packed_again
+from rnnzoo.nn.id_checks import clipped, require_range
+from rnnzoo.nn.packing import Packing, masked
 from rnnzoo.target_lengths import length_limits
 
 MAX_BEAM_SIZE = 10_000
@@ -47,7 +41,7 @@ class Seq2Seq(StepModel):
 
     def summed_losses(self, x: Any, y: Tensor, y_pred: Tensor, smoothing: float) -> Tensor:
         """Without `smoothing`, each target's negative log probability."""
-        packing, logits, y = self._packed(x, y, y_pred)
+        packing, logits, y = generating.packed_steps(_input(x, 1), y, y_pred)
         decoder, counts = self.get_layer("decoder"), ops.not_equal(y, 0)
         count, ids = decoder.vocab_size, ops.cast(y, "int32")
         generated = logits[..., :count] if decoder.copies else logits
@@ -62,7 +56,7 @@ class Seq2Seq(StepModel):
         return require_range(y, count, losses, "Target ids")
 
     def hits(self, x: Any, y: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
-        packing, logits, y = self._packed(x, y, y_pred)
+        packing, logits, y = generating.packed_steps(_input(x, 1), y, y_pred)
         decoder, best = self.get_layer("decoder"), packing.unpack(last_argmax(logits))
         if decoder.copies:
             place = best - decoder.vocab_size
@@ -72,15 +66,7 @@ class Seq2Seq(StepModel):
         return ops.equal(best, y), ops.not_equal(y, 0)
 
     def _copies(self, x: Any) -> Tensor:
-        source = ops.convert_to_tensor(x["source"] if isinstance(x, dict) else x[0])
-        return self.get_layer("decoder").copier.target_ids(source)
-
-    def _packed(self, x: Any, y: Tensor, y_pred: Tensor) -> tuple[Packing, Tensor, Tensor]:
-        """The logits and the labels of the steps that have an input."""
-        target_in = ops.convert_to_tensor(x["target_in"] if isinstance(x, dict) else x[1])
-        y = step_labels(y, target_in)
-        packing, logits = packed_again(y_pred, ops.not_equal(target_in, 0))
-        return packing, logits, packing.pack(require_same_steps(y, target_in, y))
+        return self.get_layer("decoder").copier.target_ids(_input(x, 0))
 
     def encode(self, source: Tensor) -> list[Tensor]:
         """What the decoder takes beside the target."""
@@ -130,7 +116,7 @@ class Seq2Seq(StepModel):
             raise UserError("Sampling takes a temperature of 0 or more, and no beam_size.")
         else:
             source, limits = self._with_limits(source, max_length)
-            draws = draws_for(source, limits, seed)
+            draws = generating.draws_for(source, limits, seed)
             ids, scores = self.sampled(source, limits, draws, temperature, batch_size)
         return (ids, scores) if return_scores else ids
 
@@ -159,9 +145,14 @@ class Seq2Seq(StepModel):
             return tuple(self.beam_tensors(source, limits, width, size, length_penalty))
 
         # The width goes in as an array's shape, which JAX needs to be static.
-        key, width_carrier = ("nbest", size, length_penalty), np.zeros(width_for(limits), "int32")
-        ids, scores = searched(self, key, function, [source, limits], width_carrier, batch_size)
-        return without_spare_columns(ids[:, :n]), scores[:, :n]
+        key, width_carrier = (
+            ("nbest", size, length_penalty),
+            np.zeros(generating.width_for(limits), "int32"),
+        )
+        ids, scores = generating.searched(
+            self, key, function, [source, limits], width_carrier, batch_size
+        )
+        return generating.without_spare_columns(ids[:, :n]), scores[:, :n]
 
     def sampled(
         self, source: Any, limits: Any, draws: Any, temperature: float, batch_size: int
@@ -175,14 +166,14 @@ class Seq2Seq(StepModel):
 
         # With a last axis of one, the draws' width is as free as any other time axis.
         arrays, heat = [source, limits, draws[..., None]], np.array(temperature, "float32")
-        ids, scores = searched(self, "sample", function, arrays, heat, batch_size)
-        return without_spare_columns(ids), scores
+        ids, scores = generating.searched(self, "sample", function, arrays, heat, batch_size)
+        return generating.without_spare_columns(ids), scores
 
     def _with_limits(self, source: Any, max_length: Any) -> tuple[np.ndarray, np.ndarray]:
         source = as_arrays(source, self.input[0])
         if max_length is None:
             max_length = length_limits(np, np.count_nonzero(source, axis=1)).astype(int)
-        return source, row_limits(max_length, len(source))
+        return source, generating.row_limits(max_length, len(source))
 
     def attention_weights(self, source: Any, target_in: Any) -> np.ndarray:
         """`(batch, target, source)`: where each step looks as it predicts the next token."""
@@ -197,3 +188,10 @@ class Seq2Seq(StepModel):
             return masked(weights, ops.not_equal(target_in, 0))
 
         return infer(self, "attention", function, *as_arrays((source, target_in), self.input))
+
+
+def _input(x: Any, index: int) -> Tensor:
+    """The source (0) or the decoder's input (1), from a pair or a dict."""
+    return ops.convert_to_tensor(
+        x[("source", "target_in")[index] if isinstance(x, dict) else index]
+    )
