@@ -69,14 +69,10 @@ def stepper(model: keras.Model) -> Any:
     before = tree.flatten(layers["encoder"].input)  # Each step's vector, and the mask.
     before += [symbol for symbol in model.inputs if symbol.name == "features"]
     poolings = [layer.output for layer in model.layers if isinstance(layer, Pooling)]
-    after = poolings or [layers["encoder"].output]
-    front, back = keras.Function(model.input, before), _rest(model, [*after, *before[1:]])
+    after = [*(poolings or [layers["encoder"].output]), *before[1:]]
+    # Keras refuses a function with an unused input, so `back` also returns its inputs.
+    front, back = keras.Function(model.input, before), keras.Function(after, [model.output, after])
     return partial(_step, model, front, back, state_parts(model))
-
-
-def _rest(model: keras.Model, symbols: list[Any]) -> Any:
-    """The model's output as a function of some inner tensors, not all of which it need read."""
-    return keras.Function(symbols, [model.output, symbols])
 
 
 def _step(
@@ -90,9 +86,8 @@ def _step(
     pooled = []
     for layer in (layer for layer in model.layers if isinstance(layer, Pooling)):
         steps, name = vectors if layer.name == "latest" else hidden, layer.name
-        new[name] = ops.where(
-            count > 0, _pooled(layer, steps, mask, old[name], seen, count), old[name]
-        )
+        piece = _pooled(layer, steps, mask)
+        new[name] = merged_pooling(ops, layer.mode, old[name], piece, seen, count)
         pooled.append(new[name][:, : steps.shape[2]])
     outputs = back.call([*(pooled or [hidden]), mask, *features])[0]
     if "head" in parts:
@@ -102,22 +97,30 @@ def _step(
     return outputs, ops.concatenate([seen + count, *(new[name] for name in parts)], axis=1)
 
 
-def _pooled(
-    layer: Pooling, steps: Tensor, mask: Tensor, old: Tensor, seen: Tensor, count: Tensor
-) -> Tensor:
-    """A pooling's state after a piece. Attention's also has the log-sum-exp of all its scores."""
-    piece = ops.cast(layer(steps, mask=mask), "float32")
-    if layer.mode == "max":
-        return ops.where(seen > 0, ops.maximum(old, piece), piece)
-    if layer.mode == "mean":
-        return old + (piece - old) * count / ops.maximum(seen + count, 1)
-    if layer.mode == "last":
-        return piece
+def _pooled(layer: Pooling, steps: Tensor, mask: Tensor) -> Tensor:
+    """A pooling's state for one chunk. Attention's has a last column: its scores' log-sum-exp."""
+    pooled = ops.cast(layer(steps, mask=mask), "float32")
+    if layer.mode != "attention":
+        return pooled
     packing = packing_for(mask, steps.dtype)
-    log_total = layer.attention(packing.pack(steps), packing)[1]
-    mean, gap = old[:, :-1], log_total - old[:, -1:]
-    both = [mean + (piece - mean) * ops.sigmoid(gap), old[:, -1:] + ops.softplus(gap)]
-    return ops.where(seen > 0, *(ops.concatenate(x, axis=1) for x in (both, [piece, log_total])))
+    return ops.concatenate([pooled, layer.attention(packing.pack(steps), packing)[1]], axis=1)
+
+
+def merged_pooling(ops: Any, mode: str, old: Any, new: Any, seen: Any, count: Any) -> Any:
+    """Merge a pooling's state over `seen` earlier steps with its state over `count` new ones.
+
+    `ops` is `keras.ops` or `rnnzoo.exporting.onnx.ops.OnnxOps`.
+    """
+    merged = new
+    if mode == "max":
+        merged = ops.maximum(old, new)
+    elif mode == "mean":
+        merged = old + (new - old) * count / ops.maximum(seen + count, 1)
+    elif mode == "attention":
+        gap = new[:, -1:] - old[:, -1:]
+        mean = old[:, :-1] + (new[:, :-1] - old[:, :-1]) * ops.sigmoid(gap)
+        merged = ops.concatenate([mean, old[:, -1:] + ops.softplus(gap)], axis=1)
+    return ops.where(count > 0, ops.where(seen > 0, merged, new), old)
 
 
 def _resumed(stack: RecurrentStack, x: Tensor, mask: Tensor, old: Tensor, seen: Tensor) -> Tensors:

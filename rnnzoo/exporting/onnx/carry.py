@@ -6,6 +6,8 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from rnnzoo.exporting.onnx.graph import Graph, Output, Value
+from rnnzoo.exporting.onnx.ops import OnnxOps, Symbol
+from rnnzoo.models.streaming import merged_pooling
 
 
 class Carry:
@@ -36,23 +38,10 @@ class Carry:
         return self._graph("Where", self._graph("Greater", self.seen, 0.0), old, first)
 
     def pooled(self, name: str, mode: str, piece: Value) -> Value:
-        g, old = self._graph, self.old[name]
-        if mode == "max":
-            piece = self.unless_new(g("Max", old, piece), piece)
-        elif mode == "mean":
-            share = g("Div", self.count, g("Max", g("Add", self.seen, self.count), 1.0))
-            piece = g("Add", old, g("Mul", g("Sub", piece, old), share))
-        self.new[name] = g("Where", g("Greater", self.count, 0.0), piece, old)
+        """Merge this chunk's pooling into the layer's state, and return that state."""
+        given = (Symbol(self._graph, x) for x in (self.old[name], piece, self.seen, self.count))
+        self.new[name] = merged_pooling(OnnxOps(self._graph), mode, *given).value
         return self.new[name]
-
-    def attended(self, name: str, piece: Value, log_total: Value) -> Value:
-        g, old = self._graph, self.old[name]
-        old_mean, old_total = g("Slice", old, [0], [-1], [1]), g("Slice", old, [-1], [2**31], [1])
-        gap = g("Sub", log_total, old_total)
-        mean = g("Add", old_mean, g("Mul", g("Sub", piece, old_mean), g("Sigmoid", gap)))
-        both = g("Concat", mean, g("Add", old_total, g("Softplus", gap)), axis=1)
-        new = self.unless_new(both, g("Concat", piece, log_total, axis=1))
-        return g("Slice", self.pooled(name, "last", new), [0], [-1], [1])
 
     def declared_input(self) -> Any:
         return helper.make_tensor_value_info("state", TensorProto.FLOAT, ["rows", self._width])

@@ -8,6 +8,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 OPSET = 17
+TO_END = 2**31  # As the end of a `Slice`.
 Value = str
 """The name of a tensor in a graph."""
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from rnnzoo.exporting.onnx.graph import Graph, Value
+from rnnzoo.exporting.onnx.graph import TO_END, Graph, Value
 
 
 def _applied(g: Graph, operator: str, *inputs: Any) -> "Symbol":
@@ -31,6 +31,12 @@ class Symbol:
     __mul__ = __rmul__ = _method("Mul")
     __sub__, __rsub__ = _method("Sub"), _method("Sub", is_reflected=True)
     __neg__, __gt__ = _method("Neg"), _method("Greater")
+    __truediv__ = _method("Div")
+
+    def __getitem__(self, index: tuple[slice, slice]) -> "Symbol":
+        """Only `[:, start:stop]`."""
+        start, stop = index[1].start or 0, index[1].stop or TO_END
+        return Symbol(self.graph, self.graph("Slice", self.value, [start], [stop], [1]))
 
 
 def _function(operator: str) -> Callable[..., Symbol]:
@@ -48,6 +54,9 @@ class OnnxOps:
     def layer_normalization(self, x: Symbol, gain: Any, offset: Any, epsilon: float) -> Symbol:
         normalised = self.graph("LayerNormalization", x.value, gain, offset, epsilon=epsilon)
         return Symbol(self.graph, normalised)
+
+    def concatenate(self, parts: list[Symbol], axis: int) -> Symbol:
+        return Symbol(self.graph, self.graph("Concat", *(x.value for x in parts), axis=axis))
 
     def split(self, x: Symbol, count: int, axis: int) -> list[Symbol]:
         parts = self.graph.many("Split", count, x.value, axis=axis)

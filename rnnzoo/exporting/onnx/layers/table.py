@@ -87,20 +87,16 @@ def _target_scaling(g: Graph, layer: TargetScaling, x: Value, latest: Value | No
 def _pooling(g: Graph, layer: Pooling, x: Any, mask: Value | None = None) -> Value:
     x, packing = g.packed(x, mask)
     x = g("Where", packing.mask, x, 0.0)
-    if layer.mode == "attention":
-        piece, log_total = _attended(g, layer, x, packing)
-        return g.carry.attended(layer.name, piece, log_total) if g.carry else piece
-    piece = _pooled(g, layer, x, packing)
-    return g.carry.pooled(layer.name, layer.mode, piece) if g.carry else piece
-
-
-def _attended(g: Graph, layer: Pooling, x: Value, packing: Packing) -> tuple[Value, Value]:
+    if layer.mode != "attention":
+        pooled = _pooled(g, layer, x, packing)
+        return g.carry.pooled(layer.name, layer.mode, pooled) if g.carry else pooled
     scores = g("MatMul", g("Tanh", recurrent.affine(g, x, layer)), layer.query)
     scores = g("Where", packing.mask, scores, -1e30)
-    weighted = g("Mul", x, g("Softmax", scores, axis=0))
-    return g("ReduceSum", weighted, [0], keepdims=0), g(
-        "ReduceLogSumExp", scores, axes=[0], keepdims=0
-    )
+    pooled = g("ReduceSum", g("Mul", x, g("Softmax", scores, axis=0)), [0], keepdims=0)
+    if not g.carry:
+        return pooled
+    state = g("Concat", pooled, g("ReduceLogSumExp", scores, axes=[0], keepdims=0), axis=1)
+    return g("Slice", g.carry.pooled(layer.name, layer.mode, state), [0], [-1], [1])
 
 
 def _pooled(g: Graph, layer: Pooling, x: Value, packing: Packing) -> Value:
