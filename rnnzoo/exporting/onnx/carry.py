@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import helper, numpy_helper
 
-from rnnzoo.exporting.onnx.graph import Graph, Output, Value
+from rnnzoo.exporting.onnx.graph import FLOAT, Graph, Output, Value
 from rnnzoo.exporting.onnx.ops import OnnxOps, Symbol
 from rnnzoo.models.streaming import merged_pooling
 
@@ -31,7 +31,7 @@ class Carry:
 
     def count_steps(self, mask: Value) -> None:
         g = self._graph
-        self.count = g("ReduceSum", g("Cast", mask, to=TensorProto.FLOAT), [1])
+        self.count = g("ReduceSum", g.floats(mask), [1])
 
     def unless_new(self, old: Any, first: Any) -> Value:
         """`first` for the rows that have had no step, and `old` for the others."""
@@ -44,9 +44,9 @@ class Carry:
         return self.new[name]
 
     def declared_input(self) -> Any:
-        return helper.make_tensor_value_info("state", TensorProto.FLOAT, ["rows", self._width])
+        return helper.make_tensor_value_info("state", FLOAT, ["rows", self._width])
 
     def output(self) -> Output:
         g = self._graph
         parts = [g("Add", self.seen, self.count), *(self.new[name] for name in self.old)]
-        return Output(g("Concat", *parts, axis=1), TensorProto.FLOAT, ["batch", self._width])
+        return Output(g("Concat", *parts, axis=1), FLOAT, ["batch", self._width])

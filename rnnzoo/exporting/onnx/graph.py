@@ -8,6 +8,8 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 OPSET = 17
+BOOL, FLOAT = TensorProto.BOOL, TensorProto.FLOAT
+INT32, INT64 = TensorProto.INT32, TensorProto.INT64
 TO_END = 2**31  # As the end of a `Slice`.
 Value = str
 """The name of a tensor in a graph."""
@@ -94,6 +96,15 @@ class Graph:
         """Swap the batch and time axes of a tensor of rank 3."""
         return self("Transpose", x, perm=[1, 0, 2])
 
+    def floats(self, x: Value) -> Value:
+        return self("Cast", x, to=FLOAT)
+
+    def ints(self, x: Value) -> Value:
+        return self("Cast", x, to=INT64)
+
+    def differs(self, x: Value, other: Any) -> Value:
+        return self("Not", self("Equal", x, other))
+
     def column(self, x: Value) -> Value:
         return self("Unsqueeze", x, [-1])
 
@@ -102,7 +113,7 @@ class Graph:
 
     def checked(self, x: Value, is_wrong: Value) -> Value:
         """`x`, unless any of `is_wrong` is true. A look-up past a table's end is then the error."""
-        place = self("ReduceSum", self("Cast", is_wrong, to=TensorProto.INT64), keepdims=0)
+        place = self("ReduceSum", self("Cast", is_wrong, to=INT64), keepdims=0)
         return self("Add", x, self("Gather", [0.0], place))
 
     def body(self, kinds: Sequence[int], build: Callable[..., Sequence[tuple[Value, int]]]) -> Any:
@@ -124,7 +135,7 @@ class Graph:
         step: Callable[..., tuple[Value, Value]],
         carry: Value,
         inputs: Sequence[Value],
-        kind: int = TensorProto.FLOAT,
+        kind: int = FLOAT,
         reverse: bool = False,
     ) -> list[Value]:
         """The last carry and stacked outputs of `carry, output = step(graph, carry, *slices)`.
@@ -132,16 +143,12 @@ class Graph:
         The inputs are floats, sliced along axis 0. The carry and the output are of `kind`.
         """
         body = self.body(
-            [kind, *[TensorProto.FLOAT] * len(inputs)],
+            [kind, *[FLOAT] * len(inputs)],
             lambda *given: [(value, kind) for value in step(*given)],
         )
-        directions = {
-            "scan_input_directions": [int(reverse)] * len(inputs),
-            "scan_output_directions": [int(reverse)],
-        }
-        return self.many(
-            "Scan", 2, carry, *inputs, body=body, num_scan_inputs=len(inputs), **directions
-        )
+        count, direction = len(inputs), [int(reverse)]
+        order = {"scan_input_directions": direction * count, "scan_output_directions": direction}
+        return self.many("Scan", 2, carry, *inputs, body=body, num_scan_inputs=count, **order)
 
 
 class Packing:
@@ -153,7 +160,7 @@ class Packing:
         self.batch, self._time = g("Shape", mask, end=1), g("Shape", mask, start=1)
         width = g("Max", self._time, [1])
         self._extra = g("Sub", width, self._time)
-        real = g("Cast", mask, to=TensorProto.INT64)
+        real = g.ints(mask)
         real = g("Pad", real, g("Concat", [0, 0, 0], self._extra, axis=0))
         seen = g("CumSum", real, 1)
         steps = g("Range", 0, g("Squeeze", width), 1)
@@ -161,7 +168,7 @@ class Packing:
         behind = g("Sub", g("Add", lengths, steps), seen)
         self._places = g("Where", g("Equal", real, 1), g("Sub", seen, 1), behind)
         self._order = g.many("TopK", 2, self._places, width, largest=0)[1]
-        self.lengths = g("Cast", g("Squeeze", lengths, [1]), to=TensorProto.INT32)
+        self.lengths = g("Cast", g("Squeeze", lengths, [1]), to=INT32)
         self.mask, self.is_last, self.has_next = (
             g.swap(g.column(g(operator, steps, g("Sub", lengths, back))))
             for operator, back in (("Less", 0), ("Equal", 1), ("Less", 1))

@@ -6,11 +6,11 @@ from typing import Any
 import keras
 import numpy as np
 from keras import tree
-from onnx import TensorProto, helper
+from onnx import helper
 
 from rnnzoo.errors import UserError
 from rnnzoo.exporting.onnx.carry import Carry
-from rnnzoo.exporting.onnx.graph import OPSET, Graph, Output, plain
+from rnnzoo.exporting.onnx.graph import FLOAT, OPSET, Graph, Output, plain
 from rnnzoo.exporting.onnx.layers.table import translator_for
 from rnnzoo.exporting.onnx.layers.tokens import LARGE_TABLE
 from rnnzoo.models.assembly import all_layers
@@ -61,11 +61,11 @@ def to_onnx(model: keras.Model, int8: bool) -> Any:
         g.carry = Carry(g, state_parts(model), symbols[0].name)
     outputs = _translated(g, model, [symbol.name for symbol in symbols])
     if isinstance(model, LanguageModel):
-        real = g.column(g("Not", g("Equal", symbols[0].name, np.int32(0))))
+        real = g.column(g.differs(symbols[0].name, np.int32(0)))
         outputs = [g("Where", real, g("Softmax", outputs[0]), 0.0)]
     if not isinstance(outputs[0], dict):
         key = output_name(model)
-        outputs = [{key: Output(plain(outputs[0]), TensorProto.FLOAT, _shape(model.output))}]
+        outputs = [{key: Output(plain(outputs[0]), FLOAT, _shape(model.output))}]
     inputs = [
         helper.make_tensor_value_info(
             s.name, helper.np_dtype_to_tensor_dtype(np.dtype(s.dtype)), _shape(s)

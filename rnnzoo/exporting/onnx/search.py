@@ -3,22 +3,15 @@
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import helper, numpy_helper
 
-from rnnzoo.exporting.onnx.graph import Graph, Output, Value
+from rnnzoo.exporting.onnx.graph import BOOL, FLOAT, INT32, INT64, TO_END, Graph, Output, Value
 from rnnzoo.exporting.onnx.layers.decoder import DecoderGraph
 from rnnzoo.exporting.onnx.model import finished
 from rnnzoo.exporting.onnx.ops import OnnxOps, Symbol
 from rnnzoo.models.translator import Seq2Seq
 from rnnzoo.search import END, IMPOSSIBLE, PAD, START
 from rnnzoo.target_lengths import length_limits
-
-BOOL, FLOAT, INT32, INT64 = (
-    TensorProto.BOOL,
-    TensorProto.FLOAT,
-    TensorProto.INT32,
-    TensorProto.INT64,
-)
 
 
 def seq2seq_to_onnx(model: Seq2Seq, search: dict[str, Any], int8: bool) -> Any:
@@ -36,9 +29,9 @@ def seq2seq_to_onnx(model: Seq2Seq, search: dict[str, Any], int8: bool) -> Any:
         g.constants.append(numpy_helper.from_array(value, name))
         inputs.append(helper.make_tensor_value_info(name, g.constants[-1].data_type, shape))
     decoding = DecoderGraph(g, model, "source")
-    lengths = Symbol(g, g("Cast", decoding.lengths, to=FLOAT))
-    usual = g("Cast", length_limits(OnnxOps(g), lengths, search.get("growth")).value, to=INT64)
-    limits = g("Cast", "limits", to=INT64)
+    lengths = Symbol(g, g.floats(decoding.lengths))
+    usual = g.ints(length_limits(OnnxOps(g), lengths, search.get("growth")).value)
+    limits = g.ints("limits")
     limits = g("Where", g("Less", limits, 0), usual, limits)
     ids, scores = _ranked(g, *_last_beam(g, decoding, limits))
     best = _trimmed(g, g("Gather", ids, 0, axis=1))
@@ -87,7 +80,7 @@ def _last_beam(g: Graph, decoding: DecoderGraph, limits: Value) -> tuple[Value, 
         scores, best = b.many("TopK", 2, b("Flatten", b("Add", b.column(scores), gains)), size)
         parents = b("Div", best, b("Shape", gains, start=2))
         tokens = b("GatherElements", b("Flatten", words), best, axis=1)
-        lives = b("And", b("Not", b("Equal", tokens, END)), b("Greater", scores, IMPOSSIBLE / 2))
+        lives = b("And", b.differs(tokens, END), b("Greater", scores, IMPOSSIBLE / 2))
         written = b.column(b("Where", lives, tokens, PAD))
         after = [
             b("Concat", _of_beams(b, ids, parents), written, axis=2),
@@ -96,14 +89,14 @@ def _last_beam(g: Graph, decoding: DecoderGraph, limits: Value) -> tuple[Value, 
             b("Where", lives, tokens, END),
             *(_of_beams(b, state, parents) for state in states),
         ]
-        goes_on = b("Greater", b("ReduceSum", b("Cast", lives, to=INT64), keepdims=0), 0)
+        goes_on = b("Greater", b("ReduceSum", b.ints(lives), keepdims=0), 0)
         return [(goes_on, BOOL), *zip(after, kinds, strict=True)]
 
     body = g.body([INT64, BOOL, *kinds], advance)
     for scalar in body.input[:2]:
         scalar.type.tensor_type.shape.SetInParent()
     ids, scores, *_ = g.many("Loop", len(first), "", True, *first, body=body)
-    return g("Slice", ids, [1], [2**31], [2]), scores
+    return g("Slice", ids, [1], [TO_END], [2]), scores
 
 
 def _is_reserved(g: Graph, ids: Value) -> Value:
@@ -122,8 +115,8 @@ def _drawn(g: Graph, logs: Value, time: Value, _: Value) -> Any:
     scaled = g("Max", g("Div", gaps, g("Max", "temperature", 1e-20)), -200.0)
     sums = g("CumSum", g("Exp", scaled), 2)
     draw = g("Unsqueeze", g("Gather", "draws", time, axis=1), [1, 2])
-    place = g("Mul", g("Mul", draw, g("Slice", sums, [-1], [2**31], [2])), 1 - 1e-6)
-    word = g("ReduceSum", g("Cast", g("LessOrEqual", sums, place), to=INT64), [2])
+    place = g("Mul", g("Mul", draw, g("Slice", sums, [-1], [TO_END], [2])), 1 - 1e-6)
+    word = g("ReduceSum", g.ints(g("LessOrEqual", sums, place)), [2])
     return [(g("GatherElements", logs, word, axis=2), FLOAT), (word, INT64)]
 
 
@@ -138,6 +131,6 @@ def _ranked(g: Graph, ids: Value, scores: Value) -> tuple[Value, Value]:
 
 
 def _trimmed(g: Graph, ids: Value) -> Value:
-    counts = g("ReduceSum", g("Cast", g("Greater", ids, 0), to=INT64), [-1])
+    counts = g("ReduceSum", g.ints(g("Greater", ids, 0)), [-1])
     longest = g("ReduceMax", g("Concat", g("Reshape", counts, [-1]), [0], axis=0))
     return g("Cast", g("Slice", ids, [0], longest, [-1]), to=INT32)

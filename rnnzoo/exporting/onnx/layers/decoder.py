@@ -23,7 +23,7 @@ class DecoderGraph:
 
     def __init__(self, g: Graph, model: Seq2Seq, source: Value) -> None:
         decoder = self._decoder = model.get_layer("decoder")
-        mask = g("Not", g("Equal", source, np.int32(0)))
+        mask = g.differs(source, np.int32(0))
         x = g.packed(embedding(g, model.get_layer("embedding"), source), mask)
         (memory, packing), states = stack_with_states(g, model.get_layer("encoder"), x)
         if decoder.bridged:

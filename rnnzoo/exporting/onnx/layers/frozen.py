@@ -1,18 +1,13 @@
 """The frozen layers in ONNX's operators: subword vectors and the linear path."""
 
 import numpy as np
-from onnx import TensorProto
 
-from rnnzoo.exporting.onnx.graph import Graph, Value
+from rnnzoo.exporting.onnx.graph import TO_END, Graph, Value
 from rnnzoo.exporting.onnx.layers.tokens import checked_ids
 from rnnzoo.exporting.onnx.ops import OnnxOps, Symbol
 from rnnzoo.layers.frozen.links import inverse_link
 from rnnzoo.layers.frozen.ngram_ensemble import Blend, NgramScores, UnitMean
 from rnnzoo.layers.frozen.subwords import SubwordMean
-
-
-def _floats(g: Graph, x: Value) -> Value:
-    return g("Cast", x, to=TensorProto.FLOAT)
 
 
 def subword_mean(g: Graph, layer: SubwordMean, ids: Value) -> Value:
@@ -24,20 +19,19 @@ def subword_mean(g: Graph, layer: SubwordMean, ids: Value) -> Value:
     flat = g("Pad", checked_ids(g, g("Flatten", ids, axis=2), layer.vocab_size), [0, 0, 0, 1])
     table = g.constant(layer.table)
     scales = g.constant(layer.scales.numpy() * (np.arange(layer.vocab_size) > 0))
-    is_long = g("Greater", g("ReduceSum", g("Slice", flat, [1], [2**31], [1]), [1], keepdims=0), 0)
+    is_long = g("Greater", g("ReduceSum", g("Slice", flat, [1], [TO_END], [1]), [1], keepdims=0), 0)
 
     firsts = g("Compress", g("Gather", flat, 0, axis=1), g("Not", is_long), axis=0)
     short_means = g(
-        "Mul", _floats(g, g("Gather", table, firsts)), g.column(g("Gather", scales, firsts))
+        "Mul", g.floats(g("Gather", table, firsts)), g.column(g("Gather", scales, firsts))
     )
     pieces = g("Slice", g("Compress", flat, is_long, axis=0), [0], [-1], [1])
-    counts = g("ReduceSum", _floats(g, g("Greater", pieces, 0)), [1])
+    counts = g("ReduceSum", g.floats(g("Greater", pieces, 0)), [1])
     shares = g("Unsqueeze", g("Div", g("Gather", scales, pieces), counts), [1])
-    long_means = g("Squeeze", g("MatMul", shares, _floats(g, g("Gather", table, pieces))), [1])
+    long_means = g("Squeeze", g("MatMul", shares, g.floats(g("Gather", table, pieces))), [1])
 
     short_place, long_place = (
-        g("CumSum", g("Cast", kind, to=TensorProto.INT64), 0, exclusive=1)
-        for kind in (g("Not", is_long), is_long)
+        g("CumSum", g.ints(kind), 0, exclusive=1) for kind in (g("Not", is_long), is_long)
     )
     places = g("Where", is_long, g("Add", long_place, g("Shape", firsts)), short_place)
     places = g("Reshape", places, g("Shape", ids, end=2), allowzero=1)
@@ -49,7 +43,7 @@ def subword_mean(g: Graph, layer: SubwordMean, ids: Value) -> Value:
 def ngram_scores(g: Graph, layer: NgramScores, inputs: list[Value]) -> Value:
     ids = checked_ids(g, inputs[0], layer.vocab_size)
     weights = g("Mul", inputs[1], g("Gather", layer.scales, ids))
-    rows = _floats(g, g("Gather", layer.table, ids))
+    rows = g.floats(g("Gather", layer.table, ids))
     if layer.spread == layer.num_classes:
         return g("Squeeze", g("MatMul", g("Unsqueeze", weights, [1]), rows), [1])
     terms, targets = (

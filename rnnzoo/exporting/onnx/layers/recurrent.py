@@ -77,15 +77,14 @@ def _pass(
     is_bounded = not layer.learn_initial_state or np.abs(layer.initial_state.numpy()[0]).max() <= 1
     if g.int8 and operator.name == "LSTM" and x in g.bounds and is_bounded:
         return int8.lstm(g, x, packing, [kernel, recurrent, bias], first, direction)
+    biases = bias if bias.ndim == 2 else np.stack([bias, 0 * bias])  # The input's, the state's.
     outputs, *last = g.many(
         operator.name,
         1 + len(first),
         x,
         kernel.T[None],
         recurrent.T[None],
-        (bias if bias.ndim == 2 else np.stack([bias, 0 * bias])).reshape(
-            1, -1
-        ),  # Input's, state's.
+        biases.reshape(1, -1),
         packing.lengths,
         *(g("Unsqueeze", state, [0]) for state in first),
         hidden_size=layer.units,
@@ -95,19 +94,19 @@ def _pass(
     return [g("Squeeze", outputs, [1]), *(g("Squeeze", state, [0]) for state in last)]
 
 
-def _prepared(g: Graph, layer: Recurrence) -> Any:
+def _cell_functions(g: Graph, layer: Recurrence) -> tuple[Any, Any]:
+    """`Cell.prepared`, with its weights as constants of this graph."""
     return layer.cell.prepared(OnnxOps(g), list(map(ops.convert_to_numpy, layer.pass_weights())))
 
 
 def _projected(g: Graph, layer: Recurrence, x: Value) -> Value:
-    return _prepared(g, layer)[0](Symbol(g, x)).value
+    return _cell_functions(g, layer)[0](Symbol(g, x)).value
 
 
 def _stepped(g: Graph, layer: Recurrence, projected: Value, states: list[Value]) -> list[Value]:
-    own, old = _prepared(g, layer)[1], [Symbol(g, state) for state in states]
-    return [
-        new.value for new in layer.cell.step(OnnxOps(g), own, Symbol(g, projected), old, old[0])
-    ]
+    own, old = _cell_functions(g, layer)[1], [Symbol(g, state) for state in states]
+    new = layer.cell.step(OnnxOps(g), own, Symbol(g, projected), old, old[0])
+    return [state.value for state in new]
 
 
 def cell_step(g: Graph, layer: Recurrence, x: Value, states: list[Value]) -> list[Value]:

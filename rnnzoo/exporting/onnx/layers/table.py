@@ -42,17 +42,14 @@ def _real_steps(g: Graph, layer: PaddingMask, x: Value) -> Value:
     if layer.mask_value is None:
         return g("Expand", True, g("Shape", x, end=2))
     if len(layer.input.shape) == 2:
-        return g("Not", g("Equal", x, np.array(layer.mask_value, layer.input.dtype)))
+        return g.differs(x, np.array(layer.mask_value, layer.input.dtype))
     value = float(layer.mask_value)
     pads = g("IsNaN", x) if math.isnan(value) else g("Equal", x, value)
     return g("Greater", g("ReduceMax", g("Where", pads, 0.0, 1.0), axes=[2], keepdims=0), 0.0)
 
 
 def _not_equal(g: Graph, _: str, x: Value, other: Any) -> Value:
-    return g(
-        "Not",
-        g("Equal", g("Cast", x, to=TensorProto.DOUBLE), g("Cast", other, to=TensorProto.DOUBLE)),
-    )
+    return g.differs(*(g("Cast", each, to=TensorProto.DOUBLE) for each in (x, other)))
 
 
 def _concatenation(g: Graph, layer: Concatenation, x: Any, mask: Value) -> Value:
@@ -104,7 +101,7 @@ def _pooled(g: Graph, layer: Pooling, x: Value, packing: Packing) -> Value:
     if layer.mode == "max":
         return g("ReduceMax", g("Where", packing.mask, x, first), axes=[0], keepdims=0)
     if layer.mode == "mean":
-        counts = g("Max", g.column(g("Cast", packing.lengths, to=TensorProto.FLOAT)), 1.0)
+        counts = g("Max", g.column(g.floats(packing.lengths)), 1.0)
         return g("Div", g("ReduceSum", x, [0], keepdims=0), counts)
     last = g("ReduceSum", g("Where", packing.is_last, x, 0.0), [0], keepdims=0)
     if not layer.bidirectional:

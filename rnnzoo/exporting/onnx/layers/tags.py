@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 from keras import ops
-from onnx import TensorProto
 
-from rnnzoo.exporting.onnx.graph import Graph, Output, Packing, Value
+from rnnzoo.exporting.onnx.graph import BOOL, FLOAT, INT32, INT64, Graph, Output, Packing, Value
 from rnnzoo.exporting.onnx.layers.recurrent import affine
 from rnnzoo.layers.crf import TagHead
 
@@ -23,13 +22,13 @@ def head(g: Graph, layer: TagHead, x: Any, mask: Value | None = None) -> dict[st
             g.carry.new[layer.name] = _next_scores(g, scores, packing, moves["transitions"], first)
     else:
         tags = g("ArgMax", scores, axis=2)
-    tags = packing.unpack(g("Cast", tags, to=TensorProto.INT32), np.int32(-1))
+    tags = packing.unpack(g("Cast", tags, to=INT32), np.int32(-1))
     shape = ["batch", "time", layer.num_tags]
     return {
-        "tags": Output(g("Squeeze", tags, [2]), TensorProto.INT32, shape[:2]),
-        layer.scores_key: Output(packing.unpack(scores, 0.0), TensorProto.FLOAT, shape),
-        **{key: Output(x, TensorProto.FLOAT, list(x.shape)) for key, x in moves.items()},
-        "mask": Output(packing.given_mask, TensorProto.BOOL, shape[:2]),
+        "tags": Output(g("Squeeze", tags, [2]), INT32, shape[:2]),
+        layer.scores_key: Output(packing.unpack(scores, 0.0), FLOAT, shape),
+        **{key: Output(x, FLOAT, list(x.shape)) for key, x in moves.items()},
+        "mask": Output(packing.given_mask, BOOL, shape[:2]),
     }
 
 
@@ -68,4 +67,4 @@ def _viterbi(
     _, bests = g.scan(forward, g("Transpose", zeros), [g("Transpose", scores, perm=[0, 2, 1])])
     inputs = [g("Transpose", bests, perm=[0, 2, 1]), g("Where", packing.has_next, 1.0, 0.0)]
     no_tag = g("Expand", 0, packing.batch)
-    return g.column(g.scan(backward, no_tag, inputs, TensorProto.INT64, reverse=True)[1])
+    return g.column(g.scan(backward, no_tag, inputs, INT64, reverse=True)[1])

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto
 
 from rnnzoo.exporting.onnx.graph import Graph, Value
 from rnnzoo.nn.quantization import quantized
@@ -14,7 +13,7 @@ LARGE_TABLE = 1000
 
 def checked_ids(g: Graph, ids: Value, count: int) -> Value:
     """ONNX would count a negative id from the end. It is moved past the end, which is an error."""
-    ids = g("Cast", ids, to=TensorProto.INT64)
+    ids = g.ints(ids)
     return g("Where", g("Less", ids, 0), count, ids)
 
 
@@ -25,7 +24,7 @@ def looked_up(g: Graph, table: np.ndarray, ids: Value) -> Value:
         whole, scales = quantized(table, axis=1)
         rows = g(
             "Mul",
-            g("Cast", g("Gather", whole, ids), to=TensorProto.FLOAT),
+            g.floats(g("Gather", whole, ids)),
             g("Gather", scales, ids),
         )
         g.has_int8, table = True, whole * scales
@@ -46,12 +45,11 @@ def for_distinct_words(
 ) -> Value:
     """Map `(batch, time, parts)` ids to `(batch, time, width)`, encoding equal words once."""
     # One more word and one more part of padding keep every axis from being empty.
-    words = g("Pad", g("Flatten", g("Cast", parts, to=TensorProto.INT64), axis=2), [0, 0, 1, 1])
+    words = g("Pad", g("Flatten", g.ints(parts), axis=2), [0, 0, 1, 1])
     distinct, _, which = g.many("Unique", 3, words, axis=0, sorted=0)
     vectors = g("Gather", encode(distinct), g("Slice", which, [0], [-1], [0]))
-    return g(
-        "Reshape", vectors, g("Concat", g("Shape", parts, end=2), [width], axis=0), allowzero=1
-    )
+    shape = g("Concat", g("Shape", parts, end=2), [width], axis=0)
+    return g("Reshape", vectors, shape, allowzero=1)
 
 
 def spelling(g: Graph, layer: Any, chars: Value) -> Value:
@@ -60,23 +58,16 @@ def spelling(g: Graph, layer: Any, chars: Value) -> Value:
     kernel, reach = layer.kernel.numpy().reshape(-1, layer.filters), layer.width // 2
 
     def encode(words: Value) -> Value:
-        framed = g("Pad", words, [0, reach, 0, reach])
-        flat = g("Reshape", framed, [-1])
-        is_real = g("Not", g("Equal", flat, 0))
-        windows = g(
-            "Gather",
-            flat,
-            g("Add", g("Transpose", g("NonZero", is_real)), np.arange(-reach, reach + 1)),
-        )
+        flat = g("Reshape", g("Pad", words, [0, reach, 0, reach]), [-1])
+        centres = g("Transpose", g("NonZero", g.differs(flat, 0)))
+        windows = g("Gather", flat, g("Add", centres, np.arange(-reach, reach + 1)))
         vectors = g("Reshape", looked_up(g, table, windows), [0, len(kernel)])
-        # Row 0 stands for padding, and the letters' own rows follow in their order.
-        features = g(
-            "Concat", np.full((1, layer.filters), -1e30), g("MatMul", vectors, kernel), axis=0
-        )
-        real = g("Cast", g("Not", g("Equal", words, 0)), to=TensorProto.INT64)
-        rows = g(
-            "Mul", g("Reshape", g("CumSum", g("Reshape", real, [-1]), 0), g("Shape", words)), real
-        )
+        # Row 0 stands for padding, and the real characters' rows follow in their order.
+        padding = np.full((1, layer.filters), -1e30)
+        features = g("Concat", padding, g("MatMul", vectors, kernel), axis=0)
+        real = g.ints(g.differs(words, 0))
+        numbers = g("CumSum", g("Reshape", real, [-1]), 0)
+        rows = g("Mul", g("Reshape", numbers, g("Shape", words)), real)
         best = g("ReduceMax", g("Gather", features, g("Transpose", rows)), axes=[0], keepdims=0)
         return g("Where", g("Greater", best, -1e29), g("Tanh", g("Add", best, layer.bias)), 0.0)
 

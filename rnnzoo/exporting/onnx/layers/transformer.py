@@ -3,14 +3,11 @@
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto
 
 from rnnzoo.exporting.onnx.graph import Graph, Value
 from rnnzoo.exporting.onnx.layers.tokens import looked_up
 from rnnzoo.layers.frozen.transformer import BLOCK_WEIGHTS, TransformerEncoder
 from rnnzoo.nn.quantization import quantized
-
-FLOAT, INT64 = TensorProto.FLOAT, TensorProto.INT64
 
 
 def transformer(g: Graph, layer: TransformerEncoder, inputs: list[Value]) -> Value:
@@ -24,13 +21,11 @@ def transformer(g: Graph, layer: TransformerEncoder, inputs: list[Value]) -> Val
         vectors = body("Add", looked_up(body, table, ids), first)
         return body("Identity", carry), _states(body, layer, stored, vectors, ids)
 
-    _, states = g.scan(window, g.constant(0.0), [g("Cast", g.swap(pieces), to=FLOAT)])
+    _, states = g.scan(window, g.constant(0.0), [g.floats(g.swap(pieces))])
     states = g("Reshape", states, [-1, layer.width])
     sums, counts = _sums_by_word(g, states, g.swap(piece_words), tokens, layer.width)
-    means = g("Div", sums, g("Max", counts, 1.0))
-    return g(
-        "Where", g("Greater", counts, 0.0), g("Mul", g("Sub", means, layer.shift), layer.scale), 0.0
-    )
+    centred = g("Sub", g("Div", sums, g("Max", counts, 1.0)), layer.shift)
+    return g("Where", g("Greater", counts, 0.0), g("Mul", centred, layer.scale), 0.0)
 
 
 def _stored(g: Graph, weight: np.ndarray) -> Value:
@@ -42,7 +37,7 @@ def _stored(g: Graph, weight: np.ndarray) -> Value:
         return g.constant(weight)
     whole, scales = quantized(weight, axis=0)
     g.has_int8 = True
-    return g("Mul", g("Cast", whole, to=FLOAT), scales)
+    return g("Mul", g.floats(whole), scales)
 
 
 def _sums_by_word(
@@ -61,7 +56,7 @@ def _sums_by_word(
     every_slot = g("Range", 0, g("Squeeze", g("Mul", batch, slots_a_row)), 1)
     every_slot_by_row = g("Reshape", every_slot, g("Concat", batch, slots_a_row, axis=0))
     first_slots = g("Slice", every_slot_by_row, [0], [1], [1])
-    slots = g("Reshape", g("Add", g("Cast", piece_words, to=INT64), first_slots), [-1])
+    slots = g("Reshape", g("Add", g.ints(piece_words), first_slots), [-1])
     order = g.many("TopK", 2, slots, g("Shape", slots), largest=0)[1]
     # Every slot is counted once more, so that those without a piece have a count too.
     slot_counts = g("Sub", g.many("Unique", 4, g("Concat", every_slot, slots, axis=0))[3], 1)
@@ -70,16 +65,16 @@ def _sums_by_word(
     counts = g("Gather", slot_counts, word_slots)
 
     def add_next_piece(body: Graph, sums: Value, rank: Value) -> tuple[Value, Value]:
-        number = body("Cast", rank, to=INT64)
+        number = body.ints(rank)
         has_one = body("Less", number, counts)
         pieces = body("Gather", order, body("Where", has_one, body("Add", starts, number), 0))
-        weights = body.column(body("Cast", has_one, to=FLOAT))
+        weights = body.column(body.floats(has_one))
         return body("Add", sums, body("Mul", body("Gather", states, pieces), weights)), rank
 
     most = g("ReduceMax", g("Concat", g("Reshape", counts, [-1]), [1], axis=0), keepdims=0)
     zeros = g("ConstantOfShape", g("Concat", g("Shape", tokens), [width], axis=0))
-    sums, _ = g.scan(add_next_piece, zeros, [g("Cast", g("Range", 0, most, 1), to=FLOAT)])
-    return sums, g.column(g("Cast", counts, to=FLOAT))
+    sums, _ = g.scan(add_next_piece, zeros, [g.floats(g("Range", 0, most, 1))])
+    return sums, g.column(g.floats(counts))
 
 
 def _states(
@@ -97,13 +92,11 @@ def _states(
     floor = g("Unsqueeze", g("Where", g("Greater", ids, 0.0), 0.0, -1e9), [1, 2])
     for depth in range(layer.num_layers):
         w = weights[2 + depth * BLOCK_WEIGHTS :]
-        heads = (
-            g("Reshape", x, [0, 0, layer.num_heads, -1])
-            for x in g.many("Split", 3, affine(x, w[0], w[1]), axis=2)
-        )
+        parts = g.many("Split", 3, affine(x, w[0], w[1]), axis=2)
         orders = [0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]
         query, key, value = (
-            g("Transpose", x, perm=order) for x, order in zip(heads, orders, strict=True)
+            g("Transpose", g("Reshape", part, [0, 0, layer.num_heads, -1]), perm=order)
+            for part, order in zip(parts, orders, strict=True)
         )
         scores = g("Mul", g("MatMul", query, key), (layer.width / layer.num_heads) ** -0.5)
         mixed = g("MatMul", g("Softmax", g("Add", scores, floor), axis=3), value)
