@@ -36,7 +36,11 @@ def test_every_classifier_and_tagger_in_onnx(toy, tmp_path):
     with pytest.raises(Exception, match="out of data bounds"):
         exported.predict([[-1]])
     onnx.checker.check_model(path)
-    operators = {node.op_type for node in onnx.load(path).graph.node}
+    graph = onnx.load(path).graph
+    nodes = [*graph.node, *(n for node in graph.node for a in node.attribute for n in a.g.node)]
+    read = {name for node in nodes for name in node.input} | {out.name for out in graph.output}
+    assert all(read.intersection(node.output) for node in graph.node)
+    operators = {node.op_type for node in graph.node}
     cell = model.recipe.hparams.get("cell", "")
     wanted = "Scan" if cell in ("mingru", "slstm") else cell.upper()
     assert wanted in operators | {""} and "Loop" not in operators

@@ -88,12 +88,30 @@ def finished(g: Graph, name: str, inputs: list[Any], outputs: dict[str, Output])
         helper.make_tensor_value_info(key, each.kind, each.shape) for key, each in outputs.items()
     ]
     opsets = [helper.make_opsetid("", OPSET)] + [helper.make_opsetid("com.microsoft", 1)] * g.int8
+    needed = {*outputs, *(each.name for each in inputs)}
+    nodes = _needed_nodes(g.nodes, needed)
+    constants = [each for each in g.constants if each.name in needed]
     return helper.make_model(
-        helper.make_graph(g.nodes, name, inputs, declared, g.constants),
+        helper.make_graph(nodes, name, inputs, declared, constants),
         opset_imports=opsets,
         ir_version=_IR_VERSION,
         producer_name=PRODUCER,
     )
+
+
+def _needed_nodes(nodes: Any, needed: set[str]) -> list[Any]:
+    """Drop dead nodes, such as a stack's unused last states. `needed` gains what the rest read."""
+    kept = []
+    for node in reversed(nodes):
+        if needed.intersection(node.output):
+            kept.append(node)
+            needed.update(_reads(node))
+    return kept[::-1]
+
+
+def _reads(node: Any) -> list[str]:
+    inner = (each for attribute in node.attribute for each in attribute.g.node)
+    return [*node.input, *(name for each in inner for name in _reads(each))]
 
 
 def _why_no_int8(g: Graph) -> str:
