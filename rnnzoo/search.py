@@ -1,6 +1,7 @@
 """Beam search and sampling over a step function, in operations that compile into one graph."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ _KEPT_SHARE = 0.8  # Finished rows are dropped once no more than this share goes
 Step = Callable[..., tuple[Tensor, Tensors]]
 """Maps `(batch, beam)` tokens, `(batch, beam, ...)` states and any context to logits and states."""
 Offers = Callable[..., "_Offer"]
-"""Maps logits, a function from them to whole sequences' scores, the time and a row's own arrays."""
+"""Takes the time, any per-row arrays, the logits, and a map from logits to sequence scores."""
 
 
 class _Offer(NamedTuple):
@@ -113,7 +114,7 @@ def sample(
     whatever the temperature.
     """
 
-    def offers(logits: Tensor, _: Any, time: Tensor, draws: Tensor) -> _Offer:
+    def offers(time: Tensor, draws: Tensor, logits: Tensor, _: Any) -> _Offer:
         ids = ops.arange(ops.shape(logits)[2], dtype="int32")
         legal = ops.where(marks.is_reserved(ids), IMPOSSIBLE, logits)
         if top_k:
@@ -138,7 +139,7 @@ def _of_beams(x: Tensor, beams: Tensor) -> Tensor:
     return take_rows(ops.reshape(x, (batch * size, *rest)), rows + beams)
 
 
-def _best_blocks(logits: Tensor, totals: Callable[[Tensor], Tensor], _: Tensor) -> _Offer:
+def _best_blocks(_: Tensor, logits: Tensor, totals: Callable[[Tensor], Tensor]) -> _Offer:
     """The blocks of words with the highest maxima, which are much quicker to find than an order.
 
     They hold the best words. Twice as many are taken, since each first block has reserved ids.
@@ -179,9 +180,8 @@ def _advanced(
     going_on = ops.where(stops, IMPOSSIBLE, scores)
     offer = offers(logits, lambda some: going_on[..., None] + (some - log_z[..., None]))
     before, parents_log_z = (_of_beams(x, offer.parents)[..., None] for x in (going_on, log_z))
-    longer = ops.where(
-        marks.is_reserved(offer.words), IMPOSSIBLE, before + (offer.logits - parents_log_z)
-    )
+    longer = before + (offer.logits - parents_log_z)
+    longer = ops.where(marks.is_reserved(offer.words), IMPOSSIBLE, longer)
     # A sequence that has ended offers itself again, and one at its limit only the end.
     ending = scores
     if marks.end != PAD:
@@ -226,14 +226,8 @@ def _search(
             ended, tokens, *before = loop
             logits, after = step(tokens, before, *read)
             logits = ops.cast(logits, "float32")
-            scores, parents, tokens = _advanced(
-                logits,
-                lambda *both: offers(*both, time, *own),
-                marks,
-                time >= limits,
-                scores,
-                ended,
-            )
+            offered, must_end = partial(offers, time, *own), time >= limits
+            scores, parents, tokens = _advanced(logits, offered, marks, must_end, scores, ended)
             ended = ops.logical_or(ops.equal(tokens, marks.end), ~(scores > IMPOSSIBLE / 2))
             written = ops.where(ended, PAD, tokens)
             if beam_size > 1:
@@ -241,11 +235,10 @@ def _search(
             ids = with_column(ids, time, written)
             return time + 1, ids, scores, ended, ops.where(ended, marks.end, tokens), *after
 
-        return while_loop(
-            lambda *loop: ops.sum(ops.cast(goes_on(loop[3]), "int32")) > fewest,
-            advance,
-            (time, *beam),
-        )
+        def has_enough_rows(*loop: Tensor) -> Tensor:
+            return ops.sum(ops.cast(goes_on(loop[3]), "int32")) > fewest
+
+        return while_loop(has_enough_rows, advance, (time, *beam))
 
     zeros, start = ops.zeros((ops.shape(limits)[0], beam_size), "int32"), ops.zeros((), "int32")
     only_first = np.where(np.arange(beam_size) == 0, 0, IMPOSSIBLE).astype("float32")
@@ -271,10 +264,6 @@ def _search(
         return time, ids, scores, *(take_rows(x, kept) for x in (rows, *now, *rest))
 
     every_row = ops.arange(ops.shape(limits)[0], dtype="int32")
-    ids, scores = while_loop(
-        lambda *loop: ops.shape(loop[3])[0] > 0,
-        drop_finished,
-        (start, *beam[:2], every_row, *beam, *fixed),
-        shrinks=True,
-    )[1:3]
-    return ids[..., :-1], scores
+    loop = (start, *beam[:2], every_row, *beam, *fixed)
+    last = while_loop(lambda *loop: ops.shape(loop[3])[0] > 0, drop_finished, loop, shrinks=True)
+    return last[1][..., :-1], last[2]

@@ -76,9 +76,8 @@ def chain_of(
             "Expected emissions of shape (batch, time, tags) and transitions of shape "
             f"(tags, tags), got {tuple(emissions.shape)} and {tuple(transitions.shape)}."
         )
-    start, end = (
-        ops.zeros(count, dtype) if x is None else ops.cast(x, dtype) for x in (start, end)
-    )
+    start = ops.zeros(count, dtype) if start is None else ops.cast(start, dtype)
+    end = ops.zeros(count, dtype) if end is None else ops.cast(end, dtype)
     if constraints is not None:
         legal = Constraints.of(constraints, count)
         start, end = forbid(start, legal.start), forbid(end, legal.end)
@@ -87,11 +86,8 @@ def chain_of(
         emissions = forbid(emissions, allowed)
 
     packing = layout(full_mask(emissions) if mask is None else mask, dtype)
-    emissions = (
-        packing.pack(emissions)
-        + masked(start[None, None], packing.is_first)
-        + masked(end[None, None], packing.is_last)
-    )
+    emissions = packing.pack(emissions) + masked(start[None, None], packing.is_first)
+    emissions = emissions + masked(end[None, None], packing.is_last)
     return Chain(_floored(emissions), _floored(transitions), packing)
 
 

@@ -38,10 +38,8 @@ def _log_space(emissions: Tensor, transitions: Tensor, mask: Tensor) -> tuple[Po
 
     Only one step's `(batch, tags, tags)` scores exist at a time.
     """
-    emissions, has_next = (
-        time_major(emissions),
-        ops.concatenate([mask[:, 1:], ops.zeros_like(mask[:, :1])], axis=1),
-    )
+    emissions = time_major(emissions)
+    has_next = ops.concatenate([mask[:, 1:], ops.zeros_like(mask[:, :1])], axis=1)
 
     def forward(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
         joint = carry[0] + now[0]

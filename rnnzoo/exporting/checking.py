@@ -15,6 +15,7 @@ from rnnzoo.models.translator import Seq2Seq
 from rnnzoo.pipeline.pipeline import Pipeline
 
 TOLERANCE = 1e-3
+_MISMATCH = "The export does not give the source model's outputs, so nothing was written."
 
 
 def search_of(metadata: dict[str, Any]) -> dict[str, Any]:
@@ -25,6 +26,11 @@ def search_of(metadata: dict[str, Any]) -> dict[str, Any]:
 def answers_of(model: keras.Model, x: Any, outputs: Any) -> Any:
     """What `predict` gives, for a user's plain Keras model too."""
     return model.answers(x, outputs) if isinstance(model, ZooModel) else outputs
+
+
+def inference_inputs(model: keras.Model) -> Any:
+    """A seq2seq model generates from its source alone."""
+    return model.input[0] if isinstance(model, Seq2Seq) else model.input
 
 
 def id_probes(model: keras.Model) -> Iterator[Any]:
@@ -56,9 +62,7 @@ def id_probes(model: keras.Model) -> Iterator[Any]:
                 ids[~real] = 0
             return ids
 
-        yield tree.map_structure(
-            array, model.input[0] if isinstance(model, Seq2Seq) else model.input
-        )
+        yield tree.map_structure(array, inference_inputs(model))
 
 
 def text_probes(pipeline: Pipeline) -> list[Any]:
@@ -84,18 +88,11 @@ def require_same_step(step: Any, model: keras.Model, x: Any, tolerance: float) -
 
 def require_close(found: np.ndarray, wanted: np.ndarray, tolerance: float) -> None:
     """`tolerance` bounds the norm of the difference, as a share of the source's norm."""
-    same_shape = found.shape == wanted.shape
-    if (
-        not same_shape
-        or not np.linalg.norm(found - wanted) <= tolerance * np.linalg.norm(wanted) + 1e-5
-    ):
-        _mismatch()
+    limit = tolerance * np.linalg.norm(wanted) + 1e-5
+    if found.shape != wanted.shape or not np.linalg.norm(found - wanted) <= limit:
+        raise UserError(_MISMATCH)
 
 
 def require_equal(found: np.ndarray, wanted: np.ndarray) -> None:
     if not np.array_equal(found, wanted):
-        _mismatch()
-
-
-def _mismatch() -> None:
-    raise UserError("The export does not give the source model's outputs, so nothing was written.")
+        raise UserError(_MISMATCH)

@@ -13,14 +13,7 @@ from keras import tree
 
 from rnnzoo import atomic
 from rnnzoo.errors import UserError
-from rnnzoo.exporting.checking import (
-    TOLERANCE,
-    answers_of,
-    require_close,
-    require_equal,
-    require_same_step,
-    search_of,
-)
+from rnnzoo.exporting import checking
 from rnnzoo.models.archive import MEMBER
 from rnnzoo.models.classifier import output_name
 from rnnzoo.models.streaming import state_width, stepper, why_no_step
@@ -42,10 +35,8 @@ def write_saved_model(
     """Its default signature takes the model's inputs by name, at any batch size and length."""
     if backend.NAME != "tensorflow":
         raise UserError("A SavedModel needs KERAS_BACKEND=tensorflow.")
-    is_seq2seq = isinstance(model, Seq2Seq)
-    inputs = model.input[0] if is_seq2seq else model.input
-    search = search_of(metadata)
-    answer = _generating(model, search) if is_seq2seq else _predicting(model)
+    inputs, search = checking.inference_inputs(model), checking.search_of(metadata)
+    answer = _generating(model, search) if isinstance(model, Seq2Seq) else _predicting(model)
     specs = [tf.TensorSpec(s.shape, s.dtype, s.name) for s in tree.flatten(inputs)]
     module = tf.Module()
     module.weights = [variable.value for variable in model.variables]
@@ -66,11 +57,15 @@ def write_saved_model(
             found = loaded.serve(*tree.flatten(x))
             for key, wanted in answer(tree.map_structure(tf.constant, x)).items():
                 if wanted.dtype.is_integer:
-                    require_equal(found[key].numpy(), wanted.numpy())
+                    checking.require_equal(found[key].numpy(), wanted.numpy())
                 else:
-                    require_close(found[key].numpy(), np.asarray(wanted), TOLERANCE)
+                    checking.require_close(
+                        found[key].numpy(), np.asarray(wanted), checking.TOLERANCE
+                    )
             if "step" in signatures:
-                require_same_step(partial(_loaded_step, loaded), model, x, TOLERANCE)
+                checking.require_same_step(
+                    partial(_loaded_step, loaded), model, x, checking.TOLERANCE
+                )
         _move_in(written, folder)
 
 
@@ -99,7 +94,7 @@ def _served_name(model: keras.Model) -> str:
 
 def _predicting(model: keras.Model) -> Callable[[Any], dict[str, Any]]:
     def answer(x: Any) -> dict[str, Any]:
-        return {_served_name(model): answers_of(model, x, model(x, training=False))}
+        return {_served_name(model): checking.answers_of(model, x, model(x, training=False))}
 
     return answer
 

@@ -37,10 +37,8 @@ class TagHead(Layer):
         self.num_tags, self.project, self.padded = num_tags, project, padded
         self.constraints = None if constraints is None else Constraints.of(constraints, num_tags)
         self.tag_weights = None if tag_weights is None else tuple(map(float, tag_weights))
-        weights = self.tag_weights
-        if weights is not None and (
-            len(weights) != num_tags or not all(0 < weight < np.inf for weight in weights)
-        ):
+        weights = (1.0,) * num_tags if self.tag_weights is None else self.tag_weights
+        if len(weights) != num_tags or not all(0 < weight < np.inf for weight in weights):
             raise UserError(
                 f"tag_weights must be {num_tags} positive numbers, got {shown(weights)}."
             )

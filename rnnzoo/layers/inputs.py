@@ -30,12 +30,8 @@ class TokenEmbedding(Layer):
     def __init__(self, vocab_size: int, dim: int, scale: float = 0.1, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.vocab_size, self.dim, self.scale = vocab_size, dim, scale
-        self.embeddings = self.add_weight(
-            shape=(vocab_size, dim),
-            initializer=keras.initializers.RandomUniform(-scale, scale),
-            name="embeddings",
-            autocast=False,
-        )
+        shape, uniform = (vocab_size, dim), keras.initializers.RandomUniform(-scale, scale)
+        self.embeddings = self.add_weight(shape, uniform, name="embeddings", autocast=False)
         self.built = True
 
     def call(self, ids: Tensor, reverse: bool = False) -> Tensor:
@@ -95,9 +91,8 @@ class Beside(Layer):
     def call(self, inputs: Tensors) -> Tensor:
         x, numbers = inputs
         packing = applied_packing() if len(x.shape) == 3 else None
-        has_each_row = ops.equal(
-            ops.shape(packing.lengths if packing else x)[0], ops.shape(numbers)[0]
-        )
+        batch = ops.shape(packing.lengths if packing else x)[0]
+        has_each_row = ops.equal(batch, ops.shape(numbers)[0])
         numbers = require(has_each_row, numbers, "features must have one row for each example.")
         if packing:
             numbers = packing.for_steps(numbers)

@@ -42,9 +42,8 @@ class Pooling(Layer):
         kernel, bias, query = (ops.cast(weight, steps.dtype) for weight in self.weights)
         scores = ops.cast(ops.matmul(ops.tanh(ops.matmul(steps, kernel) + bias), query), "float32")
         top = ops.stop_gradient(packing.row_maxima(ops.stop_gradient(scores)))
-        shares = masked(
-            ops.exp(masked(scores - packing.for_steps(top), packing.mask)), packing.mask
-        )
+        gaps = masked(scores - packing.for_steps(top), packing.mask)
+        shares = masked(ops.exp(gaps), packing.mask)
         totals = ops.maximum(packing.row_sums(shares), 0.5)  # Only an empty row's is below 1.
         return shares / packing.for_steps(totals), top + ops.log(totals)
 

@@ -63,10 +63,9 @@ class Recurrence(Layer):
     def first_states(self, batch: Tensor) -> Tensor:
         """`(batch, states, units)`: h, and then any others, such as an LSTM's c."""
         zeros = ops.zeros((batch, self.num_states, self.units), self.compute_dtype)
-        first = np.array(self.cell.first_values, "float32")[:, None]
-        return zeros + ops.cast(
-            self.initial_state if self.learn_initial_state else first, zeros.dtype
-        )
+        if self.learn_initial_state:
+            return zeros + ops.cast(self.initial_state, zeros.dtype)
+        return zeros + ops.cast(np.array(self.cell.first_values, "float32")[:, None], zeros.dtype)
 
     def kept_units(self, batch: Tensor, training: bool) -> Tensor | None:
         """Recurrent dropout's `(batch, units)` factors, which hold for all of a row's steps."""
@@ -114,7 +113,6 @@ def run_layer(
     x: Tensor,
     packing: Packing,
     first: Tensor | None = None,
-    *,
     split_input: bool = False,
     keep_last: bool = False,
     training: bool = False,
@@ -148,13 +146,11 @@ def run_layer(
         )
         width = count * lead.units
         return ops.reshape(outputs, (1, -1, width)), ops.reshape(last, (-1, lead.num_states, width))
-    inputs = list(ops.split(x, count, axis=2)) if split_input else [x] * count
-    results = []
-    for way, own, own_first, units in zip(
-        ways, inputs, ops.split(first, count, axis=2), kept, strict=True
-    ):
-        in_order = (lambda x: x) if way is ways[0] else packing.reversed
-        outputs, last = way.portable_pass(in_order(own), packing, own_first, units, keep_last)
-        results.append((in_order(outputs), last))
-    outputs, last = (ops.concatenate(list(parts), axis=2) for parts in zip(*results, strict=True))
-    return outputs, last
+    inputs = ops.split(x, count, axis=2) if split_input else [x] * count
+    firsts, outputs, lasts = ops.split(first, count, axis=2), [], []
+    for number, way in enumerate(ways):
+        steps = packing.reversed(inputs[number]) if number else inputs[number]
+        steps, last = way.portable_pass(steps, packing, firsts[number], kept[number], keep_last)
+        outputs.append(packing.reversed(steps) if number else steps)
+        lasts.append(last)
+    return ops.concatenate(outputs, axis=2), ops.concatenate(lasts, axis=2)

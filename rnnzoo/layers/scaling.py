@@ -72,10 +72,9 @@ class TargetScaling(Scaling):
 
     def build(self, x_shape: Shape) -> None:
         super().build(x_shape)
-        self.slope = self.add_weight(x_shape[-1:], "zeros", trainable=False, name="slope")
-        self.column = self.add_weight(
-            x_shape[-1:], "zeros", "int32", trainable=False, name="column"
-        )
+        shape = x_shape[-1:]
+        self.slope = self.add_weight(shape, "zeros", trainable=False, name="slope")
+        self.column = self.add_weight(shape, "zeros", "int32", trainable=False, name="column")
 
     def call(self, x: Tensor, latest: Tensor | None = None) -> Tensor:
         y = x * self.deviation + self.mean

@@ -112,15 +112,9 @@ class RecurrentStack(Layer):
         for depth, forward in enumerate(self.forward_layers):
             with packing.in_force():
                 x = self.between(x, training=training) if depth else x
-            x, last = run_layer(
-                [forward, *self.backward_layers[depth : depth + 1]],
-                x,
-                packing,
-                firsts[depth],
-                split_input=depth > 0 and self.stacking == "separate",
-                keep_last=keep_last,
-                training=training,
-            )
+            directions = [forward, *self.backward_layers[depth : depth + 1]]
+            split = depth > 0 and self.stacking == "separate"
+            x, last = run_layer(directions, x, packing, firsts[depth], split, keep_last, training)
             last_states.append(last)
         return packing.unpack(x), ops.concatenate(last_states, axis=1) if keep_last else None
 

@@ -10,7 +10,7 @@ from keras import ops
 
 from rnnzoo.errors import UserError
 from rnnzoo.layers.scaling import MISSING_FEATURE, MISSING_READING, Scaling
-from rnnzoo.models.arrays import rows_of
+from rnnzoo.models.arrays import as_array, rows_of
 from rnnzoo.models.recognising import layers_by_name
 
 MISSING_TARGET = "A target is NaN or infinite. Leave its example out."
@@ -44,10 +44,8 @@ class _Rounding:
 
     def check(self, what: str, mean: np.ndarray, deviation: np.ndarray) -> None:
         """Refuse a column whose differences drown in its offset."""
-        lost, step = (
-            np.sqrt(self._lost / self._count),
-            np.sqrt(self._changes / max(self._change_count, 1)),
-        )
+        lost = np.sqrt(self._lost / self._count)
+        step = np.sqrt(self._changes / max(self._change_count, 1))
         detail = np.where(step > 0, np.minimum(step, deviation), deviation)
         for column in np.flatnonzero((lost > _MOST_ROUNDING * detail) & (detail > 0))[:1]:
             raise UserError(
@@ -128,8 +126,8 @@ def first_batches(x: Any, y: Any, held_out: float = 0.0) -> Iterator[Any]:
             if count == MAX_BATCHES or numbers > MAX_NUMBERS:
                 return
         return
-    x = {name: _array(part) for name, part in x.items()} if isinstance(x, dict) else _array(x)
-    y, parts = _array(y), keras.tree.flatten(x)
+    x = {name: as_array(part) for name, part in x.items()} if isinstance(x, dict) else as_array(x)
+    y, parts = as_array(y), keras.tree.flatten(x)
     count, kept = len(parts[0]), int(len(parts[0]) * (1 - held_out))
     size = max(_CHUNK_NUMBERS * count // max(sum(part.size for part in parts), 1), 1)
     for begin in range(0, kept, size):
@@ -151,14 +149,14 @@ def adapt(model: keras.Model, batches: Iterable[Any], scalings: Sequence[Scaling
         if (readings := x.get("readings")) is not None:
             real = np.ones(len(readings), bool)
             if readings.ndim == 3:
-                real = _array(layers["mask"](readings.astype("float32")))
+                real = as_array(layers["mask"](readings.astype("float32")))
             moments["reading_scaling"].add(steps := _finite(readings[real], MISSING_READING))
             same_row = np.diff(np.nonzero(real)[0]) == 0
             rounding["reading_scaling"].add(steps, np.diff(steps, axis=0)[same_row])
         lead = next(iter(x.values()))
         if "target_scaling" not in layers or y is None or not lead.size:
             continue
-        y, last = _finite(_array(y), MISSING_TARGET), None
+        y, last = _finite(as_array(y), MISSING_TARGET), None
         if y.size != len(lead) * model.output.shape[1]:
             return
         y = y.reshape(len(lead), -1)
@@ -185,7 +183,7 @@ def _scaled_inputs(model: keras.Model, x: Any) -> dict[str, np.ndarray] | None:
         x = {symbols[0].name: next(iter(x.values())) if isinstance(x, dict) else x}
     if not isinstance(x, dict) or any(symbol.name not in x for symbol in symbols):
         return None
-    found = {symbol.name: _array(x[symbol.name]) for symbol in symbols}
+    found = {symbol.name: as_array(x[symbol.name]) for symbol in symbols}
     for array, symbol in zip(found.values(), symbols, strict=True):
         if array.ndim != len(symbol.shape) or array.shape[-1] != symbol.shape[-1]:
             return None
@@ -204,10 +202,6 @@ def _start_from_readings(layers: dict[str, Any], latest: _Moments, targets: _Mom
     layer.slope.assign(slope * scaling.deviation.numpy()[column])
     layer.mean.assign(targets.mean + slope * (scaling.mean.numpy() - latest.mean)[column])
     layer.deviation.assign(targets.deviation * np.sqrt(np.maximum(1 - best * best, 1e-4)))
-
-
-def _array(value: Any) -> np.ndarray:
-    return np.asarray(ops.convert_to_numpy(value) if ops.is_tensor(value) else value)
 
 
 def _finite(values: np.ndarray, message: str) -> np.ndarray:

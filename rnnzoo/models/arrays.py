@@ -21,6 +21,10 @@ def plain(data: Any) -> Any:
     return ops.convert_to_numpy(data) if backend.is_eager_array(data) else data
 
 
+def as_array(value: Any) -> np.ndarray:
+    return np.asarray(ops.convert_to_numpy(value) if ops.is_tensor(value) else value)
+
+
 def rows_of(arrays: Any, rows: Any) -> Any:
     return tree.map_structure(lambda array: array[rows], arrays)
 
@@ -35,7 +39,7 @@ def as_arrays(x: Any, like: Any) -> Any:
     """Turn lists, arrays or tensors into NumPy arrays with the structure of the inputs `like`."""
 
     def array(value: Any, symbol: Any) -> np.ndarray:
-        value = np.asarray(ops.convert_to_numpy(value) if ops.is_tensor(value) else value)
+        value = as_array(value)
         if value.ndim != len(symbol.shape):
             raise UserError(f"Expected an array of shape {symbol.shape}, got shape {value.shape}.")
         converted = value.astype(symbol.dtype)

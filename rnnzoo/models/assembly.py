@@ -74,9 +74,8 @@ def with_linear_path(
         subwords = (layer.output for layer in model.layers if isinstance(layer, SubwordMean))
         vectors = inputs["context"] if "context" in inputs else next(subwords)
         mean = UnitMean(name="mean")(vectors, mask=PaddingMask(name="mean_mask")(inputs["tokens"]))
-        dense = keras.layers.Dense(
-            len(bias), use_bias=False, trainable=False, dtype="float32", name="mean_scores"
-        )
+        options = {"use_bias": False, "trainable": False, "dtype": "float32"}
+        dense = keras.layers.Dense(len(bias), **options, name="mean_scores")
         scores.append(dense(mean))
         dense.set_weights([mean_kernel])
     blend = Blend(link, name="blend")
@@ -86,10 +85,8 @@ def with_linear_path(
 
 
 def _encoded(encoder: TransformerEncoder, tokens: Any) -> tuple[dict[str, Any], Any]:
-    inputs = {
-        name: keras.Input((None, None), dtype="int32", name=name)
-        for name in ("pieces", "piece_words")
-    }
+    names = ("pieces", "piece_words")
+    inputs = {name: keras.Input((None, None), dtype="int32", name=name) for name in names}
     return inputs | {"tokens": tokens}, encoder([*inputs.values(), tokens])
 
 

@@ -91,11 +91,10 @@ class ZooModel(keras.Model):
         # On TensorFlow, XLA would compile again for each length, and would shut cuDNN out.
         if backend.NAME == "tensorflow" and kwargs.get("jit_compile", "auto") == "auto":
             kwargs["jit_compile"] = False
-        super().compile(
-            optimizer, **self.keras_arguments(loss, metrics, weighted_metrics), **kwargs
-        )
+        kwargs |= self.keras_arguments(loss, metrics, weighted_metrics)
+        super().compile(optimizer, **kwargs)
         asked = {"loss": loss, "metrics": metrics, "weighted_metrics": weighted_metrics}
-        self._asked = Recipe(hparams=asked)
+        self._asked = Recipe(hparams=asked)  # A bare dict would be tracked and saved by Keras.
         if loss is None:
             self.loss = OWN_LOSS
 
@@ -117,8 +116,7 @@ class ZooModel(keras.Model):
     def fit(self, *args: Any, **kwargs: Any) -> Any:
         bound = _FIT.bind(self, *args, **kwargs)
         bound.apply_defaults()
-        _, *named = bound.arguments.items()
-        arguments = dict(named)
+        arguments = {name: value for name, value in bound.arguments.items() if name != "self"}
         for name in ("x", "y", "sample_weight", "validation_data"):
             arguments[name] = plain(arguments[name])
         if arguments["class_weight"] is not None:

@@ -135,9 +135,8 @@ class Classifier(ProbabilityModel):
         name = loss if isinstance(loss, str) else getattr(loss, "name", "")
         self._binary_loss = name.lower().startswith(("binary", "bce"))
         converting = partial(for_classes, num_classes=self.outputs[0].shape[1])
-        return super().keras_arguments(
-            loss, *tree.map_structure(converting, (metrics, weighted_metrics))
-        )
+        metrics, weighted_metrics = tree.map_structure(converting, (metrics, weighted_metrics))
+        return super().keras_arguments(loss, metrics, weighted_metrics)
 
     def compute_metrics(self, x: Any, y: Tensor, y_pred: Any, sample_weight: Tensor = None) -> Any:
         is_own = self._own_loss and y_pred is self._last_call.probabilities
@@ -177,9 +176,8 @@ class MultiLabelClassifier(ProbabilityModel):
             """Keras would read "accuracy" as that of the most probable class."""
             return self.default_metric() if metric in ("accuracy", "acc") else metric
 
-        return super().keras_arguments(
-            loss, *tree.map_structure(binary, (metrics, weighted_metrics))
-        )
+        metrics, weighted_metrics = tree.map_structure(binary, (metrics, weighted_metrics))
+        return super().keras_arguments(loss, metrics, weighted_metrics)
 
     def checked(self, y: Tensor, y_pred: Tensor) -> Tensor:
         return require_range(self.columns(y, y_pred), 2, y_pred, "Multi-label labels")

@@ -16,7 +16,7 @@ from rnnzoo.models.fast.end_to_end import without_padding
 from rnnzoo.models.recognising import layers_by_name
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.compiling import infer
-from rnnzoo.nn.packing import masked, packing_for
+from rnnzoo.nn.packing import full_mask, masked, packing_for
 
 
 def embed(model: keras.Model, x: Any, batch_size: int | None) -> np.ndarray:
@@ -24,12 +24,11 @@ def embed(model: keras.Model, x: Any, batch_size: int | None) -> np.ndarray:
     if "decoder" in layers:
         raise UserError("A seq2seq model has no single head whose input could be its vectors.")
     hidden, *given = tree.flatten(layers.get("head", model.layers[-1]).input)
-    if len(hidden.shape) == 2:
-        return _computed(model, "embed", [hidden], lambda vectors: vectors, x, batch_size)
+    by_step = len(hidden.shape) > 2
     masks = [layers["mask"].output] if "mask" in layers else given
-    if not masks:
-        return _computed(model, "embed", [hidden], lambda vectors: vectors, x, batch_size, True)
-    return _computed(model, "embed", [hidden, *masks], masked, x, batch_size, True)
+    if by_step and masks:
+        return _computed(model, "embed", [hidden, *masks], masked, x, batch_size, by_step)
+    return _computed(model, "embed", [hidden], lambda vectors: vectors, x, batch_size, by_step)
 
 
 def attention_weights(model: keras.Model, x: Any, batch_size: int | None) -> np.ndarray:
@@ -37,7 +36,7 @@ def attention_weights(model: keras.Model, x: Any, batch_size: int | None) -> np.
         raise UserError("This model has no attention. Build it with pooling='attention'.")
 
     def weights(steps: Tensor, mask: Tensor = None) -> Tensor:
-        mask = ops.ones(ops.shape(steps)[:2], "bool") if mask is None else mask
+        mask = full_mask(steps) if mask is None else mask
         packing = packing_for(mask, steps.dtype)
         return packing.unpack(pooling.attention(packing.pack(steps), packing)[0])
 
@@ -57,7 +56,7 @@ def _computed(
     finish: Callable[..., Tensor],
     x: Any,
     batch_size: int | None,
-    by_step: bool = False,
+    by_step: bool,
 ) -> np.ndarray:
     """`finish` of the values that some of the model's inner tensors take for `x`."""
 

@@ -110,9 +110,8 @@ class LanguageModel(StepModel):
         if limits.max(initial=0) > MAX_NEW_IDS:
             raise UserError(f"max_length can be at most {MAX_NEW_IDS:,}.")
         for name, value, most in (("top_k", top_k, np.inf), ("end_id", end_id, size - 1)):
-            if value is not None and not (
-                isinstance(value, int | np.integer) and 0 < value <= most
-            ):
+            is_legal = isinstance(value, int | np.integer) and 0 < value <= most
+            if value is not None and not is_legal:
                 raise UserError(
                     f"{name} must be a whole number from 1 to {size - 1}, got {shown(value)}."
                 )
@@ -125,15 +124,13 @@ class LanguageModel(StepModel):
         def function(prompts: Tensor, limits: Tensor, draws: Tensor, heat: Tensor) -> Any:
             last, states = self._read(prompts)
             marks = search.Marks(last, end, never=search.PAD)
-            return tuple(
-                search.sample(self._next, states, limits, draws[..., 0], heat, [], best, marks)
-            )
+            draws = draws[..., 0]
+            return tuple(search.sample(self._next, states, limits, draws, heat, [], best, marks))
 
         draws = generating.draws_for(prompts, limits, seed)[..., None] * np.float32(heat > 0)
         arrays, key = [prompts, limits, draws], ("generate", best, end)
-        ids, _ = generating.searched(
-            self, key, function, arrays, np.array(heat, "float32"), batch_size
-        )
+        shared = np.array(heat, "float32")
+        ids, _ = generating.searched(self, key, function, arrays, shared, batch_size)
         return generating.without_spare_columns(ids)
 
     def _read(self, prompts: Tensor) -> tuple[Tensor, Tensors]:
@@ -143,9 +140,8 @@ class LanguageModel(StepModel):
         is_last = ops.logical_and(real, ops.equal(counts, counts[:, -1:]))
         vectors, before = self.get_layer("embedding")(prompts), ops.logical_xor(real, is_last)
         _, states = self.get_layer("encoder").run(vectors, before, keep_last=True)
-        return ops.sum(masked(prompts, is_last), axis=1), ops.unstack(
-            states, states.shape[1], axis=1
-        )
+        last_ids = ops.sum(masked(prompts, is_last), axis=1)
+        return last_ids, ops.unstack(states, states.shape[1], axis=1)
 
     def _next(self, tokens: Tensor, states: Tensors) -> tuple[Tensor, Tensors]:
         """A `rnnzoo.search.Step` for a beam of one."""
@@ -166,9 +162,8 @@ def _ids(x: Any) -> Tensor:
 def _checked_prompts(prompts: Any, symbol: Any) -> np.ndarray:
     if isinstance(prompts, list | tuple) and all(np.ndim(row) == 1 for row in prompts):
         width = max(map(len, prompts), default=1)
-        prompts = np.reshape(
-            [np.pad(row, (0, width - len(row))) for row in prompts], (len(prompts), width)
-        )
+        rows = [np.pad(row, (0, width - len(row))) for row in prompts]
+        prompts = np.reshape(rows, (len(rows), width))
     prompts = as_arrays(prompts, symbol)
     for row in np.flatnonzero(~prompts.any(axis=1))[:1]:
         raise UserError(

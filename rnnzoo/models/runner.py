@@ -56,9 +56,8 @@ class KerasRunner:
         arrays = with_few_shapes(arrays, least_rows=32)
         if isinstance(model, Seq2Seq):
             return {name: x[:rows] for name, x in _seq2seq_outputs(model, arrays).items()}
-        outputs = infer(
-            model, "outputs", lambda x: model(x, training=False), as_model_input(arrays)
-        )
+        x = as_model_input(arrays)
+        outputs = infer(model, "outputs", lambda x: model(x, training=False), x)
         if not isinstance(outputs, dict) and outputs.ndim == 3:
             return {"vectors": outputs[:rows, :time]}
         if not isinstance(outputs, dict):
@@ -70,18 +69,13 @@ class KerasRunner:
 def _seq2seq_outputs(model: Seq2Seq, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     source = arrays["tokens"]
     if "target_in" in arrays:
-        has_attention = model.get_layer("decoder").scoring
-        return (
-            {"attention": model.attention_weights(source, arrays["target_in"])}
-            if has_attention
-            else {}
-        )
+        if not model.get_layer("decoder").scoring:
+            return {}
+        return {"attention": model.attention_weights(source, arrays["target_in"])}
     limits, rows = arrays["limits"], len(source)
     if "temperature" in arrays:
-        heat = float(arrays["temperature"])
-        ids, scores = (
-            x[:, None] for x in model.sampled(source, limits, arrays["draws"], heat, rows)
-        )
+        found = model.sampled(source, limits, arrays["draws"], float(arrays["temperature"]), rows)
+        ids, scores = (each[:, None] for each in found)
     else:
         size, penalty = int(arrays["beam_size"]), float(arrays["length_penalty"])
         ids, scores = model.nbest(source, size, size, limits, penalty, rows)

@@ -127,9 +127,8 @@ def _resumed(stack: RecurrentStack, x: Tensor, mask: Tensor, old: Tensor, seen: 
     batch, count = ops.shape(old)[0], stack.num_layers * stack.forward_layers[0].num_states
     kept = ops.reshape(ops.cast(old, stack.compute_dtype), (batch, count, stack.units))
     fresh = ops.concatenate([layer.first_states(batch) for layer in stack.forward_layers], axis=1)
-    x, last = stack.run(
-        x, mask, ops.where(ops.expand_dims(seen, 2) > 0, kept, fresh), keep_last=True
-    )
+    first = ops.where(ops.expand_dims(seen, 2) > 0, kept, fresh)
+    x, last = stack.run(x, mask, first, keep_last=True)
     return x, ops.cast(ops.reshape(last, (batch, count * stack.units)), "float32")
 
 

@@ -91,10 +91,8 @@ class Tagger(StepModel):
         def function(x: Any, *allowed: Tensor) -> Any:
             return use(self(x, training=False), *allowed)
 
-        key = (key, len(arrays))
-        return concatenated(
-            [infer(self, key, function, *part) for part in in_batches(arrays, size)]
-        )
+        key, batches = (key, len(arrays)), in_batches(arrays, size)
+        return concatenated([infer(self, key, function, *batch) for batch in batches])
 
 
 def _on_scores(function: Callable[..., Any]) -> Callable[..., Any]:

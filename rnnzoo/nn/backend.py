@@ -2,9 +2,9 @@
 
 Code that calls TensorFlow, JAX or PyTorch directly is in `rnnzoo.nn`: `control`, `arrays`,
 `compiling`, `devices`, `replicas` and `steps` branch on the backend, and `tf/` has the fast path,
-which is TensorFlow on a CPU. Outside this package, only `rnnzoo.models.fast.step_function`, the
-SavedModel export and TensorBoard's writers import TensorFlow. Layers, the CRF and the models ask
-this module whether to take the fast path, and otherwise use `keras.ops`.
+which is TensorFlow on a CPU. The only other modules that import TensorFlow are
+`rnnzoo.models.fast.step_function`, the SavedModel export and those that log to TensorBoard. Layers,
+the CRF and the models ask this module whether to take the fast path, and otherwise use `keras.ops`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -61,7 +61,7 @@ def in_tensorflow_xla() -> bool:
 
 
 def fast_path(dtype: Any) -> bool:
-    """Whether the code in `rnnzoo.nn.tf` applies: TensorFlow, float32, no accelerator and no XLA."""
+    """Whether `rnnzoo.nn.tf` applies: TensorFlow, float32, no accelerator and no XLA."""
     if NAME != "tensorflow" or _portable.get():
         return False
     import tensorflow as tf

@@ -142,9 +142,8 @@ def batch_mean(losses: Tensor, penalties: Tensors) -> Tensor:
 
         replicas = tf.distribute.get_replica_context()
         if replicas is not None and (count := replicas.num_replicas_in_sync) > 1:
-            whole, rows = tf.unstack(
-                replicas.all_reduce("SUM", tf.stack([tf.stop_gradient(total), rows]))
-            )
+            local = tf.stack([tf.stop_gradient(total), rows])
+            whole, rows = tf.unstack(replicas.all_reduce("SUM", local))
             # The gradient is this replica's own. The value is an equal share, as Keras logs it.
             total += tf.stop_gradient(whole / count - total)
             return total / rows + penalty / count

@@ -12,6 +12,8 @@ from rnnzoo.nn.arrays import squared_norm
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import summed_over_replicas
 
+_SETTINGS = ("beta_1", "beta_2", "epsilon", "global_clipnorm", "lazy_embeddings", "weight_decay")
+
 
 class _Slots:
     """Each variable with its two moments, out of sight of Keras's attribute tracking."""
@@ -49,9 +51,8 @@ class Adam(keras.optimizers.Optimizer):
         name: str = "adam",
         weight_decay: float | None = None,
     ) -> None:
-        super().__init__(
-            learning_rate, weight_decay or None, global_clipnorm=global_clipnorm, name=name
-        )
+        weight_decay = weight_decay or None
+        super().__init__(learning_rate, weight_decay, global_clipnorm=global_clipnorm, name=name)
         self.beta_1, self.beta_2, self.epsilon = beta_1, beta_2, epsilon
         self.lazy_embeddings = lazy_embeddings
 
@@ -133,13 +134,5 @@ class Adam(keras.optimizers.Optimizer):
         variable.assign(variable - step * used)
 
     def get_config(self) -> dict[str, Any]:
-        names = (
-            "beta_1",
-            "beta_2",
-            "epsilon",
-            "global_clipnorm",
-            "lazy_embeddings",
-            "weight_decay",
-        )
-        own = {name: getattr(self, name) for name in (*names, "name")}
-        return {"learning_rate": super().get_config()["learning_rate"], **own}
+        config = {name: getattr(self, name) for name in _SETTINGS}
+        return config | {"learning_rate": super().get_config()["learning_rate"], "name": self.name}

@@ -29,10 +29,6 @@ class Carry:
         self.seen = g("Slice", state, [0], [1], [1])
         self.count: Value = ""
 
-    def count_steps(self, mask: Value) -> None:
-        g = self._graph
-        self.count = g("ReduceSum", g.floats(mask), [1])
-
     def unless_new(self, old: Any, first: Any) -> Value:
         """`first` for the rows that have had no step, and `old` for the others."""
         return self._graph("Where", self._graph("Greater", self.seen, 0.0), old, first)

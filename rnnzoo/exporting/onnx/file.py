@@ -12,14 +12,7 @@ from keras import ops, tree
 
 from rnnzoo import atomic
 from rnnzoo.errors import UserError
-from rnnzoo.exporting.checking import (
-    TOLERANCE,
-    answers_of,
-    require_close,
-    require_equal,
-    require_same_step,
-    search_of,
-)
+from rnnzoo.exporting import checking
 from rnnzoo.exporting.onnx.model import PRODUCER, to_onnx
 from rnnzoo.exporting.onnx.search import seq2seq_to_onnx
 from rnnzoo.layers.best_tags import best_tags
@@ -49,12 +42,12 @@ def write_onnx(
 ) -> None:
     if model.count_params() > MAX_ONNX_WEIGHTS:
         raise UserError(f"ONNX takes at most {MAX_ONNX_WEIGHTS:,} weights. Write a SavedModel.")
-    search = search_of(metadata) if isinstance(model, Seq2Seq) else None
+    search = checking.search_of(metadata) if isinstance(model, Seq2Seq) else None
     proto = seq2seq_to_onnx(model, search, int8) if search else to_onnx(model, int8)
     onnx.helper.set_model_props(proto, {METADATA_KEY: json.dumps(metadata)})
     data = with_checksum(proto.SerializeToString())
     check = _check_decoding if search else _check
-    check(model, OnnxRunner(data), probes, INT8_TOLERANCE if int8 else TOLERANCE)
+    check(model, OnnxRunner(data), probes, INT8_TOLERANCE if int8 else checking.TOLERANCE)
     path.parent.mkdir(parents=True, exist_ok=True)
     atomic.write_bytes(path, data)
 
@@ -66,21 +59,23 @@ def _check(
         wanted = model(tensors := tree.map_structure(ops.convert_to_tensor, x), training=False)
         found = exported.outputs(x)
         if "next_state" in found:
-            require_same_step(exported.step, model, x, tolerance)
+            checking.require_same_step(exported.step, model, x, tolerance)
         if not isinstance(model, Tagger):
-            wanted = answers_of(model, tensors, wanted)
-            require_close(next(iter(found.values())), ops.convert_to_numpy(wanted), tolerance)
+            wanted = checking.answers_of(model, tensors, wanted)
+            checking.require_close(
+                next(iter(found.values())), ops.convert_to_numpy(wanted), tolerance
+            )
             continue
         real = ops.convert_to_numpy(wanted["mask"])
         for key in found.keys() & wanted.keys():
             pair = found[key], ops.convert_to_numpy(wanted[key])
             if key in ("emissions", "logits"):
-                require_close(pair[0][real], pair[1][real], tolerance)
+                checking.require_close(pair[0][real], pair[1][real], tolerance)
             else:
-                require_equal(*pair)
+                checking.require_equal(*pair)
         # Scores that are merely close may break a near tie differently, so decode the file's own.
         tags = best_tags(tree.map_structure(ops.convert_to_tensor, found))
-        require_equal(found["tags"], np.asarray(ops.convert_to_numpy(tags)))
+        checking.require_equal(found["tags"], np.asarray(ops.convert_to_numpy(tags)))
 
 
 def _check_decoding(
@@ -99,6 +94,7 @@ def _check_decoding(
         wanted[np.arange(len(source)), np.count_nonzero(wanted, axis=1)] = END
         x, y = tree.map_structure(ops.convert_to_tensor, ((source, given), wanted))
         losses = model.summed_losses(x, y, model(x, training=False), smoothing=0.0)
-        require_close(found["scores"], -ops.convert_to_numpy(losses), tolerance)
+        checking.require_close(found["scores"], -ops.convert_to_numpy(losses), tolerance)
         best = model.nbest(source, 1, 3, limits, 0.0)[1][:, 0]
-        require_close(np.median(np.abs(found["scores"] - best)) + 1, np.ones(()), 10 * tolerance)
+        gap = np.median(np.abs(found["scores"] - best))
+        checking.require_close(gap + 1, np.ones(()), 10 * tolerance)

@@ -96,7 +96,7 @@ class Graph:
         """Swap the batch and time axes of a tensor of rank 3."""
         return self("Transpose", x, perm=[1, 0, 2])
 
-    def floats(self, x: Value) -> Value:
+    def floats(self, x: Any) -> Value:
         return self("Cast", x, to=FLOAT)
 
     def ints(self, x: Value) -> Value:

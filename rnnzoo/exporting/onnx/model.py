@@ -66,11 +66,10 @@ def to_onnx(model: keras.Model, int8: bool) -> Any:
     if not isinstance(outputs[0], dict):
         key = output_name(model)
         outputs = [{key: Output(plain(outputs[0]), FLOAT, _shape(model.output))}]
+    dtypes = (helper.np_dtype_to_tensor_dtype(np.dtype(symbol.dtype)) for symbol in symbols)
     inputs = [
-        helper.make_tensor_value_info(
-            s.name, helper.np_dtype_to_tensor_dtype(np.dtype(s.dtype)), _shape(s)
-        )
-        for s in symbols
+        helper.make_tensor_value_info(symbol.name, dtype, _shape(symbol))
+        for symbol, dtype in zip(symbols, dtypes, strict=True)
     ]
     if g.carry:
         inputs.append(g.carry.declared_input())

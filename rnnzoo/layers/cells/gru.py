@@ -115,9 +115,8 @@ class GRU(Cell):
         recurrent = ops.split(own.norms[0](ops.matmul(read, to_gates)), 2, axis=-1)
         z, r = (ops.sigmoid(a + b) for a, b in zip(gates, recurrent, strict=True))
         product = own.norms[1](ops.matmul(read if self.reset_after else r * read, to_candidate))
-        candidate = ops.tanh(
-            candidate + (r * (product + later_bias) if self.reset_after else product)
-        )
+        product = r * (product + later_bias) if self.reset_after else product
+        candidate = ops.tanh(candidate + product)
         return [candidate + z * (h - candidate)]
 
     def forward_weights(self, *weights: Array) -> Any:

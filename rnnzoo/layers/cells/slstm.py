@@ -56,11 +56,8 @@ def _backward(record: Array, d_state: Array, read: int, weights: Any, norms: Nor
         now, d = record[row], d_state[row]
         for u in range(0, d.shape[1], LANES):
             share, z, o = load(now, INPUT, u), load(now, CANDIDATE, u), load(now, OUTPUT, u)
-            old_mean, d_h, d_log_total = (
-                load(now, OLD_MEAN, u),
-                load(d, H, u),
-                load(d, LOG_TOTAL, u),
-            )
+            old_mean = load(now, OLD_MEAN, u)
+            d_h, d_log_total = load(d, H, u), load(d, LOG_TOTAL, u)
             d_mean = load(d, MEAN, u) + d_h * o
             d_old_log_total = (d_log_total - d_mean * (z - old_mean) * share) * (1 - share)
             store(now, INPUT, u, d_log_total - d_old_log_total)

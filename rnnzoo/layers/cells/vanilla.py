@@ -117,9 +117,8 @@ class Vanilla(Cell):
         """The steps take all layers' matrices, the later layers' biases, and the slopes."""
         matrices = [cell.recurrent_kernel, *(dense.kernel for dense in cell.transitions)]
         biases = [cell.bias, *(dense.bias for dense in cell.transitions)]
-        leak = ops.full(
-            (cell.units,), LEAK * (self.activation == "leaky_relu"), cell.variable_dtype
-        )
+        slope = LEAK if self.activation == "leaky_relu" else 0.0
+        leak = ops.full((cell.units,), slope, cell.variable_dtype)
         slopes = [getattr(layer, "alpha", leak) for layer in cell.activations]
         groups = matrices, biases, slopes  # `ops.stack` does not take weights on TensorFlow.
         stacks = [ops.concatenate([ops.expand_dims(x, 0) for x in group]) for group in groups]

@@ -174,9 +174,8 @@ class Decoder(Layer):
         follows = masked(follows, source.mask[:, None])
         shares = follows / ops.maximum(ops.sum(follows, axis=2, keepdims=True), 1)
         next_key = ops.matmul(ops.cast(shares, source.keys.dtype), source.keys)
-        return ops.concatenate(
-            [self.embedding(self.copier.readable(tokens, source.copies)), next_key], axis=2
-        )
+        vectors = self.embedding(self.copier.readable(tokens, source.copies))
+        return ops.concatenate([vectors, next_key], axis=2)
 
     def _copied(self, x: Tensor, scores: Tensor, follows: Tensor, source: Memory) -> Tensor:
         return self.copier.logits(x, ops.log_softmax(scores), follows, source.mask)
@@ -219,9 +218,8 @@ class Decoder(Layer):
         new: list[Tensor] = []
         for depth, cell in enumerate(self.cells):
             before = [rows(state) for state in self._states_of(depth, states)]
-            after = cell.step(
-                rows(dropped(x, depth) if depth else x), before, *kept_units[depth : depth + 1]
-            )
+            x = dropped(x, depth) if depth else x
+            after = cell.step(rows(x), before, *kept_units[depth : depth + 1])
             after = [ops.reshape(state, (batch, beam, self.units)) for state in after]
             x, new = after[0], new + after
         x, scores, weights = self._attend(x, source, states[-1] if self.monotonic else None)
@@ -237,11 +235,10 @@ class Decoder(Layer):
         kept_units = [cell.kept_units(ops.shape(x)[0], training) for cell in self.cells]
 
         def step(before: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
-            output, scores, after = self._advance(
-                now[0][:, None], before, source, now[2:], kept_units
-            )
+            x, is_real, *masks = now
+            output, scores, after = self._advance(x[:, None], before, source, masks, kept_units)
             pairs = zip(after, before, strict=True)
-            after = [ops.where(now[1][:, None, None], new, old) for new, old in pairs]
+            after = [ops.where(is_real[:, None, None], new, old) for new, old in pairs]
             return after, [output[:, 0], scores[:, 0]]
 
         states = [state[:, None] for state in states]

@@ -26,12 +26,11 @@ class NgramScores(Layer):
         super().__init__(**kwargs | {"trainable": False, "dtype": "float32"})
         self.vocab_size, self.num_classes, self.spread = vocab_size, num_classes, spread
         frozen = {"initializer": "zeros", "trainable": False, "autocast": False}
-        self.table = self.add_weight((vocab_size, spread), dtype="int8", name="table", **frozen)
+        shape = (vocab_size, spread)
+        self.table = self.add_weight(shape, dtype="int8", name="table", **frozen)
         self.scales = self.add_weight((vocab_size,), name="scales", **frozen)
         if spread < num_classes:
-            self.targets = self.add_weight(
-                (vocab_size, spread), dtype="int32", name="targets", **frozen
-            )
+            self.targets = self.add_weight(shape, dtype="int32", name="targets", **frozen)
         self.built = True
 
     def call(self, inputs: Tensors) -> Tensor:
@@ -41,15 +40,11 @@ class NgramScores(Layer):
         if self.spread == self.num_classes:
             scores = ops.matmul(weights[:, None], rows)[:, 0]
         else:
-            batch = ops.shape(ids)[0]
-            slots = (
-                take_rows(self.targets, ids)
-                + ops.arange(batch, dtype="int32")[:, None, None] * self.num_classes
-            )
+            batch, count = ops.shape(ids)[0], self.num_classes
+            row_starts = ops.arange(batch, dtype="int32")[:, None, None] * count
+            slots = take_rows(self.targets, ids) + row_starts
             flat = [ops.reshape(each, (-1,)) for each in (rows * weights[..., None], slots)]
-            scores = ops.reshape(
-                ops.segment_sum(*flat, batch * self.num_classes), (batch, self.num_classes)
-            )
+            scores = ops.reshape(ops.segment_sum(*flat, batch * count), (batch, count))
         return require_range(inputs[0], self.vocab_size, scores, "N-gram ids")
 
     def compute_output_spec(self, inputs: Tensors) -> Tensor:

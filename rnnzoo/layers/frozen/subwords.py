@@ -24,12 +24,9 @@ class SubwordMean(Layer):
     def __init__(self, vocab_size: int, dim: int, **kwargs: Any) -> None:
         super().__init__(**kwargs | {"trainable": False})
         self.vocab_size, self.dim = vocab_size, dim
-        self.table = self.add_weight(
-            (vocab_size, dim), "zeros", "int8", trainable=False, name="table"
-        )
-        self.scales = self.add_weight(
-            (vocab_size,), "zeros", trainable=False, autocast=False, name="scales"
-        )
+        frozen = {"initializer": "zeros", "trainable": False, "autocast": False}
+        self.table = self.add_weight((vocab_size, dim), dtype="int8", name="table", **frozen)
+        self.scales = self.add_weight((vocab_size,), name="scales", **frozen)
         self.built = True
 
     def set_table(self, vectors: np.ndarray) -> None:
@@ -44,12 +41,9 @@ class SubwordMean(Layer):
         safe = clipped(ids, self.vocab_size)
         counts = ops.sum(ops.cast(safe > 0, "float32"), axis=2, keepdims=True)
         shares = take_rows(self.scales, safe) / ops.maximum(counts, 1)
-        means = ops.sum(
-            ops.cast(take_rows(self.table, safe), "float32") * ops.expand_dims(shares, 3), axis=2
-        )
-        return require_range(
-            ids, self.vocab_size, ops.cast(means, self.compute_dtype), "Subword ids"
-        )
+        rows = ops.cast(take_rows(self.table, safe), "float32")
+        means = ops.cast(ops.sum(rows * ops.expand_dims(shares, 3), axis=2), self.compute_dtype)
+        return require_range(ids, self.vocab_size, means, "Subword ids")
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (*input_shape[:2], self.dim)

@@ -47,9 +47,8 @@ class TransformerEncoder(Layer):
         norm = [(width,), (width,)]
         block = [(width, 3 * width), (3 * width,), (width, width), (width,), *norm]
         block += [(width, hidden_width), (hidden_width,), (hidden_width, width), (width,), *norm]
-        for number, shape in enumerate(
-            [(vocab_size, width), (window, width), *norm, *block * num_layers]
-        ):
+        shapes = [(vocab_size, width), (window, width), *norm, *block * num_layers]
+        for number, shape in enumerate(shapes):
             self.add_weight(shape, "zeros", trainable=False, name=f"pretrained_{number}")
         self.shift = self.add_weight((width,), "zeros", trainable=False, name="shift")
         self.scale = self.add_weight((width,), "ones", trainable=False, name="scale")
@@ -70,14 +69,12 @@ class TransformerEncoder(Layer):
         x = take_rows(table, clipped(pieces, self.vocab_size)) + take_rows(positions, steps)
         x = self._norm(ops.reshape(x, (batch * length, self.width)), *weights[:2])
         floor = ops.where(pieces > 0, 0.0, -1e9)[:, None, None]
-        outputs = []
+        outputs, scale = [], (self.width / self.num_heads) ** -0.5
         for depth in range(self.num_layers):
             w = weights[2 + depth * BLOCK_WEIGHTS :]
             heads = ops.reshape(ops.matmul(x, w[0]) + w[1], (batch, length, 3, self.num_heads, -1))
             query, key, value = (heads[:, :, part] for part in range(3))
-            scores = (
-                ops.einsum("bqhd,bkhd->bhqk", query, key) * (self.width / self.num_heads) ** -0.5
-            )
+            scores = ops.einsum("bqhd,bkhd->bhqk", query, key) * scale
             mixed = ops.einsum("bhqk,bkhd->bqhd", ops.softmax(scores + floor), value)
             mixed = ops.reshape(mixed, (batch * length, self.width))
             x = self._norm(x + ops.matmul(mixed, w[2]) + w[3], w[4], w[5])
@@ -94,17 +91,16 @@ class TransformerEncoder(Layer):
         pieces, piece_words, tokens = inputs
         batch, time = ops.shape(tokens)
         # One window at a time, so that attention's memory does not grow with the text.
-        _, (states,) = scan(
-            lambda carry, now: (carry, [self.states(now[0])]), [], [time_major(pieces)]
-        )
+        windows = time_major(pieces)
+        _, (states,) = scan(lambda carry, now: (carry, [self.states(now[0])]), [], [windows])
         slots = time_major(piece_words) + ops.arange(batch, dtype="int32")[:, None] * (time + 1)
         slots, states = ops.reshape(slots, (-1,)), ops.reshape(states, (-1, self.width))
-        sums, counts = (
-            ops.reshape(
-                ops.segment_sum(x, slots, batch * (time + 1)), (batch, time + 1, x.shape[1])
-            )[:, 1:]
-            for x in (states, ops.ones_like(states[:, :1]))
-        )
+
+        def by_word(x: Tensor) -> Tensor:
+            summed = ops.segment_sum(x, slots, batch * (time + 1))
+            return ops.reshape(summed, (batch, time + 1, x.shape[1]))[:, 1:]
+
+        sums, counts = by_word(states), by_word(ops.ones_like(states[:, :1]))
         vectors = masked((sums / ops.maximum(counts, 1) - self.shift) * self.scale, counts > 0)
         return require_range(pieces, self.vocab_size, vectors, "Piece ids")
 

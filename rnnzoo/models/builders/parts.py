@@ -76,20 +76,15 @@ def token_features(hparams: TokenInputs) -> tuple[Any, Tensor, Tensor]:
         sizes = (hparams.char_dim, hparams.char_filters, hparams.char_width)
         layers["chars"] = CharacterEncoder(hparams.char_vocab_size, *sizes, name="char_encoder")
     if hparams.num_casings:
-        layers["casing"] = TokenEmbedding(
-            hparams.num_casings, CASING_DIM, 0.5, name="case_embedding"
-        )
+        shape = (hparams.num_casings, CASING_DIM)
+        layers["casing"] = TokenEmbedding(*shape, scale=0.5, name="case_embedding")
     if hparams.fixed_vectors is not None:
         layers["vectors"] = _pretrained(hparams.fixed_vectors, "fixed_vectors", trainable=False)
     if hparams.subword_vectors is not None:
         layers["subwords"] = SubwordMean(*hparams.subword_vectors.shape, name="subword_vectors")
         layers["subwords"].set_table(hparams.subword_vectors)
-    inputs = {
-        key: keras.Input(
-            (None, None) if key in ("chars", "subwords") else (None,), dtype="int32", name=key
-        )
-        for key in layers
-    }
+    shapes = {key: (None, None) if key in ("chars", "subwords") else (None,) for key in layers}
+    inputs = {key: keras.Input(shape, dtype="int32", name=key) for key, shape in shapes.items()}
     vectors = [layer(inputs[key]) for key, layer in layers.items()]
     if hparams.context_dim:
         inputs["context"] = keras.Input((None, hparams.context_dim), name="context")

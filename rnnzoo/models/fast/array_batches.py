@@ -41,14 +41,9 @@ def with_numbered_batches(
     """`fit`'s arguments, with datasets of batch numbers in place of arrays where it can."""
     x, y, weights = (arguments[name] for name in ("x", "y", "sample_weight"))
     class_weight, held_out = arguments["class_weight"], arguments["validation_data"]
-    if (
-        y is None
-        or not takes_the_short_way(model, x, y, weights)
-        or not _reads_numbers(model)
-        or arguments["shuffle"] == "batch"
-        or class_weight is not None
-        and weights is not None
-    ):
+    is_fast = y is not None and takes_the_short_way(model, x, y, weights) and _reads_numbers(model)
+    is_weighted_twice = class_weight is not None and weights is not None
+    if not is_fast or is_weighted_twice or arguments["shuffle"] == "batch":
         yield arguments
         return
     data, count = keras.utils.pack_x_y_sample_weight(x, y, weights), len(y)

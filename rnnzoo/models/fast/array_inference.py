@@ -13,9 +13,9 @@ import numpy as np
 from keras import tree
 
 from rnnzoo.layers.inputs import PaddingMask
-from rnnzoo.models.arrays import as_arrays
+from rnnzoo.models.arrays import as_arrays, rows_of
 from rnnzoo.models.fast.array_batches import BATCH_SIZE
-from rnnzoo.models.recognising import steps_input
+from rnnzoo.models.recognising import map_steps, steps_input
 from rnnzoo.nn import backend
 from rnnzoo.nn.compiling import infer
 
@@ -75,15 +75,13 @@ class _Groups:
         return show
 
 
-def _cut(array: np.ndarray, rows: np.ndarray, spare: int) -> np.ndarray:
+def _cut(array: np.ndarray, spare: int) -> np.ndarray:
     """Counting from the end, arrays that differ in width still do, and are refused."""
-    return array[rows, : max(array.shape[1] - spare, 0)] if spare > 0 else array[rows]
+    return array[:, : max(array.shape[1] - spare, 0)] if spare > 0 else array
 
 
 def _cut_inputs(x: Any, rows: np.ndarray, spare: int) -> Any:
-    if isinstance(x, dict):
-        return {k: _cut(part, rows, spare * (k != "features")) for k, part in x.items()}
-    return tree.map_structure(lambda part: _cut(part, rows, spare), x)
+    return rows_of(map_steps(lambda part: _cut(part, spare), x), rows)
 
 
 def in_groups(
@@ -135,7 +133,7 @@ def evaluate(
     model.reset_metrics()
     for rows, spare in groups:
         inputs = _cut_inputs(x, rows, spare)
-        labels = _cut(y, rows, spare * (model.has_step_labels and y.ndim > 1))
+        labels = _cut(y, spare * (model.has_step_labels and y.ndim > 1))[rows]
         logs = model.test_function(iter([(inputs, labels, *(each[rows] for each in weights))]))
         show(done := done + len(rows), logs)
     found = tree.map_structure(np.asarray, model.get_metrics_result())

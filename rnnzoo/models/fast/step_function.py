@@ -126,9 +126,8 @@ class StepFunction:
         import tensorflow as tf
 
         x, y, weights = keras.utils.unpack_x_y_sample_weight(batch)
-        data = keras.utils.pack_x_y_sample_weight(
-            tuple(x) if isinstance(x, list) else x, y, weights
-        )
+        x = tuple(x) if isinstance(x, list) else x
+        data = keras.utils.pack_x_y_sample_weight(x, y, weights)
         parts = tf.nest.flatten(data)
         if y is None or not all(isinstance(part, np.ndarray | tf.Tensor) for part in parts):
             return self._stock(iter([batch]))

@@ -38,9 +38,8 @@ def _spare_columns(mask: Tensor) -> Tensor:
     """At least one column is kept."""
     columns_after = ops.flip(ops.arange(ops.shape(mask)[1], dtype="int32"))
     all_but_one = ops.maximum(ops.shape(mask)[1] - 1, 0)
-    return ops.min(
-        ops.where(ops.any(mask, axis=0), columns_after, all_but_one), initial=all_but_one
-    )
+    spare = ops.where(ops.any(mask, axis=0), columns_after, all_but_one)
+    return ops.min(spare, initial=all_but_one)
 
 
 def _cut(x: Tensor, spare: Tensor) -> Tensor:

@@ -35,8 +35,7 @@ def _fill(places: Array, bounds: Array, starts: Array, lengths: Array, reverse: 
     for time in range(len(bounds) - 1):
         row = 0
         while row < len(lengths) and lengths[row] > time:
-            places[bounds[time] + row] = starts[row] + (
-                lengths[row] - 1 - time if reverse else time
-            )
+            step = lengths[row] - 1 - time if reverse else time
+            places[bounds[time] + row] = starts[row] + step
             row += 1
         bounds[time + 1] = bounds[time] + row

@@ -83,6 +83,5 @@ def _posterior(portable: Callable[..., Tensors]) -> Callable[..., Tensors]:
 def viterbi(emissions: Tensor, transitions: Tensor, packing: Packing) -> Tensor:
     """Each packed step's best tag."""
     arguments = _arguments(emissions, transitions, packing)
-    return _like(
-        tf.numpy_function(_threaded(crf.viterbi), arguments, tf.int32, False), emissions, 2
-    )
+    tags = tf.numpy_function(_threaded(crf.viterbi), arguments, tf.int32, stateful=False)
+    return _like(tags, emissions, 2)

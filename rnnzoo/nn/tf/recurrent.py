@@ -41,18 +41,15 @@ def run_layer(
         _latest[owner] = None
         weakref.finalize(in_training, _latest.pop, owner)
     flat = [tf.convert_to_tensor(weight) for way in weights for weight in way]
-    return _operation(cell, len(weights))(
-        tf.constant(owner, tf.int64), x, lengths, first, kept_units, *flat
-    )
+    operation = _operation(cell, len(weights))
+    return operation(tf.constant(owner, tf.int64), x, lengths, first, kept_units, *flat)
 
 
 @cache
 def _operation(cell: CellKernel, ways: int) -> Callable[..., Tensors]:
     threads = kernel_threads()
 
-    def layer_pass(
-        x: Any, lengths: Any, first: Any, kept_units: Any, *flat: np.ndarray
-    ) -> LayerPass:
+    def layer_pass(x: Any, lengths: Any, first: Any, kept_units: Any, *flat: Any) -> LayerPass:
         size = len(flat) // ways
         weights = [flat[way * size : (way + 1) * size] for way in range(ways)]
         return LayerPass(cell, x, lengths, first, kept_units, weights, threads)

@@ -91,9 +91,8 @@ class NgramModel:
         self.training_inputs = self.inputs(sentences)
         size = len(self.feature.hashes) + 1
         spread = min(classes, MAX_NGRAM_WEIGHTS // size)
-        first = (
-            start.scores_of(self.feature, classes) if start else sparse.csr_array((size, classes))
-        )
+        zeros = sparse.csr_array((size, classes))
+        first = start.scores_of(self.feature, classes) if start else zeros
         self._weights, self._targets = _Adagrad((size, spread), _NGRAM_RATES[link]), None
         if spread == classes:
             self._weights.values[:] = first.toarray()
@@ -107,9 +106,8 @@ class NgramModel:
             arrays = inputs.batch(rows)
             real = arrays["ngrams"] > 0
             where = np.nonzero(real)[0], arrays["ngrams"][real]
-            parts.append(
-                sparse.csr_array((arrays["ngram_weights"][real], where), (len(rows), width))
-            )
+            values = arrays["ngram_weights"][real]
+            parts.append(sparse.csr_array((values, where), (len(rows), width)))
         return sparse.vstack(parts, "csr")[np.argsort(np.concatenate(batches))]
 
     def _commonest_classes(self, labels: Labels, first: Any) -> np.ndarray:
@@ -132,33 +130,31 @@ class NgramModel:
     def scores(self, x: Any) -> np.ndarray:
         if self._targets is None:
             return x @ self._weights.values
-        slots = (
-            np.repeat(np.arange(x.shape[0]), np.diff(x.indptr))[:, None] * self._classes
-            + self._targets[x.indices]
-        )
+        slots = _row_of_entries(x) * self._classes + self._targets[x.indices]
         terms = x.data[:, None] * self._weights.values[x.indices]
-        return np.bincount(slots.ravel(), terms.ravel(), x.shape[0] * self._classes).reshape(
-            -1, self._classes
-        )
+        sums = np.bincount(slots.ravel(), terms.ravel(), x.shape[0] * self._classes)
+        return sums.reshape(-1, self._classes)
 
     def step(self, x: Any, errors: np.ndarray) -> None:
         ids, which = np.unique(x.indices, return_inverse=True)
         if self._targets is None:
-            gradient = (
-                sparse.csr_array((x.data, which, x.indptr), (x.shape[0], len(ids))).T @ errors
-            )
+            used_columns = sparse.csr_array((x.data, which, x.indptr), (x.shape[0], len(ids)))
+            gradient = used_columns.T @ errors
         else:
-            rows = np.repeat(np.arange(x.shape[0]), np.diff(x.indptr))[:, None]
-            summing = sparse.csr_array(
-                (x.data, (which, np.arange(len(which)))), (len(ids), len(which))
-            )
-            gradient = summing @ errors[rows, self._targets[x.indices]]
+            where = which, np.arange(len(which))
+            summing = sparse.csr_array((x.data, where), (len(ids), len(which)))
+            gradient = summing @ errors[_row_of_entries(x), self._targets[x.indices]]
         self._weights.step(gradient, ids)
 
     def layer_weights(self, share: float) -> list[np.ndarray]:
         """As `NgramScores` holds them: 8 bits, a scale for each row, and any targets."""
         table, scales = quantized(self._weights.values, axis=1)
         return [table, scales[:, 0] * share, *([] if self._targets is None else [self._targets])]
+
+
+def _row_of_entries(x: Any) -> np.ndarray:
+    """`(entries, 1)`: the row of each value that a CSR matrix stores."""
+    return np.repeat(np.arange(x.shape[0]), np.diff(x.indptr))[:, None]
 
 
 class MeanModel:
@@ -221,11 +217,8 @@ class LinearPath:
         rng, bias = np.random.default_rng(seed), np.zeros(classes)
         if start:
             bias[: len(start.bias)] = start.bias * start.unfolding / len(models)
-        return cls(
-            link,
-            models,
-            {name: _train(m, bias, labels, weights, link, rng) for name, m in models.items()},
-        )
+        biases = {name: _train(m, bias, labels, weights, link, rng) for name, m in models.items()}
+        return cls(link, models, biases)
 
     def shares(
         self, outputs: np.ndarray, sentences: Sentences, labels: np.ndarray
@@ -243,22 +236,15 @@ class LinearPath:
                 "sigmoid": lambda: np.logaddexp(0, scores).sum(),
                 "linear": lambda: (scores * scores).sum() / 2,
             }[self.link]() - (scores * labels).sum()
-            predicted = LINKS[self.link](scores) * (
-                labels.sum(axis=1, keepdims=True) if self.link == "softmax" else 1
-            )
+            counts = labels.sum(axis=1, keepdims=True) if self.link == "softmax" else 1
+            predicted = LINKS[self.link](scores) * counts
             slopes = np.tensordot(parts, predicted - labels) * shares
             return total + _PRIOR * (logs @ logs) / 2, slopes + _PRIOR * logs
 
-        found = optimize.minimize(
-            loss, np.zeros(len(parts)), jac=True, bounds=[(-5, 2)] * len(parts)
-        )
-        return dict(
-            zip(
-                ["network", *self.models],
-                np.round(usual * np.exp(found.x), 3).tolist(),
-                strict=True,
-            )
-        )
+        bounds = [(-5, 2)] * len(parts)
+        found = optimize.minimize(loss, np.zeros(len(parts)), jac=True, bounds=bounds)
+        shares = np.round(usual * np.exp(found.x), 3).tolist()
+        return dict(zip(["network", *self.models], shares, strict=True))
 
     @property
     def features(self) -> Sequence[Feature]:
@@ -267,11 +253,8 @@ class LinearPath:
     def weights(self, shares: dict[str, float]) -> tuple[Any, ...]:
         """The last arguments of `with_linear_path`."""
         bias = sum(self.biases[name] * shares[name] for name in self.models)
-        parts = (
-            self.models[n].layer_weights(shares[n]) if n in self.models else None
-            for n in ("ngrams", "mean")
-        )
-        return self.link, shares["network"], bias, *parts
+        found = {name: model.layer_weights(shares[name]) for name, model in self.models.items()}
+        return self.link, shares["network"], bias, found.get("ngrams"), found.get("mean")
 
 
 def _train(
@@ -289,10 +272,9 @@ def _train(
     for _ in range(min(max(model.passes, math.ceil(model.least_steps / batches)), 100)):
         for rows in np.array_split(rng.permutation(len(weights)), batches):
             x = model.training_inputs[rows]
-            errors = (LINKS[link](model.scores(x) + bias.values) - labels(rows)) * weights[
-                rows, None
-            ]
-            model.step(x, errors := errors.astype("float32"))
+            errors = LINKS[link](model.scores(x) + bias.values) - labels(rows)
+            errors = (errors * weights[rows, None]).astype("float32")
+            model.step(x, errors)
             bias.step(errors.sum(axis=0))
     del model.training_inputs
     return bias.values

@@ -50,10 +50,8 @@ class DecoderGraph:
     def step(self, g: Graph, tokens: Value, states: list[Value]) -> tuple[Value, list[Value]]:
         decoder, count = self._decoder, self._decoder.cells[0].num_states
         cells, more = states[: count * decoder.num_layers], states[count * decoder.num_layers :]
-        fed, before, runs = (
-            more.pop(0) if has else None
-            for has in (decoder.input_feeding, decoder.monotonic, decoder.copies)
-        )
+        options = decoder.input_feeding, decoder.monotonic, decoder.copies
+        fed, before, runs = (more.pop(0) if is_on else None for is_on in options)
         known = g("Where", g("Less", tokens, decoder.vocab_size), tokens, UNKNOWN)
         parts = [embedding(g, decoder.embedding, known)]
         if runs:

@@ -30,9 +30,8 @@ def subword_mean(g: Graph, layer: SubwordMean, ids: Value) -> Value:
     shares = g("Unsqueeze", g("Div", g("Gather", scales, pieces), counts), [1])
     long_means = g("Squeeze", g("MatMul", shares, g.floats(g("Gather", table, pieces))), [1])
 
-    short_place, long_place = (
-        g("CumSum", g.ints(kind), 0, exclusive=1) for kind in (g("Not", is_long), is_long)
-    )
+    short_place = g("CumSum", g.ints(g("Not", is_long)), 0, exclusive=1)
+    long_place = g("CumSum", g.ints(is_long), 0, exclusive=1)
     places = g("Where", is_long, g("Add", long_place, g("Shape", firsts)), short_place)
     places = g("Reshape", places, g("Shape", ids, end=2), allowzero=1)
     means = g("Gather", g("Concat", short_means, long_means, axis=0), places)
@@ -46,10 +45,8 @@ def ngram_scores(g: Graph, layer: NgramScores, inputs: list[Value]) -> Value:
     rows = g.floats(g("Gather", layer.table, ids))
     if layer.spread == layer.num_classes:
         return g("Squeeze", g("MatMul", g("Unsqueeze", weights, [1]), rows), [1])
-    terms, targets = (
-        g("Flatten", x, axis=1)
-        for x in (g("Mul", rows, g.column(weights)), g("Gather", layer.targets, ids))
-    )
+    terms = g("Flatten", g("Mul", rows, g.column(weights)), axis=1)
+    targets = g("Flatten", g("Gather", layer.targets, ids), axis=1)
     zeros = g.zeros(g("Shape", ids, end=1), layer.num_classes)
     return g("ScatterElements", zeros, targets, terms, axis=1, reduction="add")
 

@@ -68,15 +68,9 @@ def _convolution(g: Graph, layer: Any, x: Value | Packed) -> Value:
         raise _refuse("a Conv1D with strides, or with its channels first")
     reach = (layer.kernel_size[0] - 1) * layer.dilation_rate[0]
     pads = {"valid": [0, 0], "same": [reach // 2, reach - reach // 2], "causal": [reach, 0]}
-    convolved = g(
-        "Conv",
-        g("Transpose", plain(x), perm=[0, 2, 1]),
-        layer.kernel.numpy().T,
-        *([layer.bias] if layer.use_bias else []),
-        pads=pads[layer.padding],
-        dilations=layer.dilation_rate,
-        group=layer.groups,
-    )
+    weights = [layer.kernel.numpy().T, *([layer.bias] if layer.use_bias else [])]
+    options = {"pads": pads[layer.padding], "dilations": layer.dilation_rate, "group": layer.groups}
+    convolved = g("Conv", g("Transpose", plain(x), perm=[0, 2, 1]), *weights, **options)
     return _activation(g, layer, g("Transpose", convolved, perm=[0, 2, 1]))
 
 

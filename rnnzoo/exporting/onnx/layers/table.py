@@ -34,7 +34,7 @@ def translator_for(layer: Any) -> Callable[..., Any]:
 def _mask(g: Graph, layer: PaddingMask, x: Value) -> Value:
     mask = _real_steps(g, layer, x)
     if g.carry:
-        g.carry.count_steps(mask)
+        g.carry.count = g("ReduceSum", g.floats(mask), [1])
     return mask
 
 

@@ -22,11 +22,7 @@ def looked_up(g: Graph, table: np.ndarray, ids: Value) -> Value:
     ids = checked_ids(g, ids, len(table))
     if g.int8 and len(table) > LARGE_TABLE:
         whole, scales = quantized(table, axis=1)
-        rows = g(
-            "Mul",
-            g.floats(g("Gather", whole, ids)),
-            g("Gather", scales, ids),
-        )
+        rows = g("Mul", g.floats(g("Gather", whole, ids)), g("Gather", scales, ids))
         g.has_int8, table = True, whole * scales
     else:
         rows = g("Gather", table, ids)
