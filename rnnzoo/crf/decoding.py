@@ -7,7 +7,7 @@ from keras import ops
 
 from rnnzoo.crf.chain import FORBIDDEN, Chain, chain_of, in_rows, total
 from rnnzoo.crf.posterior import posterior
-from rnnzoo.nn.arrays import last_argmax, take_rows
+from rnnzoo.nn.arrays import argmax_last_axis, take_rows
 from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.control import scan
 from rnnzoo.nn.packing import masked, time_major
@@ -39,7 +39,7 @@ def viterbi(
     """
     chain = chain_of(emissions, transitions, mask, start, end, constraints, allowed)
     packing = chain.packing
-    if packing.is_end_to_end:
+    if packing.is_flat:
         from rnnzoo.nn.tf import crf
 
         tags = crf.viterbi(chain.emissions, chain.transitions, packing)
@@ -67,7 +67,7 @@ def _portable_viterbi(chain: Chain) -> Tensor:
     # Only the chosen tag's predecessor is needed, so it is found here and no pointers are kept.
     def backward(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
         best, goes_on = now
-        tag = last_argmax(best + goes_on * take_rows(into, carry[0]))
+        tag = argmax_last_axis(best + goes_on * take_rows(into, carry[0]))
         return [tag], [tag]
 
     _, (bests,) = scan(forward, [ops.zeros_like(steps[0])], [steps])

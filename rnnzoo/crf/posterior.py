@@ -71,7 +71,7 @@ def step_normalisers(chain: Chain) -> Tensor:
     That gradient is the marginals and the expected pairs. Attaching them to terms that are zero
     spares the backend from keeping every step's `(batch, tags, tags)` scores to differentiate.
     """
-    if chain.packing.is_end_to_end:
+    if chain.packing.is_flat:
         from rnnzoo.nn.tf import crf
 
         return crf.step_normalisers(chain.emissions, chain.transitions, chain.packing)

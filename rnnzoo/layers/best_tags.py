@@ -5,7 +5,7 @@ from keras import ops
 
 from rnnzoo.crf.decoding import viterbi
 from rnnzoo.layers.base import Layer, serializable
-from rnnzoo.nn.arrays import last_argmax
+from rnnzoo.nn.arrays import argmax_last_axis
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.packing import masked, packing_for
 
@@ -27,7 +27,7 @@ def best_tags(scores: Scores, allowed: Tensor | None = None) -> Tensor:
     packing = packing_for(scores["mask"], scores["logits"].dtype)
     logits = packing.pack(scores["logits"])
     known = ops.logical_not(ops.isnan(ops.sum(logits, axis=2)))
-    return packing.unpack(masked(last_argmax(logits), known, -1), -1)
+    return packing.unpack(masked(argmax_last_axis(logits), known, -1), -1)
 
 
 @serializable

@@ -13,7 +13,7 @@ from rnnzoo.errors import UserError, shown
 from rnnzoo.layers.base import Layer, Shape, argument_names, serializable
 from rnnzoo.layers.stack import StackedBiLSTM
 from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.packing import cleared, full_mask
+from rnnzoo.nn.packing import full_mask, zero_padding
 
 
 class TagHead(Layer):
@@ -74,7 +74,7 @@ class TagHead(Layer):
     def call(self, x: Tensor, mask: Tensor | None = None) -> dict[str, Tensor]:
         self._check_mask(mask)
         mask = full_mask(x) if mask is None else ops.cast(mask, "bool")
-        x = cleared(ops.cast(x, self.variable_dtype), mask)
+        x = zero_padding(ops.cast(x, self.variable_dtype), mask)
         if self.project:
             x = ops.matmul(x, self.kernel) + self.bias
         scores = {self.scores_key: ops.cast(x, self._score_dtype), "mask": mask}

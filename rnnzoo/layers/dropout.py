@@ -8,7 +8,7 @@ from keras import ops
 from rnnzoo.layers.base import serializable
 from rnnzoo.nn import backend
 from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.packing import applied_packing
+from rnnzoo.nn.packing import active_packing
 
 
 @serializable
@@ -27,7 +27,7 @@ class SequenceDropout(keras.layers.Dropout):
         if not training or not self.rate:
             return inputs
         if self.variational:
-            packing = applied_packing()
+            packing = active_packing()
             rows = ops.shape(packing.lengths if packing else inputs)[0]
             kept = super().call(ops.ones((rows, inputs.shape[2]), inputs.dtype), training=True)
             return inputs * (packing.for_steps(kept) if packing else ops.expand_dims(kept, 1))

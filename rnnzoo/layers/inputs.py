@@ -12,7 +12,7 @@ from rnnzoo.nn.arrays import take_rows
 from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.control import require
 from rnnzoo.nn.id_checks import clipped, require_range
-from rnnzoo.nn.packing import applied_packing
+from rnnzoo.nn.packing import active_packing
 
 
 @serializable
@@ -90,7 +90,7 @@ class Beside(Layer):
 
     def call(self, inputs: Tensors) -> Tensor:
         x, numbers = inputs
-        packing = applied_packing() if len(x.shape) == 3 else None
+        packing = active_packing() if len(x.shape) == 3 else None
         batch = ops.shape(packing.lengths if packing else x)[0]
         has_each_row = ops.equal(batch, ops.shape(numbers)[0])
         numbers = require(has_each_row, numbers, "features must have one row for each example.")

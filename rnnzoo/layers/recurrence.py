@@ -67,7 +67,7 @@ class Recurrence(Layer):
             return zeros + ops.cast(self.initial_state, zeros.dtype)
         return zeros + ops.cast(np.array(self.cell.first_values, "float32")[:, None], zeros.dtype)
 
-    def kept_units(self, batch: Tensor, training: bool) -> Tensor | None:
+    def dropout_mask(self, batch: Tensor, training: bool) -> Tensor | None:
         """Recurrent dropout's `(batch, units)` factors, which hold for all of a row's steps."""
         if self.drop_units is None or not training:
             return None
@@ -77,22 +77,22 @@ class Recurrence(Layer):
         norms = (self.norm_gains, self.norm_offsets) if self.layer_norm else ()
         return self.cell.pass_weights(self.rnn.cell, *norms)
 
-    def step(self, x: Tensor, states: Tensors, kept_units: Tensor | None = None) -> Tensors:
+    def step(self, x: Tensor, states: Tensors, dropout_mask: Tensor | None = None) -> Tensors:
         """The states after one `(batch, width)` input. The first of them is the output."""
-        if kept_units is None and not self.layer_norm:
+        if dropout_mask is None and not self.layer_norm:
             return self.rnn.cell(x, list(states))[1]
-        return self.cell.advance(self.pass_weights(), x, states, kept_units)
+        return self.cell.advance(self.pass_weights(), x, states, dropout_mask)
 
     def portable_pass(
-        self, x: Tensor, packing: Packing, first: Tensor, kept_units: Tensor, keep_last: bool
+        self, x: Tensor, packing: Packing, first: Tensor, dropout_mask: Tensor, keep_last: bool
     ) -> tuple[Tensor, Tensor]:
         """The outputs, which mean nothing under padding, and the last states if they are kept."""
         states = list(ops.unstack(first, self.num_states, axis=1))
         # In an export, Keras's layers would hold cuDNN's kernel where they see a GPU.
-        if backend.is_exporting() or kept_units is not None or self.layer_norm:
+        if backend.is_exporting() or dropout_mask is not None or self.layer_norm:
 
             def advance(before: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
-                pairs = zip(self.step(now[0], before, kept_units), before, strict=True)
+                pairs = zip(self.step(now[0], before, dropout_mask), before, strict=True)
                 after = [ops.where(now[1][:, None], new, old) for new, old in pairs]
                 return after, after[:1]
 
@@ -130,8 +130,8 @@ def run_layer(
     count, (batch,) = len(ways), ops.shape(packing.lengths)
     if first is None:
         first = ops.concatenate([way.first_states(batch) for way in ways], axis=2)
-    kept = [way.kept_units(batch, training) for way in ways]
-    if packing.is_end_to_end:
+    kept = [way.dropout_mask(batch, training) for way in ways]
+    if packing.is_flat:
         from rnnzoo.nn.tf import recurrent
 
         (lead, *_), parts = ways, count if split_input else 1

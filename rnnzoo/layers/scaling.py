@@ -8,7 +8,7 @@ from keras import ops
 from rnnzoo.layers.base import Layer, Shape, serializable
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import require
-from rnnzoo.nn.packing import cleared
+from rnnzoo.nn.packing import zero_padding
 
 MISSING_READING = (
     "A reading is NaN or infinite. Fill it in, or make all of its step NaN and build with "
@@ -51,7 +51,7 @@ class ReadingScaling(Scaling):
     refusal = MISSING_READING
 
     def call(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
-        x = x if mask is None else cleared(x, mask)
+        x = x if mask is None else zero_padding(x, mask)
         return require(ops.isfinite(x), (x - self.mean) / self.deviation, self.refusal)
 
 

@@ -110,7 +110,7 @@ class RecurrentStack(Layer):
         x = packing.pack(ops.cast(x, self.compute_dtype))
         firsts = [None] * self.num_layers if first is None else ops.split(first, self.num_layers, 1)
         for depth, forward in enumerate(self.forward_layers):
-            with packing.in_force():
+            with packing.activated():
                 x = self.between(x, training=training) if depth else x
             directions = [forward, *self.backward_layers[depth : depth + 1]]
             split = depth > 0 and self.stacking == "separate"

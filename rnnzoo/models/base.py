@@ -15,9 +15,9 @@ from rnnzoo.models import adapting, inner_outputs, streaming
 from rnnzoo.models.arrays import as_arrays, plain
 from rnnzoo.models.fast import array_inference
 from rnnzoo.models.fast.array_batches import takes_the_short_way, with_numbered_batches
-from rnnzoo.models.fast.end_to_end import without_padding
 from rnnzoo.models.fast.step_function import StepFunction, runs_plainly
 from rnnzoo.models.fast.trimming import trimmed
+from rnnzoo.models.fast.unpadded import without_padding
 from rnnzoo.models.recognising import Recipe
 from rnnzoo.nn import backend, control, steps
 from rnnzoo.nn.backend import Tensor

@@ -12,7 +12,7 @@ from rnnzoo.layers.pooling import Pooling
 from rnnzoo.models.arrays import as_arrays, concatenated, in_batches, plain
 from rnnzoo.models.fast import array_inference
 from rnnzoo.models.fast.array_batches import BATCH_SIZE, takes_the_short_way
-from rnnzoo.models.fast.end_to_end import without_padding
+from rnnzoo.models.fast.unpadded import without_padding
 from rnnzoo.models.recognising import layers_by_name
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.compiling import infer

@@ -13,7 +13,7 @@ from rnnzoo.layers.base import serializable
 from rnnzoo.models import generating
 from rnnzoo.models.arrays import as_arrays
 from rnnzoo.models.base import StepModel
-from rnnzoo.nn.arrays import last_argmax
+from rnnzoo.nn.arrays import argmax_last_axis
 from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.id_checks import clipped, require_range
 from rnnzoo.nn.packing import masked, packed_again
@@ -70,7 +70,7 @@ class LanguageModel(StepModel):
 
     def hits(self, x: Any, y: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
         packing, logits, labels = generating.packed_steps(_ids(x), y, y_pred)
-        best, labels = packing.unpack(last_argmax(logits)), packing.unpack(labels)
+        best, labels = packing.unpack(argmax_last_axis(logits)), packing.unpack(labels)
         return ops.equal(best, ops.cast(labels, "int32")), ops.not_equal(labels, 0)
 
     def _step_losses(self, x: Any, y: Tensor, y_pred: Tensor) -> Tensors:

@@ -14,7 +14,7 @@ from rnnzoo.layers.decoding.copying import NEVER
 from rnnzoo.models import generating
 from rnnzoo.models.arrays import as_arrays
 from rnnzoo.models.base import StepModel
-from rnnzoo.nn.arrays import last_argmax, take_last
+from rnnzoo.nn.arrays import argmax_last_axis, take_along_last_axis
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.compiling import infer
 from rnnzoo.nn.id_checks import clipped, require_range
@@ -45,7 +45,7 @@ class Seq2Seq(StepModel):
         decoder, counts = self.get_layer("decoder"), ops.not_equal(y, 0)
         count, ids = decoder.vocab_size, ops.cast(y, "int32")
         generated = logits[..., :count] if decoder.copies else logits
-        right = take_last(generated, clipped(y, count))[..., None]
+        right = take_along_last_axis(generated, clipped(y, count))[..., None]
         if decoder.copies:
             matches = ops.equal(ids[..., None], packing.for_steps(self._copies(x)))
             ways = [masked(right, ids < count, NEVER), masked(logits[..., count:], matches, NEVER)]
@@ -57,7 +57,7 @@ class Seq2Seq(StepModel):
 
     def hits(self, x: Any, y: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
         packing, logits, y = generating.packed_steps(_input(x, 1), y, y_pred)
-        decoder, best = self.get_layer("decoder"), packing.unpack(last_argmax(logits))
+        decoder, best = self.get_layer("decoder"), packing.unpack(argmax_last_axis(logits))
         if decoder.copies:
             place = best - decoder.vocab_size
             copied = ops.take_along_axis(self._copies(x), ops.maximum(place, 0), axis=1)

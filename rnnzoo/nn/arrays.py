@@ -1,4 +1,4 @@
-"""Array operations for which TensorFlow has a much cheaper way than `keras.ops` takes."""
+"""Array operations that have a much faster form in TensorFlow than the one `keras.ops` uses."""
 
 from typing import Any
 
@@ -18,8 +18,8 @@ def take_rows(table: Any, ids: Tensor) -> Tensor:
     return tf.gather(table.value if isinstance(table, keras.Variable) else table, ids)
 
 
-def take_last(x: Tensor, ids: Tensor) -> Tensor:
-    """`x[..., id]` for each place's own id. The gradient of `take_along_axis` is far slower."""
+def take_along_last_axis(x: Tensor, ids: Tensor) -> Tensor:
+    """`x[..., id]`, with one id a position. The gradient of `take_along_axis` is far slower."""
     if backend.NAME != "tensorflow":
         return ops.take_along_axis(x, ids[..., None], axis=-1)[..., 0]
     import tensorflow as tf
@@ -30,7 +30,7 @@ def take_last(x: Tensor, ids: Tensor) -> Tensor:
 
 
 def with_column(x: Tensor, column: Tensor, values: Tensor) -> Tensor:
-    """`x` of rank 3 with `x[..., column] = values`. A loop does it in place, and not by a copy."""
+    """`x` of rank 3 with `x[..., column] = values`. Inside a loop, this needs no copy."""
     if backend.is_exporting():  # LiteRT has no scatter of this kind.
         is_there = ops.equal(ops.arange(ops.shape(x)[2], dtype="int32"), column)
         return ops.where(is_there, ops.expand_dims(values, 2), x)
@@ -40,7 +40,7 @@ def with_column(x: Tensor, column: Tensor, values: Tensor) -> Tensor:
     return ops.reshape(flat, (batch, beam, width))
 
 
-def last_argmax(x: Tensor) -> Tensor:
+def argmax_last_axis(x: Tensor) -> Tensor:
     """`keras.ops.argmax` over the last axis. On TensorFlow that would be many operations."""
     if backend.NAME != "tensorflow":
         return ops.argmax(x, axis=-1)

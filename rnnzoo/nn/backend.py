@@ -74,10 +74,10 @@ def fast_path(dtype: Any) -> bool:
 
 
 def uses_kernels(dtype: Any, training: bool = False) -> bool:
-    """Whether the Numba kernels apply. They are a fast path that a SavedModel cannot hold.
+    """Whether the Numba kernels apply. A SavedModel cannot hold them.
 
-    Any `tf.function` of a user's may be on its way to a file, unless it trains or is a step that a
-    strategy runs. The steps of Keras's `fit`, `evaluate` and `predict` are such steps.
+    So they stay out of a user's `tf.function`, which may be saved, unless it trains or a strategy
+    runs it. A strategy runs the steps of Keras's `fit`, `evaluate` and `predict`.
     """
     if not fast_path(dtype):
         return False
@@ -86,7 +86,7 @@ def uses_kernels(dtype: Any, training: bool = False) -> bool:
     if training or _in_process.get() or tf.executing_eagerly():
         return True
     context = tf.distribute.get_replica_context()
-    with tf.Graph().as_default():  # A new graph is outside every step.
+    with tf.Graph().as_default():  # A new graph has the default replica context.
         return context is not tf.distribute.get_replica_context()
 
 
@@ -99,8 +99,8 @@ def is_eager_array(x: Any) -> bool:
     return isinstance(x, tf.Tensor) and not tf.is_symbolic_tensor(x) and x.dtype != tf.string
 
 
-def allows_free_sizes() -> bool:
-    """Whether a tensor's size may depend on values at no cost: in TensorFlow's own graphs."""
+def allows_dynamic_shapes() -> bool:
+    """Whether shapes may depend on data at no cost: in TensorFlow graphs without XLA."""
     return NAME == "tensorflow" and not is_exporting() and not in_tensorflow_xla()
 
 

@@ -1,7 +1,7 @@
 """Keras's metrics on a softmax, whichever way the labels are given.
 
-Each of Keras's metrics expects one form of labels, and most give a wrong number for another. Those
-for a yes or a no, such as `Recall`, would also pool the two columns of two classes.
+Each of Keras's metrics expects one form of labels, and most give a wrong number for another. Binary
+metrics, such as `Recall`, would also pool the two columns of two classes.
 """
 
 from typing import Any, Literal
@@ -14,19 +14,19 @@ from rnnzoo.nn.id_checks import clipped
 
 Form = Literal["ids", "columns", "class 1"]
 
-_FOR_YES_OR_NO = (
+_BINARY = (
     *(metrics.AUC, metrics.Precision, metrics.Recall),
     *(metrics.PrecisionAtRecall, metrics.RecallAtPrecision),
     *(metrics.SensitivityAtSpecificity, metrics.SpecificityAtSensitivity),
     *(metrics.TruePositives, metrics.TrueNegatives, metrics.FalsePositives, metrics.FalseNegatives),
     *(metrics.BinaryAccuracy, metrics.BinaryCrossentropy, metrics.BinaryIoU),
 )
-_FOR_COLUMNS = (
+_CATEGORICAL = (
     *(metrics.CategoricalAccuracy, metrics.TopKCategoricalAccuracy),
     *(metrics.CategoricalCrossentropy, metrics.FBetaScore),
     *(metrics.OneHotIoU, metrics.OneHotMeanIoU),
 )
-_FOR_IDS = (
+_SPARSE = (
     *(metrics.SparseCategoricalAccuracy, metrics.SparseTopKCategoricalAccuracy),
     metrics.SparseCategoricalCrossentropy,
 )
@@ -42,19 +42,19 @@ def for_classes(identifier: Any, num_classes: int) -> Any:
         return identifier
     metric = metrics.get(identifier)
     form: Form
-    if isinstance(metric, _FOR_YES_OR_NO):
+    if isinstance(metric, _BINARY):
         config = metric.get_config()
         reads_columns = config.get("class_id") is not None or config.get("top_k")
         is_binary = num_classes == 2 and not reads_columns and not config.get("multi_label")
         form = "class 1" if is_binary else "columns"
-    elif isinstance(metric, _FOR_COLUMNS + _FOR_IDS):
-        form = "columns" if isinstance(metric, _FOR_COLUMNS) else "ids"
+    elif isinstance(metric, _CATEGORICAL + _SPARSE):
+        form = "columns" if isinstance(metric, _CATEGORICAL) else "ids"
     else:
         return identifier
-    return _Converting(metric, form, identifier if isinstance(identifier, str) else metric.name)
+    return _LabelAdapter(metric, form, identifier if isinstance(identifier, str) else metric.name)
 
 
-class _Converting(keras.Metric):
+class _LabelAdapter(keras.Metric):
     def __init__(self, metric: keras.Metric, form: Form, name: str) -> None:
         super().__init__(name=name)
         self.metric, self.form = metric, form

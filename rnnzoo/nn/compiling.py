@@ -11,14 +11,14 @@ from keras import ops, tree
 from rnnzoo.nn import backend
 from rnnzoo.nn.backend import Tensors
 
-MAX_KEPT = 8
-"""Compiled functions for each model. Every beam size needs its own, and takes megabytes."""
+MAX_CACHED = 8
+"""The size of each model's LRU cache. Every beam size needs a function, of some megabytes."""
 
 _tracing = threading.RLock()  # Keras's layers keep state while they are called.
 
 
 class _Cache:
-    """A model's compiled functions, out of sight of Keras's tracking and saving."""
+    """A model's compiled functions, hidden from Keras's attribute tracking and saving."""
 
     def __init__(self) -> None:
         self.by_key: OrderedDict[Hashable, Callable[..., Any]] = OrderedDict()
@@ -27,10 +27,10 @@ class _Cache:
 def infer(model: keras.Model, key: Hashable, function: Callable[..., Any], *arrays: Any) -> Any:
     """Call a function of `model` on arrays, compiling it the first time that `key` is seen."""
     with _tracing:
-        kept = vars(model).setdefault("_rnnzoo_functions", _Cache()).by_key
-        run = kept[key] = kept.pop(key, None) or compiled(function, model)
-        if len(kept) > MAX_KEPT:
-            kept.popitem(last=False)
+        cache = vars(model).setdefault("_rnnzoo_functions", _Cache()).by_key
+        run = cache[key] = cache.pop(key, None) or compiled(function, model)
+        if len(cache) > MAX_CACHED:
+            cache.popitem(last=False)
     return run(*arrays)
 
 
@@ -48,7 +48,7 @@ def compiled(function: Callable[..., Any], model: keras.Model | None = None) -> 
         def run(*arguments: Any) -> Any:
             with _tracing:
                 if not traces:
-                    traces.append(traced(function, loose_specs(arguments)))
+                    traces.append(traced(function, dynamic_specs(arguments)))
             return traces[0](*tree.map_structure(tf.constant, arguments))
 
     elif backend.NAME == "jax":
@@ -83,17 +83,17 @@ def traced(function: Callable[..., Any], specs: Any) -> Any:
         return tf.function(function, input_signature=specs, autograph=False).get_concrete_function()
 
 
-def loose_specs(arrays: Any) -> Any:
-    """Leave every axis free, but for the last axis of real-valued features or tag sets."""
+def dynamic_specs(arrays: Any) -> Any:
+    """`TensorSpec`s with dynamic axes, except the last axis of float features and of tag sets."""
     import tensorflow as tf
 
-    if isinstance(arrays, dict):  # The n-grams' weights are as many as a text has.
+    if isinstance(arrays, dict):  # The number of n-gram weights varies with the text.
         return {
-            k: tf.TensorSpec([None] * x.ndim, x.dtype) if k == "ngram_weights" else loose_specs(x)
+            k: tf.TensorSpec([None] * x.ndim, x.dtype) if k == "ngram_weights" else dynamic_specs(x)
             for k, x in arrays.items()
         }
     if isinstance(arrays, list | tuple):
-        return type(arrays)(map(loose_specs, arrays))
+        return type(arrays)(map(dynamic_specs, arrays))
     shape: list[int | None] = [None] * arrays.ndim
     if arrays.ndim > {"f": 1, "b": 2}.get(arrays.dtype.kind, arrays.ndim):
         shape[-1] = arrays.shape[-1]

@@ -1,4 +1,4 @@
-"""Loops, run-time checks and compilation, with one meaning on every backend."""
+"""Loops, run-time checks and sums over replicas, which behave alike on every backend."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -39,7 +39,7 @@ def scan(
     return carry, [ops.stack(list(column)) for column in zip(*rows[::order], strict=True)]
 
 
-def _shaped(x: Tensor, shape: Any) -> Tensor:
+def _with_shape(x: Tensor, shape: Any) -> Tensor:
     """Tell TensorFlow a shape. Unlike `ensure_shape`, this adds no operation to a loop."""
     x.set_shape(shape)
     return x
@@ -60,7 +60,7 @@ def _tensorflow_scan(
 
     def body(count: Tensor, before: Tensors, stacks: Tensors) -> tuple[Tensor, Tensors, Tensors]:
         time, carry, outputs = advance(count, before)
-        carry = list(map(_shaped, carry, (old.shape for old in before)))
+        carry = list(map(_with_shape, carry, (old.shape for old in before)))
         return count + 1, carry, [s.write(time, y) for s, y in zip(stacks, outputs, strict=True)]
 
     def stack_with(y: Tensor) -> Any:
@@ -75,7 +75,7 @@ def _tensorflow_scan(
         body,
         (1, list(carry), list(map(stack_with, outputs))),
         # XLA sizes the gradient's buffers with it. Elsewhere it is one more test at each step.
-        maximum_iterations=None if backend.allows_free_sizes() else length,
+        maximum_iterations=None if backend.allows_dynamic_shapes() else length,
         parallel_iterations=1,
     )
     return carry, [stack.stack() for stack in stacks]
@@ -100,7 +100,7 @@ def while_loop(
         tf.TensorShape([None, *x.shape[1:]]) if shrinks and x.shape.rank else x.shape for x in loop
     ]
     return tf.while_loop(
-        condition, lambda *old: list(map(_shaped, body(*old), shapes)), loop, shapes
+        condition, lambda *old: list(map(_with_shape, body(*old), shapes)), loop, shapes
     )
 
 
@@ -114,19 +114,19 @@ def require(condition: Tensor, value: Tensor, message: str) -> Tensor:
         import tensorflow as tf
 
         if tf.executing_eagerly():
-            known = True
+            is_concrete = True
         elif backend.in_tensorflow_xla():
-            known = False
+            is_concrete = False
         else:
             with tf.control_dependencies([tf.raw_ops.Assert(condition=holds, data=[message])]):
                 return tf.identity(value)
     elif backend.NAME == "jax":
         import jax
 
-        known = not isinstance(holds, jax.core.Tracer)
+        is_concrete = not isinstance(holds, jax.core.Tracer)
     else:
-        known = not holds.is_meta
-    if not known:
+        is_concrete = not holds.is_meta
+    if not is_concrete:
         return value * ops.cast(ops.where(holds, 1.0, np.nan), value.dtype)
     if not holds:
         raise ValueError(message)
@@ -144,7 +144,7 @@ def batch_mean(losses: Tensor, penalties: Tensors) -> Tensor:
         if replicas is not None and (count := replicas.num_replicas_in_sync) > 1:
             local = tf.stack([tf.stop_gradient(total), rows])
             whole, rows = tf.unstack(replicas.all_reduce("SUM", local))
-            # The gradient is this replica's own. The value is an equal share, as Keras logs it.
+            # The gradient stays local. The value is the mean over replicas, which Keras logs.
             total += tf.stop_gradient(whole / count - total)
             return total / rows + penalty / count
     return total / rows + penalty

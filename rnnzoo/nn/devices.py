@@ -19,7 +19,7 @@ def gpu_count() -> int:
     return torch.cuda.device_count()
 
 
-def described(count: int) -> str:
+def describe_devices(count: int) -> str:
     """What a run on `count` devices uses, as in "on 2 GPUs"."""
     if gpu_count():
         return f"{count} GPUs" if count > 1 else "a GPU"
@@ -27,7 +27,7 @@ def described(count: int) -> str:
 
 
 def environment_for(number: int, gpus: int) -> dict[str, str]:
-    """Give the process of this number its own `gpus`, in turn, and memory only as it needs it."""
+    """Variables that give worker `number` its `gpus`, round-robin, and allocate on demand."""
     names, count = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(","), gpu_count()
     names = names[:count] if any(names) else list(map(str, range(count)))
     places = range(number * gpus, number * gpus + min(gpus, len(names)))

@@ -16,10 +16,10 @@ _SETTINGS = ("beta_1", "beta_2", "epsilon", "global_clipnorm", "lazy_embeddings"
 
 
 class _Slots:
-    """Each variable with its two moments, out of sight of Keras's attribute tracking."""
+    """Each variable with its two moments, hidden from Keras's attribute tracking."""
 
     def __init__(self, triples: Sequence[Sequence[Tensor]]) -> None:
-        self.by_id = {id(triple[0]): triple for triple in triples}
+        self.by_id = {id(slot[0]): slot for slot in triples}
 
 
 @keras.saving.register_keras_serializable("rnnzoo")
@@ -37,7 +37,7 @@ class Adam(keras.optimizers.Optimizer):
             vocabulary. With False, the rule is that of `keras.optimizers.Adam`.
         name: The optimizer's name.
         weight_decay: As in `keras.optimizers.AdamW`: each step first takes this, times the learning
-            rate, off every weight that it updates. A lazy row is spared in the other steps.
+            rate, off every weight that it updates. A lazy row decays only when it is used.
     """
 
     def __init__(
@@ -76,9 +76,9 @@ class Adam(keras.optimizers.Optimizer):
             if any(id(variable) not in self._slots.by_id for variable in trainable_variables):
                 raise ValueError("The trainable weights have changed. Call compile() again.")
             slots = [self._slots.by_id[id(variable)] for variable in trainable_variables]
-        slots = [triple for triple, g in zip(slots, grads, strict=True) if g is not None]
-        lazy = [self.lazy_embeddings and triple[0].name == "embeddings" for triple in slots]
-        fast = all(backend.fast_path(triple[0].dtype) for triple in slots)
+        slots = [slot for slot, g in zip(slots, grads, strict=True) if g is not None]
+        lazy = [self.lazy_embeddings and slot[0].name == "embeddings" for slot in slots]
+        fast = all(backend.fast_path(slot[0].dtype) for slot in slots)
         gradients = summed_over_replicas(
             [g for g in grads if g is not None], dense=[not (fast and each) for each in lazy]
         )
@@ -89,12 +89,12 @@ class Adam(keras.optimizers.Optimizer):
             from rnnzoo.nn.tf import sparse
 
             gradients, rows = zip(*map(sparse.used_rows, gradients), strict=True)
-            for triple, gradient, used in zip(slots, self._clipped(gradients), rows, strict=True):
+            for slot, gradient, used in zip(slots, self._clipped(gradients), rows, strict=True):
                 rule = (rate, self.beta_1, self.beta_2, self.epsilon)
-                sparse.adam(triple, gradient, used, rule, decay)
+                sparse.adam(slot, gradient, used, rule, decay)
         else:
-            for triple, gradient, skip in zip(slots, self._clipped(gradients), lazy, strict=True):
-                self._update(triple, gradient, rate, decay, skip)
+            for slot, gradient, skip in zip(slots, self._clipped(gradients), lazy, strict=True):
+                self._update(slot, gradient, rate, decay, skip)
         for variable, _, _ in slots:
             if variable.constraint is not None:
                 variable.assign(variable.constraint(variable))

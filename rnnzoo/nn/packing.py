@@ -1,4 +1,4 @@
-"""Setting a batch's real steps apart, so that no other code has to know where padding stood."""
+"""Packing a batch's real steps together, so that no other code needs to know where padding was."""
 
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
@@ -11,7 +11,7 @@ from rnnzoo.nn import backend
 from rnnzoo.nn.arrays import resized, take_rows
 from rnnzoo.nn.backend import Tensor
 
-_applied: ContextVar["Packing | None"] = ContextVar("applied", default=None)
+_active: ContextVar["Packing | None"] = ContextVar("packing", default=None)
 
 
 def masked(x: Tensor, mask: Tensor, fill: float = 0) -> Tensor:
@@ -31,33 +31,33 @@ def full_mask(x: Tensor) -> Tensor:
     return ops.ones(ops.shape(x)[:2], "bool")
 
 
-def cleared(x: Tensor, mask: Tensor) -> Tensor:
-    """`masked`, for wide steps and their own `(batch, time)` mask. On TensorFlow it is quicker."""
-    if applied_packing():
+def zero_padding(x: Tensor, mask: Tensor) -> Tensor:
+    """`masked` for `(batch, time, width)` and a `(batch, time)` mask. Faster on TensorFlow."""
+    if active_packing():
         return x
     batch, time = ops.shape(mask)
-    places = ops.reshape(ops.arange(batch * time, dtype="int32"), (batch, time))
-    return _moved(x, *[masked(places, mask, -1)] * 2)
+    positions = ops.reshape(ops.arange(batch * time, dtype="int32"), (batch, time))
+    return _gathered(x, *[masked(positions, mask, -1)] * 2)
 
 
 def packing_for(mask: Tensor, dtype: Any, training: bool = False) -> "Packing":
-    """The layout in which steps of this dtype are computed fastest here."""
-    if not applied_packing() and not backend.uses_kernels(dtype, training):
+    """The fastest layout for this dtype on this backend and device."""
+    if not active_packing() and not backend.uses_kernels(dtype, training):
         return Packing(mask)
-    from rnnzoo.nn.tf.end_to_end import EndToEnd
+    from rnnzoo.nn.tf.flat_packing import FlatPacking
 
-    return applied_packing() or EndToEnd(mask)
+    return active_packing() or FlatPacking(mask)
 
 
-def applied_packing() -> "Packing | None":
-    """Inside `Packing.in_force`, the layout of the steps that layers are given."""
-    return _applied.get()
+def active_packing() -> "Packing | None":
+    """Inside `Packing.activated`, the layout of the steps that layers are given."""
+    return _active.get()
 
 
 def unpacked_lazily(x: Tensor, packing: "Packing") -> Tensor:
     """`packing.unpack(x)`. A graph never computes it if only `packed_again` reads it."""
     padded = packing.unpack(x)
-    if packing.is_end_to_end:
+    if packing.is_flat:
         padded.rnnzoo_packed = packing, x
     return padded
 
@@ -71,13 +71,13 @@ def packed_again(padded: Tensor, mask: Tensor) -> tuple["Packing", Tensor]:
 
 
 class Packing:
-    """The order of a batch's steps with each row's real steps first.
+    """The right-padded layout: each row's real steps come first.
 
-    Packed tensors have at least one step, so a loop over time never has to be empty. Where a size
-    may depend on values, they end with the longest row, unless `keep_width` is asked for.
+    Packed tensors have at least one step, so a loop over time never has to be empty. Where shapes
+    may be dynamic, they are cut to the longest row, unless `keep_width` is set.
 
-    The other layout is `rnnzoo.nn.tf.end_to_end.EndToEnd`. Code that keeps to the methods that both
-    have, which are all but `reversed`, works on either.
+    The other layout is `rnnzoo.nn.tf.flat_packing.FlatPacking`. It has all these methods except
+    `reversed`, so most code works on either.
 
     Attributes:
         lengths: `(batch,)` counts of real steps.
@@ -86,54 +86,54 @@ class Packing:
             and last.
     """
 
-    is_end_to_end = False
+    is_flat = False
 
     def __init__(self, mask: Tensor, keep_width: bool = False) -> None:
-        self._original = ops.cast(mask, "bool")
-        batch, self._time = ops.shape(self._original)
+        self._input_mask = ops.cast(mask, "bool")
+        batch, self._time = ops.shape(self._input_mask)
         static = isinstance(self._time, int)
-        self._given_width = max(self._time, 1) if static else ops.maximum(self._time, 1)
-        real = resized(self._original, self._given_width)
+        self._input_width = max(self._time, 1) if static else ops.maximum(self._time, 1)
+        real = resized(self._input_mask, self._input_width)
         seen = ops.cumsum(ops.cast(real, "int32"), axis=1)
         self.lengths = seen[:, -1]
-        width = self._given_width
-        if backend.allows_free_sizes() and not keep_width:
+        width = self._input_width
+        if backend.allows_dynamic_shapes() and not keep_width:
             width = ops.max(self.lengths, initial=1)
         self._steps = ops.arange(width, dtype="int32")[None, :]
         self.starts = ops.arange(batch, dtype="int32") * width
         self.mask = self._steps < self.lengths[:, None]
         self.is_first = ops.logical_and(self.mask, ops.equal(self._steps, 0))
         self.is_last = ops.equal(self._steps, self.lengths[:, None] - 1)
-        given_steps = ops.arange(self._given_width, dtype="int32")[None, :]
-        places = ops.where(real, seen - 1, self.lengths[:, None] + given_steps - seen)
-        order = ops.reshape(ops.cast(ops.argsort(places, axis=1), "int32"), (-1,))
-        given_starts = ops.arange(batch, dtype="int32")[:, None] * self._given_width
+        input_steps = ops.arange(self._input_width, dtype="int32")[None, :]
+        positions = ops.where(real, seen - 1, self.lengths[:, None] + input_steps - seen)
+        order = ops.reshape(ops.cast(ops.argsort(positions, axis=1), "int32"), (-1,))
+        input_starts = ops.arange(batch, dtype="int32")[:, None] * self._input_width
         # Where each packed step comes from and where each step goes: flat positions, or -1.
-        origins = given_starts + take_rows(order, given_starts + self._steps)
+        origins = input_starts + take_rows(order, input_starts + self._steps)
         self._origins = masked(origins, self.mask, -1)
-        self._destinations = masked(self.starts[:, None] + places, real, -1)
+        self._destinations = masked(self.starts[:, None] + positions, real, -1)
 
-    def in_force(self) -> AbstractContextManager[None]:
+    def activated(self) -> AbstractContextManager[None]:
         """Tell the layers that are called in the block that their steps are packed like this."""
-        return backend.holding(_applied, self.applied())
+        return backend.holding(_active, self.prepacked())
 
-    def applied(self) -> "Packing | None":
-        """None, since these packed tensors are an ordinary batch."""
+    def prepacked(self) -> "Packing | None":
+        """The packing for inputs that are packed already. None here: they are a normal batch."""
         return None
 
     def pack(self, x: Tensor) -> Tensor:
         """Move real steps to the left, and fill the rest with zeros."""
-        return _moved(resized(x, self._given_width), self._origins, self._destinations)
+        return _gathered(resized(x, self._input_width), self._origins, self._destinations)
 
     def unpack(self, x: Tensor, fill: float = 0) -> Tensor:
         """Undo `pack`, and put `fill` under the padding."""
-        x = resized(_moved(x, self._destinations, self._origins), self._time)
-        return masked(x, self._original, fill) if fill else x
+        x = resized(_gathered(x, self._destinations, self._origins), self._time)
+        return masked(x, self._input_mask, fill) if fill else x
 
     def reversed(self, x: Tensor) -> Tensor:
         """A packed tensor with each row's real steps in reverse, and zeros after them."""
         mirrored = masked((self.starts + self.lengths - 1)[:, None] - self._steps, self.mask, -1)
-        return _moved(x, mirrored, mirrored)
+        return _gathered(x, mirrored, mirrored)
 
     def for_steps(self, by_row: Tensor) -> Tensor:
         """A `(batch, ...)` tensor, in a shape that broadcasts over each row's packed steps."""
@@ -155,12 +155,12 @@ class Packing:
         return ops.sum(masked(x, self.is_last), axis=1)
 
 
-def _moved(x: Tensor, origins: Tensor, destinations: Tensor) -> Tensor:
+def _gathered(x: Tensor, origins: Tensor, destinations: Tensor) -> Tensor:
     """Rearrange the first two axes as `origins` has them, with zeros where that is -1."""
     first, second, *rest = ops.shape(x)
     rows, flat = ops.reshape(x, (first * second, *rest)), ops.reshape(origins, (-1,))
     has_floats = keras.backend.is_float_dtype(rows.dtype) and 0 not in tuple(rows.shape[1:])
-    if has_floats and backend.allows_free_sizes():
+    if has_floats and backend.allows_dynamic_shapes():
         from rnnzoo.nn.tf import sparse
 
         rows = sparse.move_rows(rows, flat, ops.reshape(destinations, (-1,)))

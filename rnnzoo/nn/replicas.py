@@ -9,13 +9,13 @@ from rnnzoo.errors import UserError
 from rnnzoo.nn import backend
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.cluster import cluster_from_environment
-from rnnzoo.nn.devices import described, gpu_count
+from rnnzoo.nn.devices import describe_devices, gpu_count
 
 
 class Replicas:
     """The copies of a model that train together. `TF_CONFIG` names the hosts, if there are several.
 
-    Every host makes the same batches, and each replica takes its own rows of them.
+    Every host makes the same batches, and each replica takes its share of the rows.
     """
 
     def __init__(self, devices: int = 1) -> None:
@@ -45,7 +45,7 @@ class Replicas:
         self.count = self.strategy.num_replicas_in_sync
 
     def __str__(self) -> str:
-        return f"{self._hosts} hosts" if self._hosts > 1 else described(self.count)
+        return f"{self._hosts} hosts" if self._hosts > 1 else describe_devices(self.count)
 
     @property
     def has_several_hosts(self) -> bool:

@@ -1,4 +1,4 @@
-"""From a dict of arrays to what a Keras model takes, in few shapes where each is compiled."""
+"""From a dict of arrays to a model's input, with shapes bucketed where each is compiled."""
 
 from typing import Any
 
@@ -28,7 +28,7 @@ def with_few_shapes(
 
     def padded(name: str, x: np.ndarray) -> np.ndarray:
         sizes = [rounded_up(size) for size in x.shape]
-        if name in ("pieces", "piece_words"):  # Most texts fit one window, and each is dear.
+        if name in ("pieces", "piece_words"):  # Most texts fit one window, and each is costly.
             sizes[1] = rounded_up(x.shape[1], 1)
         sizes[0] = rounded_up(len(x), least_rows) if least_rows else len(x)
         if x.ndim == 3 and x.dtype.kind != "i":  # The last axis of features and tag sets is fixed.

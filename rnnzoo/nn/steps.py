@@ -1,4 +1,4 @@
-"""The training step on TensorFlow, and the two ways to drive it: `fit` and `rnnzoo train`."""
+"""The training step on TensorFlow, for Keras's `fit` and for `rnnzoo train`'s loop."""
 
 from typing import Any
 
@@ -8,11 +8,13 @@ from keras import ops, tree
 
 from rnnzoo.nn import backend
 from rnnzoo.nn.backend import Tensor
-from rnnzoo.nn.compiling import loose_specs, traced
+from rnnzoo.nn.compiling import dynamic_specs, traced
 from rnnzoo.nn.replicas import Replicas
 
 
-def descend(model: keras.Model, x: Any, y: Any, weights: Any) -> tuple[Tensor, Any, list[Tensor]]:
+def gradient_step(
+    model: keras.Model, x: Any, y: Any, weights: Any
+) -> tuple[Tensor, Any, list[Tensor]]:
     """Update the model on this replica's batch. Return its loss, outputs and gradients."""
     import tensorflow as tf
 
@@ -31,11 +33,11 @@ def descend(model: keras.Model, x: Any, y: Any, weights: Any) -> tuple[Tensor, A
 
 
 def fit_step(model: keras.Model, data: Any) -> dict[str, Tensor]:
-    """`descend` as `Model.train_step`, with the running loss and metrics that `fit` shows."""
+    """`gradient_step` as `Model.train_step`, with the running loss and metrics that `fit` shows."""
     import tensorflow as tf
 
     x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
-    loss, outputs, _ = descend(model, x, y, weights)
+    loss, outputs, _ = gradient_step(model, x, y, weights)
     mean_loss = next(metric for metric in model.metrics if metric.name == "loss")
     replicas = tf.distribute.get_strategy().num_replicas_in_sync
     mean_loss.update_state(loss * replicas, sample_weight=tf.shape(tree.flatten(x)[0])[0])
@@ -66,7 +68,7 @@ class TrainStep:
 
         arguments = ((x, y, weights), np.array(learning_rate, "float32"))
         if self.trace is None:
-            self.trace = traced(self._on_all_replicas, loose_specs(arguments))
+            self.trace = traced(self._on_all_replicas, dynamic_specs(arguments))
         loss, self.gradients = self.trace(*tree.map_structure(tf.constant, arguments))
         return float(loss)
 
@@ -85,7 +87,7 @@ class TrainStep:
         if count > 1:
             number = tf.distribute.get_replica_context().replica_id_in_sync_group
             batch = tree.map_structure(lambda rows: rows[number::count], batch)
-        loss, _, gradients = descend(model, *batch)
+        loss, _, gradients = gradient_step(model, *batch)
         pairs = zip(model.trainable_weights, gradients, strict=True)
         by_path = {v.path: getattr(g, "values", g) for v, g in pairs if g is not None}
         return ops.cast(loss, "float32"), by_path

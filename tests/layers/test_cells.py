@@ -138,8 +138,8 @@ def test_recurrent_dropout_is_the_cell_with_those_rows_of_its_recurrent_weights_
     stack.build(x.shape)
     (layer,) = randomized(stack, rng).forward_layers
     np.testing.assert_allclose(array(stack(x)), reference(stack, x), atol=2e-5)
-    assert set(array(layer.kept_units(9, training=True)).flat) == {0, 2}
-    layer.kept_units = lambda *_: tensors(kept)
+    assert set(array(layer.dropout_mask(9, training=True)).flat) == {0, 2}
+    layer.dropout_mask = lambda *_: tensors(kept)
     found = array(stack(x, training=True))
     layer.rnn.cell.recurrent_kernel.assign(layer.rnn.cell.recurrent_kernel.numpy() * kept.T)
     np.testing.assert_allclose(found, reference(stack, x), atol=2e-5)

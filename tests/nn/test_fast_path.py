@@ -151,7 +151,7 @@ def test_dropout_drops_its_share_of_units_independently_and_follows_the_seed():
 
 def test_variational_dropout_has_one_mask_for_each_row_of_steps_end_to_end():
     packing = packing_for(tf.constant(IDS > 0), "float32")
-    with packing.in_force():
+    with packing.activated():
         kept = SequenceDropout(0.5, True)(packing.pack(tf.ones((5, 7, 40))), training=True)
     by_row = [
         np.unique(row[real], axis=0)

@@ -139,7 +139,7 @@ class Decoder(Layer):
         else:
             x = packing.pack(x)
             for depth, cell in enumerate(self.cells):
-                with packing.in_force():
+                with packing.activated():
                     x = self.drop(x, training=training) if depth else x
                 first = ops.stack(self._states_of(depth, states), axis=1)
                 x, _ = run_layer([cell], x, packing, first, training=training)
@@ -199,9 +199,9 @@ class Decoder(Layer):
         states: Tensors,
         source: Memory,
         kept: Tensors = (),
-        kept_units: Tensors = (),
+        dropout_mask: Tensors = (),
     ) -> tuple[Tensor, Tensor, Tensors]:
-        """Each layer's dropout factors: `kept` for its input, and `kept_units` for its state.
+        """Each layer's dropout factors: `kept` for its input, and `dropout_mask` for its state.
 
         The first layer's input that is dropped here is the vector from the last step.
         """
@@ -219,7 +219,7 @@ class Decoder(Layer):
         for depth, cell in enumerate(self.cells):
             before = [rows(state) for state in self._states_of(depth, states)]
             x = dropped(x, depth) if depth else x
-            after = cell.step(rows(x), before, *kept_units[depth : depth + 1])
+            after = cell.step(rows(x), before, *dropout_mask[depth : depth + 1])
             after = [ops.reshape(state, (batch, beam, self.units)) for state in after]
             x, new = after[0], new + after
         x, scores, weights = self._attend(x, source, states[-1] if self.monotonic else None)
@@ -232,11 +232,11 @@ class Decoder(Layer):
         x = packing.pack(x)
         ones = ops.ones((*ops.shape(x)[:2], self.units), x.dtype)
         kept = [self.drop(ones, training=training) for _ in self.cells]
-        kept_units = [cell.kept_units(ops.shape(x)[0], training) for cell in self.cells]
+        dropout_mask = [cell.dropout_mask(ops.shape(x)[0], training) for cell in self.cells]
 
         def step(before: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
             x, is_real, *masks = now
-            output, scores, after = self._advance(x[:, None], before, source, masks, kept_units)
+            output, scores, after = self._advance(x[:, None], before, source, masks, dropout_mask)
             pairs = zip(after, before, strict=True)
             after = [ops.where(is_real[:, None, None], new, old) for new, old in pairs]
             return after, [output[:, 0], scores[:, 0]]

@@ -8,7 +8,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from rnnzoo.models.fast.end_to_end import runs_end_to_end
+from rnnzoo.models.fast.unpadded import runs_unpadded
 from rnnzoo.models.recognising import fits_inputs, is_built_recurrent, map_steps, steps_input
 from rnnzoo.nn import backend
 from rnnzoo.nn.backend import Tensor
@@ -16,9 +16,9 @@ from rnnzoo.nn.backend import Tensor
 
 def trimmed(model: keras.Model, data: Any) -> Any:
     """The same batch for a recurrent model of `build`. Any other may depend on the width."""
-    if not is_built_recurrent(model) or not backend.allows_free_sizes():
+    if not is_built_recurrent(model) or not backend.allows_dynamic_shapes():
         return data
-    if not model.has_step_labels and runs_end_to_end(model, training=True):
+    if not model.has_step_labels and runs_unpadded(model, training=True):
         return data  # Nothing as wide as the batch is ever made.
     x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
     if y is None or not fits_inputs(model, x) or model.has_step_labels and len(y.shape) < 2:

@@ -21,7 +21,7 @@ class Norm(NamedTuple):
 
     Attributes:
         weights: `(2, width)`: its gains and its offsets.
-        gradients: Theirs, to which each backward step adds.
+        gradients: Those of `weights`, which each backward step accumulates.
         begin: The first of the record's planes that hold its input, then that input standardised,
             and in the end the input's gradient.
         end: The plane after those. It keeps the inverse of each row's deviation.
@@ -90,7 +90,7 @@ def normalise(values: Array, record: Array, norm: Norm | None) -> None:
 
 @subroutine
 def normalise_backwards(d_values: Array, record: Array, norm: Norm | None) -> None:
-    """Turn the gradient of what `normalise` gave into that of what it got."""
+    """In place: turn the gradient of `normalise`'s output into that of its input."""
     if norm is not None:
         _input_gradient(d_values[:, :], record, norm)
         _move(planes(record, norm.begin, norm.end), d_values[:, :])
@@ -114,7 +114,7 @@ def add_normalised_product(
 def add_left_gradient(
     d_left: Array, d_total: Array, transposed: Array, record: Array, norm: Norm | None
 ) -> None:
-    """The backward step of `add_normalised_product`, given `panels_of(right.T)`."""
+    """The gradient of `add_normalised_product`'s `left`, given `panels_of(right.T)`."""
     if norm is None:
         add_product(d_left, d_total, transposed)
     else:
@@ -123,5 +123,5 @@ def add_left_gradient(
 
 
 def product_gradient(d_total: Array, records: Array, norm: Norm | None) -> Array:
-    """That of `left @ right`, once `add_left_gradient` has run on all the records."""
+    """The gradient of `left @ right`, once `add_left_gradient` has run on all the records."""
     return d_total if norm is None else planes(records, norm.begin, norm.end)

@@ -1,4 +1,4 @@
-"""Each row's maximum over its steps, which are `(steps, width)` and laid end to end."""
+"""Max pooling over time, on the `(steps, width)` concatenation of a batch's rows."""
 
 from rnnzoo.nn.kernels.jit import kernel
 from rnnzoo.nn.kernels.products import Array, zeros
@@ -6,35 +6,35 @@ from rnnzoo.nn.kernels.vectors import LANES, if_greater, load, store
 
 
 def row_maxima(steps: Array, lengths: Array) -> tuple[Array, Array]:
-    """The maxima, and for each the first of its row's steps that has it. An empty row has zeros."""
-    maxima, winners = zeros(len(lengths), steps.shape[1]), zeros(len(lengths), steps.shape[1])
-    _maxima(steps, lengths, maxima, winners)
-    return maxima, winners
+    """The maxima, and the first time step at which each occurs. An empty row has zeros."""
+    maxima, argmax = zeros(len(lengths), steps.shape[1]), zeros(len(lengths), steps.shape[1])
+    _maxima(steps, lengths, maxima, argmax)
+    return maxima, argmax
 
 
 @kernel
-def _maxima(steps: Array, lengths: Array, maxima: Array, winners: Array) -> None:
-    place = 0
+def _maxima(steps: Array, lengths: Array, maxima: Array, argmax: Array) -> None:
+    position = 0
     for row in range(len(lengths)):
         for time in range(lengths[row]):
             for u in range(0, steps.shape[1], LANES):
-                x = load(steps, place, u)
+                x = load(steps, position, u)
                 best = load(maxima, row, u) if time else x
-                store(winners, row, u, if_greater(x, best, time, load(winners, row, u)))
+                store(argmax, row, u, if_greater(x, best, time, load(argmax, row, u)))
                 store(maxima, row, u, if_greater(x, best, x, best + 0 * x))  # NaN spreads.
-            place += 1
+            position += 1
 
 
-def maxima_gradient(d_maxima: Array, winners: Array, lengths: Array) -> Array:
-    d_steps = zeros(lengths.sum(), winners.shape[1])
-    _to_winners(d_maxima, winners, lengths, d_steps)
+def maxima_gradient(d_maxima: Array, argmax: Array, lengths: Array) -> Array:
+    d_steps = zeros(lengths.sum(), argmax.shape[1])
+    _scatter_to_argmax(d_maxima, argmax, lengths, d_steps)
     return d_steps
 
 
 @kernel
-def _to_winners(d_maxima: Array, winners: Array, lengths: Array, d_steps: Array) -> None:
+def _scatter_to_argmax(d_maxima: Array, argmax: Array, lengths: Array, d_steps: Array) -> None:
     start = 0
     for row in range(len(lengths)):
         for unit in range(d_steps.shape[1] if lengths[row] else 0):
-            d_steps[start + int(winners[row, unit]), unit] = d_maxima[row, unit]
+            d_steps[start + int(argmax[row, unit]), unit] = d_maxima[row, unit]
         start += lengths[row]

@@ -1,4 +1,4 @@
-"""The order in which a kernel visits the steps of rows that are laid end to end."""
+"""The order in which a kernel visits the steps of concatenated rows."""
 
 from typing import NamedTuple
 
@@ -9,16 +9,16 @@ from rnnzoo.nn.kernels.products import Array
 
 
 class Schedule(NamedTuple):
-    """All rows' first steps, then their second steps, and so on, as in a packed sequence.
+    """All rows' first steps, then their second steps, and so on, as in PyTorch's `PackedSequence`.
 
     The longest row comes first, so the rows that have a step t are the first few.
 
     Attributes:
-        places: Where each visited step stands among the batch's steps.
+        positions: Each visited step's index among the batch's steps.
         bounds: Time t has the visits from `bounds[t]` up to `bounds[t + 1]`.
     """
 
-    places: Array
+    positions: Array
     bounds: Array
 
 
@@ -31,11 +31,11 @@ def schedule_of(starts: Array, lengths: Array, reverse: bool = False) -> Schedul
 
 
 @kernel
-def _fill(places: Array, bounds: Array, starts: Array, lengths: Array, reverse: bool) -> None:
+def _fill(positions: Array, bounds: Array, starts: Array, lengths: Array, reverse: bool) -> None:
     for time in range(len(bounds) - 1):
         row = 0
         while row < len(lengths) and lengths[row] > time:
             step = lengths[row] - 1 - time if reverse else time
-            places[bounds[time] + row] = starts[row] + step
+            positions[bounds[time] + row] = starts[row] + step
             row += 1
         bounds[time + 1] = bounds[time] + row

@@ -1,4 +1,4 @@
-"""Running kernels side by side."""
+"""Running kernels on several threads."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -13,10 +13,10 @@ _pool = ThreadPoolExecutor(32, "rnnzoo-kernel")  # It starts a thread only when 
 
 _LEAST_ROWS = 4
 _LEAST_FLOPS = 20_000_000
-"""Less than either is done before another thread has woken up and read the weights."""
+"""Less work than either is done before another thread has woken up and read the weights."""
 
 
-def side_by_side(
+def parallel_map(
     function: Callable[[Part], Result], parts: Sequence[Part], threads: int
 ) -> list[Result]:
     """`map`, with each part on a thread of its own if there are several threads."""
@@ -33,8 +33,8 @@ def useful_threads(flops: float, threads: int) -> int:
     return int(min(max(flops // _LEAST_FLOPS, 1), threads))
 
 
-def shared_rows(lengths: np.ndarray, threads: int) -> list[np.ndarray]:
-    """The numbers of each thread's rows, longest first. All get about as many steps."""
+def split_rows(lengths: np.ndarray, threads: int) -> list[np.ndarray]:
+    """The indices of each thread's rows, longest first. All get about as many steps."""
     order = np.argsort(-lengths, kind="stable")
     count = max(min(threads, len(order) // _LEAST_ROWS), 1)
     if count == 1:

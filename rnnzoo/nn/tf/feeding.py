@@ -1,4 +1,4 @@
-"""Feeding `fit`, `evaluate` and `predict` without a wait at the end of the data."""
+"""Feeding `fit`, `evaluate` and `predict` without a stall at the end of a dataset."""
 
 from typing import Any
 
@@ -35,5 +35,5 @@ def feeding_strategy(strategy: tf.distribute.Strategy) -> Any:
 
 
 def has_no_strategy(model: keras.Model) -> bool:
-    """Whether a model of the zoo was built, and now runs, outside every strategy's scope."""
+    """Whether a zoo model was built, and now runs, outside every strategy's scope."""
     return isinstance(model.distribute_strategy, WithoutAutotuning)

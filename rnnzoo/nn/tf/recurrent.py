@@ -14,12 +14,12 @@ from rnnzoo.nn.kernels.recurrent import CellKernel, LayerPass, Task
 from rnnzoo.nn.tf.calling import call_gradient_kernel, call_kernel, kernel_threads
 from rnnzoo.nn.tf.gradients import traced_once
 
-_tickets = itertools.count(1)
+_pass_ids = itertools.count(1)
 _latest: dict[int, tuple[int, list[Task]] | None] = {}
-"""For each layer in training, by its `id`: the ticket and the records of its last forward pass.
+"""For each layer in training, by its `id`: the id and the records of its last forward pass.
 
-TensorFlow would copy the records on their way to the backward pass, and they are large. If a ticket
-is no longer here, that pass computes them again.
+TensorFlow would copy the records on their way to the backward pass, and they are large. If a pass
+is no longer here, the backward pass recomputes its records.
 """
 
 
@@ -28,53 +28,55 @@ def run_layer(
     x: Tensor,
     lengths: Tensor,
     first: Tensor,
-    kept_units: Tensor,
+    dropout_mask: Tensor,
     weights: Sequence[Tensors],
-    in_training: object | None,
+    training_layer: object | None,
 ) -> Tensors:
     """The outputs and the last states. `LayerPass` describes the tensors.
 
-    `in_training` is the layer, if a gradient is likely to follow.
+    `training_layer` is the layer, if a gradient is likely to follow.
     """
-    owner = 0 if in_training is None else id(in_training)
-    if owner and owner not in _latest:
-        _latest[owner] = None
-        weakref.finalize(in_training, _latest.pop, owner)
-    flat = [tf.convert_to_tensor(weight) for way in weights for weight in way]
+    layer_id = 0 if training_layer is None else id(training_layer)
+    if layer_id and layer_id not in _latest:
+        _latest[layer_id] = None
+        weakref.finalize(training_layer, _latest.pop, layer_id)
+    flat = [tf.convert_to_tensor(weight) for group in weights for weight in group]
     operation = _operation(cell, len(weights))
-    return operation(tf.constant(owner, tf.int64), x, lengths, first, kept_units, *flat)
+    return operation(tf.constant(layer_id, tf.int64), x, lengths, first, dropout_mask, *flat)
 
 
 @cache
-def _operation(cell: CellKernel, ways: int) -> Callable[..., Tensors]:
+def _operation(cell: CellKernel, directions: int) -> Callable[..., Tensors]:
     threads = kernel_threads()
 
-    def layer_pass(x: Any, lengths: Any, first: Any, kept_units: Any, *flat: Any) -> LayerPass:
-        size = len(flat) // ways
-        weights = [flat[way * size : (way + 1) * size] for way in range(ways)]
-        return LayerPass(cell, x, lengths, first, kept_units, weights, threads)
+    def layer_pass(x: Any, lengths: Any, first: Any, dropout_mask: Any, *flat: Any) -> LayerPass:
+        size = len(flat) // directions
+        weights = [flat[n * size : (n + 1) * size] for n in range(directions)]
+        return LayerPass(cell, x, lengths, first, dropout_mask, weights, threads)
 
-    def forward(owner: int, *arrays: np.ndarray) -> tuple[Any, ...]:
-        outputs, last, tasks = layer_pass(*arrays).forward(keep_records=owner in _latest)
-        ticket = next(_tickets)
-        if owner in _latest:
-            _latest[owner] = ticket, tasks
-        return outputs, last, np.int64(ticket)
+    def forward(layer_id: int, *arrays: np.ndarray) -> tuple[Any, ...]:
+        outputs, last, tasks = layer_pass(*arrays).forward(keep_records=layer_id in _latest)
+        pass_id = next(_pass_ids)
+        if layer_id in _latest:
+            _latest[layer_id] = pass_id, tasks
+        return outputs, last, np.int64(pass_id)
 
-    def backward(owner: int, ticket: int, d_outputs: Any, d_last: Any, *arrays: Any) -> Any:
-        layer, kept = layer_pass(*arrays), _latest.get(owner)
-        if kept and kept[0] == ticket:
-            _latest[owner], tasks = None, kept[1]
+    def backward(layer_id: int, pass_id: int, d_outputs: Any, d_last: Any, *arrays: Any) -> Any:
+        layer, kept = layer_pass(*arrays), _latest.get(layer_id)
+        if kept and kept[0] == pass_id:
+            _latest[layer_id], tasks = None, kept[1]
         else:
             tasks = layer.forward(keep_records=True)[2]
         return layer.backward(tasks, d_outputs, d_last)
 
     @traced_once
-    def operation(owner: Tensor, *tensors: Tensor) -> tuple[Tensors, Callable[..., Any]]:
-        *results, ticket = call_kernel(forward, [owner, *tensors], [tf.float32] * 2 + [tf.int64])
+    def operation(layer_id: Tensor, *tensors: Tensor) -> tuple[Tensors, Callable[..., Any]]:
+        *results, pass_id = call_kernel(
+            forward, [layer_id, *tensors], [tf.float32] * 2 + [tf.int64]
+        )
 
         def gradients(d_outputs: Tensor, d_last: Tensor) -> Tensors:
-            inputs = [owner, ticket, d_outputs, d_last, *tensors]
+            inputs = [layer_id, pass_id, d_outputs, d_last, *tensors]
             d_x, d_first, *d_weights = call_gradient_kernel(backward, inputs, len(tensors) - 2)
             return [None, d_x, None, d_first, None, *d_weights]
 

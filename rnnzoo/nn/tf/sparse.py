@@ -18,14 +18,16 @@ def pooled_convolution(chars: Tensor, table: Tensor, kernel: Tensor) -> Tensor:
         `(words, filters)`. A word with no characters gets the lowest float.
     """
     width, dim, filters = kernel.shape
-    distinct, which = tf.raw_ops.UniqueV2(x=chars, axis=[0])
-    places = tf.cast(tf.where(distinct > 0), tf.int32)
-    framed = tf.pad(distinct, [[0, 0], [width // 2, width // 2]])
-    first = places[:, 0] * tf.shape(framed)[1] + places[:, 1]
-    windows = tf.gather(tf.reshape(framed, [-1]), first[:, None] + tf.range(width))
+    distinct, inverse = tf.raw_ops.UniqueV2(x=chars, axis=[0])
+    indices = tf.cast(tf.where(distinct > 0), tf.int32)
+    padded = tf.pad(distinct, [[0, 0], [width // 2, width // 2]])
+    first = indices[:, 0] * tf.shape(padded)[1] + indices[:, 1]
+    windows = tf.gather(tf.reshape(padded, [-1]), first[:, None] + tf.range(width))
     vectors = tf.reshape(take(table, windows), [-1, width * dim])
     features = vectors @ tf.reshape(kernel, [width * dim, filters])
-    return take(tf.math.unsorted_segment_max(features, places[:, 0], tf.shape(distinct)[0]), which)
+    return take(
+        tf.math.unsorted_segment_max(features, indices[:, 0], tf.shape(distinct)[0]), inverse
+    )
 
 
 # TensorFlow's own gradient of a gather is sparse, and is slowly made dense again.
@@ -37,9 +39,9 @@ def _take(table: Tensor, ids: Tensor) -> Tensors:
 
 @traced_once
 def _move(rows: Tensor, origins: Tensor, destinations: Tensor) -> Tensors:
-    def gathered(x: Tensor, places: Tensor) -> Tensor:
+    def gathered(x: Tensor, indices: Tensor) -> Tensor:
         """Zeros are written in place, which is several times as quick as a mask over all rows."""
-        found, gaps = tf.gather(x, tf.maximum(places, 0)), tf.where(places < 0)
+        found, gaps = tf.gather(x, tf.maximum(indices, 0)), tf.where(indices < 0)
         zeros = tf.zeros(tf.concat([tf.shape(gaps)[:1], tf.shape(x)[1:]], axis=0), x.dtype)
         return tf.tensor_scatter_nd_update(found, gaps, zeros)
 
@@ -60,8 +62,8 @@ def used_rows(gradient: Tensor) -> tuple[Tensor, Tensor | None]:
     """Split a sparse gradient into the values and ids of its distinct rows that are not zero."""
     if not isinstance(gradient, tf.IndexedSlices):
         return gradient, None
-    ids, which = tf.unique(gradient.indices)
-    values = tf.math.unsorted_segment_sum(gradient.values, which, tf.size(ids))
+    ids, inverse = tf.unique(gradient.indices)
+    values = tf.math.unsorted_segment_sum(gradient.values, inverse, tf.size(ids))
     used = tf.where(tf.reduce_any(tf.not_equal(values, 0), axis=1))[:, 0]
     return tf.gather(values, used), tf.gather(ids, used)
 
@@ -89,9 +91,9 @@ def adam(
         )
         return
 
-    def decayed(handle: Tensor, beta: float, news: Tensor) -> Tensor:
-        old = tf.raw_ops.ResourceGather(resource=handle, indices=rows, dtype=news.dtype)
-        new = old + (news - old) * (1 - beta)
+    def decayed(handle: Tensor, beta: float, update: Tensor) -> Tensor:
+        old = tf.raw_ops.ResourceGather(resource=handle, indices=rows, dtype=update.dtype)
+        new = old + (update - old) * (1 - beta)
         tf.raw_ops.ResourceScatterUpdate(resource=handle, indices=rows, updates=new)
         return new
 

@@ -1,7 +1,7 @@
-"""Running a small training step with one thread for each operation, and no setting of the process.
+"""Running a small training step with one thread for each operation, without a global setting.
 
-TensorFlow shares even an update of 20,000 weights among all cores, which takes longer to hand out
-than to do. A small MLP's step gains a seventh. A recurrent model's gains too little for it.
+TensorFlow splits even an update of 20,000 weights over all cores, which takes longer to schedule
+than to compute. A small MLP's step gains a seventh. A recurrent model's gains too little.
 """
 
 from collections.abc import Callable
@@ -13,7 +13,7 @@ import tensorflow as tf
 def with_one_thread_each(step: Callable[..., Any]) -> Callable[..., Any]:
     """The same step, for use inside a graph. Of all operations, only `MapDefun` takes a limit.
 
-    With a single element to map over, nothing runs twice or side by side, so state is safe.
+    With a single element to map over, nothing runs twice or in parallel, so state is safe.
     """
     function = tf.function(step, autograph=False)
 

@@ -18,7 +18,7 @@ from rnnzoo.nn.id_checks import require_same_steps
 from rnnzoo.nn.packing import packing_for, unpacked_lazily
 
 
-def runs_end_to_end(model: keras.Model, training: bool) -> bool:
+def runs_unpadded(model: keras.Model, training: bool) -> bool:
     """Whether it has steps, and each of its layers can take them end to end here."""
     return (
         backend.uses_kernels("float32", training)
@@ -38,7 +38,7 @@ def without_padding(
     model: keras.Model, layers: Callable[[Any], Any], x: Any, training: bool
 ) -> Any:
     """What `layers(x)` gives, but for the outputs under padding, which mean nothing."""
-    if not runs_end_to_end(model, training) or not fits_inputs(model, x):
+    if not runs_unpadded(model, training) or not fits_inputs(model, x):
         return layers(x)
     x = tree.map_structure(lambda part, symbol: ops.cast(part, symbol.dtype), x, model.input)
     mask = model.get_layer("mask").call(steps_input(x))
@@ -46,7 +46,7 @@ def without_padding(
     if isinstance(x, dict):
         x = map_steps(lambda part: require_same_steps(part, mask, part, "All inputs"), x)
     packed = map_steps(packing.pack, x)
-    with packing.in_force():
+    with packing.activated():
         outputs = layers(packed)
     if not isinstance(outputs, dict):
         return unpacked_lazily(outputs, packing) if len(outputs.shape) == 3 else outputs
