@@ -1,4 +1,4 @@
-"""Random numbers for sampling, which no row's neighbours change."""
+"""Random numbers for sampling, which do not depend on a row's batch."""
 
 from collections.abc import Iterable
 from hashlib import blake2b
@@ -7,7 +7,7 @@ import numpy as np
 
 
 def row_seeds(seed: int | None, sources: Iterable[object], first_row: int = 0) -> list[list[int]]:
-    """A seed for each source, from what it holds. One that repeats also has its row's number."""
+    """A seed for each source, from its content. A repeated source's also has its row number."""
     base = np.random.default_rng(seed).integers(2**32, size=2).tolist()
     seen, seeds = set[bytes](), []
     for row, source in enumerate(sources, first_row + 1):

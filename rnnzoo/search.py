@@ -15,47 +15,47 @@ PAD, UNKNOWN, START, END = range(4)
 IMPOSSIBLE = -1e30
 _BLOCK = 32
 _SAFE_LOG = 50  # Far from where float32 overflows, or loses a term that counts.
-_KEPT_SHARE = 0.8  # Finished rows are dropped once no more than this share goes on.
+_KEPT_SHARE = 0.8  # Finished rows are dropped once at most this share is unfinished.
 
 Step = Callable[..., tuple[Tensor, Tensors]]
 """Maps `(batch, beam)` tokens, `(batch, beam, ...)` states and any context to logits and states."""
-Offers = Callable[..., "_Offer"]
+Proposer = Callable[..., "_Candidates"]
 """Takes the time, any per-row arrays, the logits, and a map from logits to sequence scores."""
 
 
-class _Offer(NamedTuple):
-    """The tokens that may come next, in groups that each follow one of the beam's sequences."""
+class _Candidates(NamedTuple):
+    """Candidates for the next token, in groups that each extend one of the beam's hypotheses."""
 
     parents: Tensor  # (batch, groups)
     words: Tensor  # (batch, groups, size)
     logits: Tensor  # (batch, groups, size)
 
 
-class Marks(NamedTuple):
+class SpecialTokens(NamedTuple):
     """The ids that begin and end a sequence. By default they are those of a seq2seq target.
 
     Attributes:
         first: What the first step reads: one id, or one for each row.
-        end: With `PAD`, there is none, and a sequence goes on to its limit.
-        never: An id that is not written, just as padding is not.
+        end: With `PAD`, there is none, and a sequence runs to its limit.
+        banned: An id that is never generated, like padding.
     """
 
     first: Tensor = START
     end: int = END
-    never: int = START
+    banned: int = START
 
     def is_reserved(self, ids: Tensor) -> Tensor:
-        return ops.logical_or(ops.equal(ids, PAD), ops.equal(ids, self.never))
+        return ops.logical_or(ops.equal(ids, PAD), ops.equal(ids, self.banned))
 
 
-class Found(NamedTuple):
+class Sequences(NamedTuple):
     """Each row's sequence or, from `nbest`, its sequences along a second axis."""
 
     ids: Tensor  # (batch, width), 0-padded, without the start and end tokens
     scores: Tensor  # (batch,): its log probability, end token included
 
 
-_TARGET = Marks()
+_SEQ2SEQ = SpecialTokens()
 
 
 def nbest(
@@ -66,7 +66,7 @@ def nbest(
     beam_size: int = 1,
     length_penalty: float = 1.0,
     context: Tensors | None = None,
-) -> Found:
+) -> Sequences:
     """Keep each row's `beam_size` most probable sequences until all have ended, and rank them.
 
     A sequence that ends stays in the beam while its probability earns it a place, so a beam of one
@@ -83,18 +83,20 @@ def nbest(
         context: All other `(batch, ...)` tensors that `step` reads. If it is given, they are its
             further arguments, and rows that have finished are dropped from the batch.
     """
-    ids, scores = _search(step, states, context, limits, width, beam_size, _TARGET, _best_blocks)
+    ids, scores = _search(step, states, context, limits, width, beam_size, _SEQ2SEQ, _best_blocks)
     exists = ops.logical_not(scores < IMPOSSIBLE / 2)
     lengths = ops.sum(ops.cast(ids > 0, "float32"), axis=2) + 1
     ranked = ops.where(scores > IMPOSSIBLE / 2, scores / lengths**length_penalty, IMPOSSIBLE)
     order = ops.cast(ops.top_k(ranked, beam_size)[1], "int32")
     ids = ops.where(ops.isnan(scores)[..., None], -1, ops.where(exists[..., None], ids, PAD))
-    return Found(_of_beams(ids, order), _of_beams(ops.where(exists, scores, -np.inf), order))
+    return Sequences(
+        _gather_beams(ids, order), _gather_beams(ops.where(exists, scores, -np.inf), order)
+    )
 
 
-def beam_search(*args: Any, **kwargs: Any) -> Found:
+def beam_search(*args: Any, **kwargs: Any) -> Sequences:
     """The first of `nbest`, whose arguments it takes."""
-    return Found(*(each[:, 0] for each in nbest(*args, **kwargs)))
+    return Sequences(*(each[:, 0] for each in nbest(*args, **kwargs)))
 
 
 def sample(
@@ -105,42 +107,44 @@ def sample(
     temperature: Tensor = 1.0,
     context: Tensors | None = None,
     top_k: int | None = None,
-    marks: Marks = _TARGET,
-) -> Found:
+    special: SpecialTokens = _SEQ2SEQ,
+) -> Sequences:
     """Draw each token from `softmax(logits / temperature)`, without the padding and the start.
 
-    `draws` is `(batch, width + 1)`, uniform from 0 to 1. With `top_k`, only so many of the best
+    `draws` is `(batch, width + 1)` uniform noise. With `top_k`, only so many of the best
     tokens can be drawn. `nbest` describes the other arguments. The scores are the model's own,
     whatever the temperature.
     """
 
-    def offers(time: Tensor, draws: Tensor, logits: Tensor, _: Any) -> _Offer:
+    def propose(time: Tensor, draws: Tensor, logits: Tensor, _: Any) -> _Candidates:
         ids = ops.arange(ops.shape(logits)[2], dtype="int32")
-        legal = ops.where(marks.is_reserved(ids), IMPOSSIBLE, logits)
+        legal = ops.where(special.is_reserved(ids), IMPOSSIBLE, logits)
         if top_k:
             legal = ops.where(legal < ops.top_k(legal, top_k)[0][..., -1:], IMPOSSIBLE, legal)
         gaps = legal - ops.max(legal, axis=2, keepdims=True)
-        chances = ops.where(gaps < 0, ops.exp(gaps / ops.maximum(temperature, 1e-20)), 1.0)
-        sums = ops.cumsum(chances, axis=2)
-        place = ops.take(draws, time, axis=1)[:, None, None] * sums[..., -1:] * (1 - 1e-6)
-        word = ops.sum(ops.cast(sums <= place, "int32"), axis=2, keepdims=True)
+        weights = ops.where(gaps < 0, ops.exp(gaps / ops.maximum(temperature, 1e-20)), 1.0)
+        sums = ops.cumsum(weights, axis=2)
+        threshold = ops.take(draws, time, axis=1)[:, None, None] * sums[..., -1:] * (1 - 1e-6)
+        word = ops.sum(ops.cast(sums <= threshold, "int32"), axis=2, keepdims=True)
         word = ops.minimum(word, ids[-1])
-        return _Offer(ops.zeros_like(word[..., 0]), word, ops.take_along_axis(logits, word, axis=2))
+        return _Candidates(
+            ops.zeros_like(word[..., 0]), word, ops.take_along_axis(logits, word, axis=2)
+        )
 
     width = ops.shape(draws)[1] - 1
-    ids, scores = _search(step, states, context, limits, width, 1, marks, offers, draws)
-    return Found(ops.where(ops.isnan(scores), -1, ids[:, 0]), scores[:, 0])
+    ids, scores = _search(step, states, context, limits, width, 1, special, propose, draws)
+    return Sequences(ops.where(ops.isnan(scores), -1, ids[:, 0]), scores[:, 0])
 
 
-def _of_beams(x: Tensor, beams: Tensor) -> Tensor:
-    """Pick `(batch, k)` places on the second axis of `x`."""
+def _gather_beams(x: Tensor, beams: Tensor) -> Tensor:
+    """Gather `(batch, k)` hypotheses along the second axis of `x`."""
     batch, size, *rest = ops.shape(x)
     rows = ops.arange(batch, dtype="int32")[:, None] * size
     return take_rows(ops.reshape(x, (batch * size, *rest)), rows + beams)
 
 
-def _best_blocks(_: Tensor, logits: Tensor, totals: Callable[[Tensor], Tensor]) -> _Offer:
-    """The blocks of words with the highest maxima, which are much quicker to find than an order.
+def _best_blocks(_: Tensor, logits: Tensor, totals: Callable[[Tensor], Tensor]) -> _Candidates:
+    """The blocks of words with the highest maxima, which is much faster than a full top-k.
 
     They hold the best words. Twice as many are taken, since each first block has reserved ids.
     """
@@ -157,48 +161,57 @@ def _best_blocks(_: Tensor, logits: Tensor, totals: Callable[[Tensor], Tensor]) 
     maxima = totals(ops.reshape(ops.max(blocks, axis=2), (batch, beam, count)))
     best = ops.cast(ops.top_k(ops.reshape(maxima, (batch, beam * count)), 2 * beam)[1], "int32")
     words = (best % count * block)[..., None] + ops.arange(block, dtype="int32")
-    return _Offer(best // count, words, _of_beams(blocks, best))
+    return _Candidates(best // count, words, _gather_beams(blocks, best))
 
 
 def _log_sums(logits: Tensor) -> Tensor:
     """`logsumexp`, without its two passes for the maximum where the sums are in range anyway."""
-    plain = ops.log(ops.sum(ops.exp(logits), axis=2))
-    in_range = ops.abs(plain) < _SAFE_LOG
+    direct = ops.log(ops.sum(ops.exp(logits), axis=2))
+    in_range = ops.abs(direct) < _SAFE_LOG
     return ops.cond(
         ops.all(in_range),
-        lambda: plain,
-        lambda: ops.where(in_range, plain, ops.logsumexp(logits, axis=2)),
+        lambda: direct,
+        lambda: ops.where(in_range, direct, ops.logsumexp(logits, axis=2)),
     )
 
 
-def _advanced(
-    logits: Tensor, offers: Offers, marks: Marks, must_end: Tensor, scores: Tensor, ended: Tensor
+def _next_beam(
+    logits: Tensor,
+    propose: Proposer,
+    special: SpecialTokens,
+    must_end: Tensor,
+    scores: Tensor,
+    ended: Tensor,
 ) -> Tensors:
-    """Choose the next beam among all that is offered: its scores, parents and tokens."""
+    """Choose the next beam among the candidates: its scores, parents and tokens."""
     batch, beam_size = ops.shape(scores)
     log_z, stops = _log_sums(logits), ops.logical_or(ended, must_end[:, None])
-    going_on = ops.where(stops, IMPOSSIBLE, scores)
-    offer = offers(logits, lambda some: going_on[..., None] + (some - log_z[..., None]))
-    before, parents_log_z = (_of_beams(x, offer.parents)[..., None] for x in (going_on, log_z))
-    longer = before + (offer.logits - parents_log_z)
-    longer = ops.where(marks.is_reserved(offer.words), IMPOSSIBLE, longer)
-    # A sequence that has ended offers itself again, and one at its limit only the end.
+    alive = ops.where(stops, IMPOSSIBLE, scores)
+    candidates = propose(logits, lambda some: alive[..., None] + (some - log_z[..., None]))
+    before, parents_log_z = (
+        _gather_beams(x, candidates.parents)[..., None] for x in (alive, log_z)
+    )
+    longer = before + (candidates.logits - parents_log_z)
+    longer = ops.where(special.is_reserved(candidates.words), IMPOSSIBLE, longer)
+    # A finished hypothesis competes as it is, and one at its length limit can only end.
     ending = scores
-    if marks.end != PAD:
-        ending += ops.where(ended, 0.0, logits[..., marks.end] - log_z)
+    if special.end != PAD:
+        ending += ops.where(ended, 0.0, logits[..., special.end] - log_z)
 
-    def with_endings(endings: Tensor, offered: Tensor) -> Tensor:
-        _, groups, size = ops.shape(offered)
-        return ops.concatenate([endings, ops.reshape(offered, (batch, groups * size))], axis=1)
+    def with_endings(endings: Tensor, proposed: Tensor) -> Tensor:
+        _, groups, size = ops.shape(proposed)
+        return ops.concatenate([endings, ops.reshape(proposed, (batch, groups * size))], axis=1)
 
     themselves = ops.zeros_like(scores, "int32") + ops.arange(beam_size, dtype="int32")
-    parents = with_endings(themselves, offer.parents[..., None] + ops.zeros_like(offer.words))
-    words = with_endings(ops.full_like(themselves, marks.end), offer.words)
+    parents = with_endings(
+        themselves, candidates.parents[..., None] + ops.zeros_like(candidates.words)
+    )
+    words = with_endings(ops.full_like(themselves, special.end), candidates.words)
     new, best = ops.top_k(with_endings(ops.where(stops, ending, IMPOSSIBLE), longer), beam_size)
     best = ops.cast(best, "int32")
-    is_sound = ops.logical_and(ops.logical_or(ended, ops.isfinite(log_z)), ~ops.isnan(scores))
-    new = ops.where(ops.all(is_sound, axis=1, keepdims=True), new, np.float32("nan"))
-    return new, _of_beams(parents, best), _of_beams(words, best)
+    is_finite = ops.logical_and(ops.logical_or(ended, ops.isfinite(log_z)), ~ops.isnan(scores))
+    new = ops.where(ops.all(is_finite, axis=1, keepdims=True), new, np.float32("nan"))
+    return new, _gather_beams(parents, best), _gather_beams(words, best)
 
 
 def _search(
@@ -208,48 +221,48 @@ def _search(
     limits: Tensor,
     width: Tensor,
     beam_size: int,
-    marks: Marks,
-    offers: Offers,
-    *for_offers: Tensor,
+    special: SpecialTokens,
+    propose: Proposer,
+    *per_row: Tensor,
 ) -> Tensors:
     """The last beam's `(batch, beam, width)` ids and `(batch, beam)` scores."""
-    places = ops.arange(width + 1, dtype="int32")  # The last step writes only padding.
+    columns = ops.arange(width + 1, dtype="int32")  # The last step writes only padding.
 
-    def goes_on(ended: Tensor) -> Tensor:
+    def is_unfinished(ended: Tensor) -> Tensor:
         return ops.logical_not(ops.all(ended, axis=1))
 
     def run(time: Tensor, beam: Tensors, fixed: Tensors, fewest: Tensor) -> Tensors:
-        """Take steps while more than `fewest` rows go on."""
-        limits, own, read = fixed[0], fixed[1 : 1 + len(for_offers)], fixed[1 + len(for_offers) :]
+        """Take steps while more than `fewest` rows are unfinished."""
+        limits, extra, shared = fixed[0], fixed[1 : 1 + len(per_row)], fixed[1 + len(per_row) :]
 
         def advance(time: Tensor, ids: Tensor, scores: Tensor, *loop: Tensor) -> Tensors:
             ended, tokens, *before = loop
-            logits, after = step(tokens, before, *read)
+            logits, after = step(tokens, before, *shared)
             logits = ops.cast(logits, "float32")
-            offered, must_end = partial(offers, time, *own), time >= limits
-            scores, parents, tokens = _advanced(logits, offered, marks, must_end, scores, ended)
-            ended = ops.logical_or(ops.equal(tokens, marks.end), ~(scores > IMPOSSIBLE / 2))
+            proposed, must_end = partial(propose, time, *extra), time >= limits
+            scores, parents, tokens = _next_beam(logits, proposed, special, must_end, scores, ended)
+            ended = ops.logical_or(ops.equal(tokens, special.end), ~(scores > IMPOSSIBLE / 2))
             written = ops.where(ended, PAD, tokens)
             if beam_size > 1:
-                ids, *after = (_of_beams(each, parents) for each in (ids, *after))
+                ids, *after = (_gather_beams(each, parents) for each in (ids, *after))
             ids = with_column(ids, time, written)
-            return time + 1, ids, scores, ended, ops.where(ended, marks.end, tokens), *after
+            return time + 1, ids, scores, ended, ops.where(ended, special.end, tokens), *after
 
         def has_enough_rows(*loop: Tensor) -> Tensor:
-            return ops.sum(ops.cast(goes_on(loop[3]), "int32")) > fewest
+            return ops.sum(ops.cast(is_unfinished(loop[3]), "int32")) > fewest
 
         return while_loop(has_enough_rows, advance, (time, *beam))
 
     zeros, start = ops.zeros((ops.shape(limits)[0], beam_size), "int32"), ops.zeros((), "int32")
     only_first = np.where(np.arange(beam_size) == 0, 0, IMPOSSIBLE).astype("float32")
     beam = [
-        zeros[..., None] * places,
+        zeros[..., None] * columns,
         ops.cast(zeros, "float32") + ops.convert_to_tensor(only_first),
         ops.cast(zeros, "bool"),
-        zeros + ops.reshape(ops.cast(marks.first, "int32"), (-1, 1)),
+        zeros + ops.reshape(ops.cast(special.first, "int32"), (-1, 1)),
         *(ops.repeat(state[:, None], beam_size, axis=1) for state in states),
     ]
-    fixed = [limits, *for_offers, *(context or ())]
+    fixed = [limits, *per_row, *(context or ())]
     if context is None or compiles_each_shape() or is_exporting():
         ids, scores = run(start, beam, fixed, 0)[1:3]
         return ids[..., :-1], scores
@@ -260,7 +273,7 @@ def _search(
         time, *now = run(time, before, rest, fewest)
         ids = ops.scatter_update(ids, rows[:, None], now[0])
         scores = ops.scatter_update(scores, rows[:, None], now[1])
-        kept = ops.nonzero(goes_on(now[2]))[0]
+        kept = ops.nonzero(is_unfinished(now[2]))[0]
         return time, ids, scores, *(take_rows(x, kept) for x in (rows, *now, *rest))
 
     every_row = ops.arange(ops.shape(limits)[0], dtype="int32")

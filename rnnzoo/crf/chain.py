@@ -1,4 +1,4 @@
-"""The one form that every CRF algorithm works on."""
+"""The packed scores that every CRF algorithm takes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.packing import Packing, full_mask, masked, packing_for
 
 FORBIDDEN = -1e30
-"""The score of an illegal move. Its exponential is exactly 0, and unlike -inf it makes no NaN."""
+"""The score of an illegal transition. Its exponential is exactly 0, and unlike -inf it makes no NaN."""
 
 
 def forbid(scores: Tensor, legal: Tensor) -> Tensor:
@@ -22,7 +22,7 @@ def forbid(scores: Tensor, legal: Tensor) -> Tensor:
 
 
 def total(scores: Tensor, packing: Packing) -> Tensor:
-    """Sum each row's packed scores. A sum with a forbidden move is -inf."""
+    """Sum each row's packed scores. A sum with a forbidden transition is -inf."""
     summed = packing.row_sums(scores)
     return ops.where(summed < FORBIDDEN / 2, ops.cast(-np.inf, summed.dtype), summed)
 
@@ -91,8 +91,8 @@ def chain_of(
     return Chain(_floored(emissions), _floored(transitions), packing)
 
 
-def in_rows(mask: Tensor, dtype: str) -> Packing:
-    """The `layout` for an algorithm that loops over time in Keras's operations."""
+def padded_layout(mask: Tensor, dtype: str) -> Packing:
+    """The `layout` for an algorithm that loops over time with `keras.ops`."""
     return Packing(mask)
 
 

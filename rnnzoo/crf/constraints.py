@@ -12,7 +12,7 @@ from rnnzoo.text.schemes import LegalMoves, Scheme, legal_moves, scheme_of_names
 
 @dataclass(frozen=True, eq=False)
 class Constraints:
-    """Legal moves, as boolean arrays.
+    """Legal transitions, as boolean arrays.
 
     Attributes:
         start: `(tags,)`, the tags that may come first.
@@ -30,7 +30,7 @@ class Constraints:
 
     @classmethod
     def from_tags(cls, tag_names: Sequence[str], scheme: Scheme | None = None) -> "Constraints":
-        """Derive the legal moves from tag names, given in the order of their ids."""
+        """Derive the legal transitions from tag names, given in the order of their ids."""
         return cls(*legal_moves(tag_names, scheme_of_names(tag_names, scheme)))
 
     @classmethod
@@ -58,7 +58,7 @@ class Constraints:
         return cls(*(part.astype(bool) for part in parts))
 
     def get_config(self) -> dict[str, Any]:
-        """A compact JSON form, with one digit for each move."""
+        """A compact JSON form, with one digit for each transition."""
 
         def digits(row: Any) -> str:
             return np.where(row, b"1", b"0").tobytes().decode()

@@ -1,11 +1,11 @@
-"""The best path, and the n best."""
+"""Viterbi decoding: the best path, and the n best."""
 
 from typing import Any
 
 import numpy as np
 from keras import ops
 
-from rnnzoo.crf.chain import FORBIDDEN, Chain, chain_of, in_rows, total
+from rnnzoo.crf.chain import FORBIDDEN, Chain, chain_of, padded_layout, total
 from rnnzoo.crf.posterior import posterior
 from rnnzoo.nn.arrays import argmax_last_axis, take_rows
 from rnnzoo.nn.backend import Tensor, Tensors
@@ -54,25 +54,25 @@ def viterbi(
 
 def _portable_viterbi(chain: Chain) -> Tensor:
     """Each packed step's best tag."""
-    into = ops.transpose(chain.transitions)  # (to, from)
+    incoming = ops.transpose(chain.transitions)  # (to, from)
     # With the batch as the last axis, a step's sum and maximum run over long rows of memory.
     steps = ops.transpose(chain.emissions, (1, 2, 0))
-    moves = into[..., None] + ops.zeros_like(steps[0])
+    moves = incoming[..., None] + ops.zeros_like(steps[0])
 
-    def forward(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
-        best = carry[0] + now[0]
+    def forward(carry: Tensors, slices: Tensors) -> tuple[Tensors, Tensors]:
+        best = carry[0] + slices[0]
         best -= ops.max(best, axis=0)
         return [ops.max(moves + best, axis=1)], [best]
 
     # Only the chosen tag's predecessor is needed, so it is found here and no pointers are kept.
-    def backward(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
-        best, goes_on = now
-        tag = argmax_last_axis(best + goes_on * take_rows(into, carry[0]))
+    def backward(carry: Tensors, slices: Tensors) -> tuple[Tensors, Tensors]:
+        best, has_next = slices
+        tag = argmax_last_axis(best + has_next * take_rows(incoming, carry[0]))
         return [tag], [tag]
 
     _, (bests,) = scan(forward, [ops.zeros_like(steps[0])], [steps])
-    goes_on = ops.expand_dims(ops.cast(time_major(chain.has_next), steps.dtype), 2)
-    inputs = [ops.transpose(bests, (0, 2, 1)), goes_on]
+    has_next = ops.expand_dims(ops.cast(time_major(chain.has_next), steps.dtype), 2)
+    inputs = [ops.transpose(bests, (0, 2, 1)), has_next]
     _, (tags,) = scan(backward, [ops.zeros_like(chain.packing.lengths)], inputs, reverse=True)
     return time_major(tags)
 
@@ -97,35 +97,35 @@ def nbest(
     """
     if not 1 <= n <= MAX_PATHS:
         raise ValueError(f"n must be from 1 to {MAX_PATHS}, got {n}.")
-    chain = chain_of(emissions, transitions, mask, start, end, constraints, allowed, in_rows)
+    chain = chain_of(emissions, transitions, mask, start, end, constraints, allowed, padded_layout)
     packing, count, dtype = chain.packing, chain.num_tags, chain.emissions.dtype
     batch = ops.shape(chain.emissions)[0]
     # A state is a tag and a rank, numbered `tag * n + rank`.
-    into = ops.transpose(chain.transitions)  # (to, from)
+    incoming = ops.transpose(chain.transitions)  # (to, from)
     normalisers = posterior(chain).normalisers
     steps = ops.repeat(chain.emissions - normalisers[..., None], n, axis=2)
-    # Rank j of the i-th best tag has (i + 1)(j + 1) - 1 rivals that are as good, so few can count.
+    # (i + 1)(j + 1) - 1 paths are as good as rank j of the i-th best tag, so few pairs can win.
     pairs = [(i, j) for i in range(min(n, count)) for j in range(n // (i + 1))]
-    places, ranks = np.array(pairs, "int32").T
+    tag_ranks, ranks = np.array(pairs, "int32").T
 
-    def forward(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
-        (predicted, final), (emitted, is_last) = carry, now
+    def forward(carry: Tensors, slices: Tensors) -> tuple[Tensors, Tensors]:
+        (predicted, final), (emitted, is_last) = carry, slices
         scores = ops.maximum(predicted + emitted, FORBIDDEN)
-        _, sources = ops.top_k(scores[:, None, ::n] + into, min(n, count))
-        sources = ops.take(ops.cast(sources, "int32"), places, axis=2)  # (batch, to, candidates)
+        _, sources = ops.top_k(scores[:, None, ::n] + incoming, min(n, count))
+        sources = ops.take(ops.cast(sources, "int32"), tag_ranks, axis=2)  # (batch, to, candidates)
         states = sources * n + ops.convert_to_tensor(ranks)
         rows = ops.arange(batch, dtype="int32")[:, None, None] * (count * n)
         targets = ops.arange(count, dtype="int32")[:, None] * count
-        arrivals = take_rows(ops.reshape(scores, (-1,)), rows + states)
-        arrivals += take_rows(ops.reshape(into, (-1,)), targets + sources)
-        predicted, best = ops.top_k(arrivals, n)
+        candidates = take_rows(ops.reshape(scores, (-1,)), rows + states)
+        candidates += take_rows(ops.reshape(incoming, (-1,)), targets + sources)
+        predicted, best = ops.top_k(candidates, n)
         pointers = ops.take_along_axis(states, best, axis=2)
         carry = [ops.reshape(predicted, (batch, count * n)), ops.where(is_last, scores, final)]
         return carry, [ops.reshape(pointers, (batch, count * n))]
 
-    def backward(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
-        pointers, goes_on = now
-        states = ops.where(goes_on, ops.take_along_axis(pointers, carry[0], axis=1), carry[0])
+    def backward(carry: Tensors, slices: Tensors) -> tuple[Tensors, Tensors]:
+        pointers, has_next = slices
+        states = ops.where(has_next, ops.take_along_axis(pointers, carry[0], axis=1), carry[0])
         return [states], [states // n]
 
     numbers = ops.arange(count * n)
@@ -140,5 +140,5 @@ def nbest(
     log_z = total(normalisers, packing)[:, None]
     exists = ops.logical_and(scores > FORBIDDEN / 2, ops.isfinite(log_z))
     tags = ops.transpose(packing.unpack(time_major(tags), -1), (0, 2, 1))
-    chances = ops.exp(ops.minimum(scores, ops.cast(0, dtype)))
-    return masked(tags, exists, -1), masked(chances, ops.logical_or(exists, ops.isnan(log_z)))
+    probabilities = ops.exp(ops.minimum(scores, ops.cast(0, dtype)))
+    return masked(tags, exists, -1), masked(probabilities, ops.logical_or(exists, ops.isnan(log_z)))

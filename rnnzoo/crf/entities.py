@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from keras import ops
 
-from rnnzoo.crf.chain import chain_of, in_rows
+from rnnzoo.crf.chain import chain_of, padded_layout
 from rnnzoo.crf.posterior import posterior
 from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.control import scan
@@ -38,7 +38,7 @@ def entity_probabilities(
 ) -> Tensor:
     """The probability of each entity in `tags`: that span, with those boundaries and that type.
 
-    It is the sum over all paths that hold the entity, however they spell it.
+    It is the sum over all paths that hold the entity, whichever tags they mark it with.
 
     Args:
         tags: `(batch, time)` ids, such as `viterbi` returns.
@@ -50,7 +50,7 @@ def entity_probabilities(
         and under padding. A position outside any entity has its tag's marginal probability.
     """
     scheme = scheme_of_names(tag_names, scheme)
-    chain = chain_of(emissions, transitions, mask, start, end, constraints, allowed, in_rows)
+    chain = chain_of(emissions, transitions, mask, start, end, constraints, allowed, padded_layout)
     packing, count, dtype = chain.packing, chain.num_tags, chain.emissions.dtype
     if len(tag_names) != count:
         raise ValueError(f"Expected {count} tag names, got {len(tag_names)}.")
@@ -58,22 +58,22 @@ def entity_probabilities(
     given = packing.pack(ops.cast(tags, "int32"))
     tags = clipped(given, count)
 
-    # Only the few tags of an entity's own type, its kin, can spell it.
+    # Only the few tags of an entity's type can be part of it. Call those a tag's group.
     continues = continuations(tag_names, scheme)
-    table, is_kin = _kin(tag_names, scheme)
+    table, in_group = _type_groups(tag_names, scheme)
     grid = table[:, :, None] * count + table[:, None, :]
-    linked = continues.ravel()[grid] & is_kin[:, :, None] & is_kin[:, None, :]
-    kin = ops.take(table, tags, axis=0)  # (batch, time, kin)
+    linked = continues.ravel()[grid] & in_group[:, :, None] & in_group[:, None, :]
+    group = ops.take(table, tags, axis=0)  # (batch, time, group)
     moves = ops.take(ops.take(ops.reshape(chain.transitions, (-1,)), grid), tags, axis=0)
-    links = ops.take(ops.cast(linked, dtype), tags, axis=0)  # (batch, time, kin, kin)
+    links = ops.take(ops.cast(linked, dtype), tags, axis=0)  # (batch, time, group, group)
     arrivals = chain.emissions - found.normalisers[..., None] - found.log_alphas
 
-    def of_kin(x: Tensor, offset: int) -> Tensor:
-        return ops.take_along_axis(ops.roll(x, -offset, axis=1), kin, axis=2)
+    def of_group(x: Tensor, offset: int) -> Tensor:
+        return ops.take_along_axis(ops.roll(x, -offset, axis=1), group, axis=2)
 
     def continued(offset: int, exists: Tensor) -> Tensor:
         """P(tag i at t + offset, and the same entity goes on | tag j one step later)."""
-        before, after = of_kin(found.log_alphas, offset), of_kin(arrivals, offset + 1)
+        before, after = of_group(found.log_alphas, offset), of_group(arrivals, offset + 1)
         logs = before[..., :, None] + moves + after[..., None, :]
         return masked(ops.exp(ops.minimum(logs, 0)) * links, exists)
 
@@ -81,22 +81,22 @@ def entity_probabilities(
     onward, inward = continued(0, chain.has_next), continued(-1, has_previous)
     goes_on = ops.take(continues.ravel(), tags * count + ops.roll(tags, -1, axis=1))
     goes_on = ops.logical_and(goes_on, chain.has_next)
-    here = of_kin(found.marginals, 0) * ops.take(ops.cast(is_kin, dtype), tags, axis=0)
-    ends_here = here - ops.sum(onward * of_kin(found.marginals, 1)[..., None, :], axis=3)
+    here = of_group(found.marginals, 0) * ops.take(ops.cast(in_group, dtype), tags, axis=0)
+    ends_here = here - ops.sum(onward * of_group(found.marginals, 1)[..., None, :], axis=3)
 
-    def backward(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
-        inside, step, ending = now
+    def backward(carry: Tensors, slices: Tensors) -> tuple[Tensors, Tensors]:
+        inside, step, ending = slices
         rest = ops.where(inside[:, None], ops.sum(step * carry[0][:, None, :], axis=2), ending)
         return [rest], [rest]
 
     inputs = [time_major(x) for x in (goes_on, onward, ends_here)]
     _, (rest,) = scan(backward, [ops.zeros_like(ends_here[:, 0])], inputs, reverse=True)
-    chances = ops.sum(time_major(rest) * (1 - ops.sum(inward, axis=2)), axis=2)
+    probabilities = ops.sum(time_major(rest) * (1 - ops.sum(inward, axis=2)), axis=2)
     begins = ops.logical_and(ops.logical_not(ops.roll(goes_on, 1, axis=1)), given >= 0)
-    return packing.unpack(masked(ops.clip(chances, 0, 1), begins))
+    return packing.unpack(masked(ops.clip(probabilities, 0, 1), begins))
 
 
-def _kin(tag_names: Sequence[str], scheme: Scheme) -> tuple[np.ndarray, np.ndarray]:
+def _type_groups(tag_names: Sequence[str], scheme: Scheme) -> tuple[np.ndarray, np.ndarray]:
     """For each tag, the ids of the tags of its type, padded to one width, and their mask."""
     types = [entity_type(name, scheme) for name in tag_names]
     rows = [

@@ -6,7 +6,7 @@ from typing import Any
 
 from keras import ops
 
-from rnnzoo.crf.chain import FORBIDDEN, chain_of, forbid, in_rows, total
+from rnnzoo.crf.chain import FORBIDDEN, chain_of, forbid, padded_layout, total
 from rnnzoo.crf.posterior import posterior, step_normalisers
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.control import require
@@ -34,7 +34,7 @@ def log_likelihood(
         tags: `(batch, time)` ids. Or partial labels: `(batch, time, tags)`, true for each tag that
             a position may have; the probability is then summed over the paths that fit.
         tag_weights: `(tags,)` positive numbers, whose logs are taken off the emissions. A model
-            that maximises this learns to add them, which moves its answers as class weights do.
+            that maximises this learns to add them, which shifts its answers as class weights do.
 
     Example:
         >>> import numpy as np
@@ -50,15 +50,15 @@ def log_likelihood(
         emissions = unweighted(emissions, tag_weights)
     chain = chain_of(emissions, transitions, mask, start, end, constraints, allowed, _TRAINING)
     tags = chain.packing.pack(tags)
-    fits = fitting_tags(tags, chain.num_tags, chain.packing.mask, chain.emissions.dtype)
+    labels = label_mask(tags, chain.num_tags, chain.packing.mask, chain.emissions.dtype)
     if partial:
-        # Adding `0 * fits` makes the checks inside it run, and its NaN under XLA spread.
-        fitting = replace(chain, emissions=forbid(chain.emissions, fits) + 0 * fits)
-        right = step_normalisers(fitting)
+        # Adding `0 * labels` makes the checks inside it run, and its NaN under XLA spread.
+        labelled = replace(chain, emissions=forbid(chain.emissions, labels) + 0 * labels)
+        gold = step_normalisers(labelled)
     else:
-        right = chain.path_steps(clipped(tags, chain.num_tags), fits)
+        gold = chain.path_steps(clipped(tags, chain.num_tags), labels)
     # Subtracting step by step keeps a small loss exact beside large scores and in long rows.
-    difference = ops.where(right < FORBIDDEN / 2, right, right - step_normalisers(chain))
+    difference = ops.where(gold < FORBIDDEN / 2, gold, gold - step_normalisers(chain))
     return total(difference, chain.packing)
 
 
@@ -67,17 +67,19 @@ def is_partial(tags: Tensor, emissions: Tensor) -> bool:
     return len(tags.shape) == 3 and (tags.shape[2] != 1 or emissions.shape[2] == 1)
 
 
-def fitting_tags(tags: Tensor, count: int, mask: Tensor, dtype: Any) -> Tensor:
-    """Check ids or sets of tags, and return `(batch, time, tags)` with 1 for each tag that fits."""
+def label_mask(tags: Tensor, count: int, mask: Tensor, dtype: Any) -> Tensor:
+    """Check ids or sets of tags, and return `(batch, time, tags)` with 1 for each legal label."""
     if len(tags.shape) == 2:
         tags = masked(tags, mask)
         hot = ops.equal(clipped(tags, count)[..., None], ops.arange(count, dtype="int32"))
         return require_range(tags, count, ops.cast(hot, dtype), "Tag ids")
     if tags.shape[2] not in (count, None):
         raise ValueError(f"Partial labels need {count} columns, got shape {tuple(tags.shape)}.")
-    fits = masked(ops.cast(tags, dtype), mask, 1)
-    fits = require_range(fits, 2, fits, "Partial labels")
-    return require(ops.max(fits, axis=2) > 0, fits, "A partial label must allow at least one tag.")
+    labels = masked(ops.cast(tags, dtype), mask, 1)
+    labels = require_range(labels, 2, labels, "Partial labels")
+    return require(
+        ops.max(labels, axis=2) > 0, labels, "A partial label must allow at least one tag."
+    )
 
 
 def unweighted(emissions: Tensor, tag_weights: Tensor) -> Tensor:
@@ -116,7 +118,7 @@ def marginals(
 
     It is 0 under padding, and in a row that has no legal path.
     """
-    chain = chain_of(emissions, transitions, mask, start, end, constraints, allowed, in_rows)
+    chain = chain_of(emissions, transitions, mask, start, end, constraints, allowed, padded_layout)
     found = posterior(chain)
     impossible = ops.isinf(total(found.normalisers, chain.packing))
     return chain.packing.unpack(masked(found.marginals, ops.logical_not(impossible)))

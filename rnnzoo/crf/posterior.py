@@ -12,7 +12,7 @@ from rnnzoo.nn.packing import masked, time_major
 
 
 class Posterior(NamedTuple):
-    """What the forward and backward passes find, for packed steps."""
+    """The results of the forward and backward passes, for packed steps."""
 
     log_alphas: Tensor  # (batch, time, tags): log P(tag at t | steps up to t)
     normalisers: Tensor  # (batch, time): each step's part of the log partition function
@@ -20,7 +20,7 @@ class Posterior(NamedTuple):
 
 
 def posterior(chain: Chain) -> Posterior:
-    """Run both passes, on a chain `in_rows`. Each step is normalised, so long rows stay exact."""
+    """Run both passes, on a right-padded chain. Normalising each step keeps long rows exact."""
     arguments = chain.emissions, chain.transitions, chain.packing.mask
     if not backend.uses_kernels(chain.emissions.dtype):
         return _portable_posterior(*arguments)
@@ -34,25 +34,25 @@ def _portable_posterior(emissions: Tensor, transitions: Tensor, mask: Tensor) ->
 
 
 def _log_space(emissions: Tensor, transitions: Tensor, mask: Tensor) -> tuple[Posterior, Tensor]:
-    """Also how often each row is expected to make each transition.
+    """The posterior, and each row's expected count of each transition.
 
     Only one step's `(batch, tags, tags)` scores exist at a time.
     """
     emissions = time_major(emissions)
     has_next = ops.concatenate([mask[:, 1:], ops.zeros_like(mask[:, :1])], axis=1)
 
-    def forward(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
-        joint = carry[0] + now[0]
+    def forward(carry: Tensors, slices: Tensors) -> tuple[Tensors, Tensors]:
+        joint = carry[0] + slices[0]
         normaliser = ops.logsumexp(joint, axis=1)
         log_alpha = joint - normaliser[:, None]
         predicted = ops.logsumexp(log_alpha[:, :, None] + transitions, axis=1)
         return [predicted], [log_alpha, normaliser]
 
-    def backward(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
-        (following, pairs), (log_alpha, goes_on) = carry, now
+    def backward(carry: Tensors, slices: Tensors) -> tuple[Tensors, Tensors]:
+        (following, pairs), (log_alpha, continues) = carry, slices
         given_next = ops.softmax(log_alpha[:, :, None] + transitions, axis=1)
-        pair = given_next * masked(following, goes_on)[:, None, :]
-        marginal = ops.where(goes_on[:, None], ops.sum(pair, axis=2), ops.exp(log_alpha))
+        pair = given_next * masked(following, continues)[:, None, :]
+        marginal = ops.where(continues[:, None], ops.sum(pair, axis=2), ops.exp(log_alpha))
         marginal = marginal / ops.sum(marginal, axis=1, keepdims=True)
         return [marginal, pairs + pair], [marginal]
 
@@ -68,7 +68,7 @@ def _log_space(emissions: Tensor, transitions: Tensor, mask: Tensor) -> tuple[Po
 def step_normalisers(chain: Chain) -> Tensor:
     """Return `Posterior.normalisers`, whose row sums have the log partition function's gradient.
 
-    That gradient is the marginals and the expected pairs. Attaching them to terms that are zero
+    That gradient is the marginals and expected transitions. Attaching them to terms that are zero
     spares the backend from keeping every step's `(batch, tags, tags)` scores to differentiate.
     """
     if chain.packing.is_flat:
@@ -76,7 +76,9 @@ def step_normalisers(chain: Chain) -> Tensor:
 
         return crf.step_normalisers(chain.emissions, chain.transitions, chain.packing)
     emissions, transitions = map(ops.stop_gradient, (chain.emissions, chain.transitions))
-    found, pairs = _log_space(emissions, transitions, chain.packing.mask)
-    by_emissions = ops.sum(found.marginals * (chain.emissions - emissions), axis=2)
+    result, pairs = _log_space(emissions, transitions, chain.packing.mask)
+    by_emissions = ops.sum(result.marginals * (chain.emissions - emissions), axis=2)
     by_transitions = ops.sum(pairs * (chain.transitions - transitions), axis=(1, 2))
-    return found.normalisers + by_emissions + masked(by_transitions[:, None], chain.packing.is_last)
+    return (
+        result.normalisers + by_emissions + masked(by_transitions[:, None], chain.packing.is_last)
+    )

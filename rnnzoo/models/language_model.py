@@ -123,7 +123,7 @@ class LanguageModel(StepModel):
 
         def function(prompts: Tensor, limits: Tensor, draws: Tensor, heat: Tensor) -> Any:
             last, states = self._read(prompts)
-            marks = search.Marks(last, end, never=search.PAD)
+            marks = search.SpecialTokens(last, end, banned=search.PAD)
             draws = draws[..., 0]
             return tuple(search.sample(self._next, states, limits, draws, heat, [], best, marks))
 

@@ -9,7 +9,7 @@ from keras import ops
 
 from rnnzoo import crf
 from rnnzoo.crf.chain import forbid
-from rnnzoo.crf.likelihood import fitting_tags, is_partial, unweighted
+from rnnzoo.crf.likelihood import is_partial, label_mask, unweighted
 from rnnzoo.errors import UserError
 from rnnzoo.layers.base import serializable
 from rnnzoo.layers.best_tags import Scores, best_tags, crf_arguments
@@ -46,7 +46,7 @@ class Tagger(StepModel):
         if "logits" in y_pred:
             packing = packing_for(y_pred["mask"], y_pred["logits"].dtype, training=True)
             logits, y = packing.pack(y_pred["logits"]), packing.pack(_labels(y, y_pred))
-            fits = fitting_tags(y, logits.shape[2], packing.mask, logits.dtype)
+            fits = label_mask(y, logits.shape[2], packing.mask, logits.dtype)
             logits += 0 * fits  # So that the checks inside `fits` run.
             logits = logits if weights is None else unweighted(logits, weights)
             losses = ops.logsumexp(logits, axis=2) - ops.logsumexp(forbid(logits, fits), axis=2)

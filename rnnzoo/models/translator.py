@@ -76,7 +76,7 @@ class Seq2Seq(StepModel):
 
     def beam_tensors(
         self, source: Tensor, limits: Tensor, width: Tensor, beam_size: int, length_penalty: float
-    ) -> "search.Found":
+    ) -> "search.Sequences":
         """`nbest` on tensors, for use inside a graph. See `rnnzoo.search.nbest`."""
         decoder = self.get_layer("decoder")
         context, states = decoder.begin(*self.encode(source))
