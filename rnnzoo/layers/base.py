@@ -15,7 +15,7 @@ serializable = keras.saving.register_keras_serializable("rnnzoo")
 
 
 class Layer(keras.layers.Layer):
-    """A layer that uses up its input's mask, and saves the settings that it names.
+    """A layer that consumes its input's mask, and whose config holds its `settings`.
 
     Keras finds saved weights by attribute name, so renaming an attribute that holds a layer, or
     changing the order of `add_weight` calls, changes the file format.
@@ -29,8 +29,8 @@ class Layer(keras.layers.Layer):
         super().__init__(**kwargs)
         self.supports_masking = True
 
-    def pass_on_trainable(self) -> None:
-        """Keras gives `trainable=False` to no layer that is made after this one's `__init__`."""
+    def propagate_trainable(self) -> None:
+        """Freeze sublayers too. Keras misses those that are made after `Layer.__init__`."""
         if not self.trainable:
             self.trainable = True  # TensorFlow skips an assignment that changes nothing.
             self.trainable = False

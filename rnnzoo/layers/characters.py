@@ -1,4 +1,4 @@
-"""A word's vector from its spelling."""
+"""A character-level CNN, which gives each word a vector."""
 
 from typing import Any
 

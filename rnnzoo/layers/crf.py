@@ -46,23 +46,26 @@ class TagHead(Layer):
     def build(self, input_shape: Shape) -> None:
         if self.project:
             self.kernel = self.add_weight((input_shape[-1], self.num_tags), name="kernel")
-            self.bias = self.add_weight((self.num_tags,), self._first_bias, name="bias")
+            self.bias = self.add_weight((self.num_tags,), self._initial_bias, name="bias")
         elif input_shape[-1] != self.num_tags:
             raise UserError(
                 f"With project=False the input must be {self.num_tags} wide, got {input_shape[-1]}."
             )
 
-    def _first_bias(self, shape: Shape, dtype: Any = None) -> Tensor:
-        """What training would have to add for the weights, if it did not start there."""
+    def _initial_bias(self, shape: Shape, dtype: Any = None) -> Tensor:
+        """The logs of `tag_weights`, which training would otherwise have to learn to add."""
         return ops.cast(np.log(self.tag_weights or np.ones(self.num_tags)), dtype)
 
-    def moves(self) -> dict[str, Tensor]:
+    def transition_scores(self) -> dict[str, Tensor]:
         """The `transitions`, `start` and `end` scores before constraints, if there are any."""
         raise NotImplementedError
 
-    def constrained_moves(self) -> dict[str, Tensor]:
-        """`moves`, with the illegal ones forbidden."""
-        moves = {key: ops.cast(value, self._score_dtype) for key, value in self.moves().items()}
+    def constrained_scores(self) -> dict[str, Tensor]:
+        """`transition_scores`, with the illegal ones forbidden."""
+        moves = {
+            key: ops.cast(value, self._score_dtype)
+            for key, value in self.transition_scores().items()
+        }
         if self.constraints is None:
             return moves
         return {key: forbid(value, getattr(self.constraints, key)) for key, value in moves.items()}
@@ -80,11 +83,11 @@ class TagHead(Layer):
         scores = {self.scores_key: ops.cast(x, self._score_dtype), "mask": mask}
         if self.tag_weights is not None:
             scores["tag_weights"] = ops.convert_to_tensor(list(self.tag_weights), self._score_dtype)
-        return scores | self.constrained_moves()
+        return scores | self.constrained_scores()
 
     def compute_output_spec(self, x: Tensor, mask: Tensor | None = None) -> dict[str, Tensor]:
         self._check_mask(mask)
-        shapes = {key: tuple(value.shape) for key, value in self.moves().items()}
+        shapes = {key: tuple(value.shape) for key, value in self.transition_scores().items()}
         shapes[self.scores_key] = (*x.shape[:2], self.num_tags)
         if self.tag_weights is not None:
             shapes["tag_weights"] = (self.num_tags,)
@@ -115,7 +118,7 @@ class CRF(TagHead):
         num_tags: The number of tags.
         project: Whether to project the input to tag scores. With False, it is the scores.
         padded: Whether to insist on a mask. Pass False for data that has no padding.
-        constraints: The legal moves, for the loss and for decoding: the tags' names, a
+        constraints: The legal transitions, for the loss and for decoding: the tags' names, a
             `(tags, tags)` boolean matrix, or `rnnzoo.crf.Constraints`.
         tag_weights: For each tag, how much it counts. See `rnnzoo.crf.log_likelihood`.
 
@@ -136,11 +139,11 @@ class CRF(TagHead):
         self.start = self.add_weight((count,), "zeros", name="start")
         self.end = self.add_weight((count,), "zeros", name="end")
 
-    def moves(self) -> dict[str, Tensor]:
+    def transition_scores(self) -> dict[str, Tensor]:
         return {"transitions": self.transitions, "start": self.start, "end": self.end}
 
     def set_addons_weights(self, weights: Mapping[str, Any] | Sequence[Any]) -> None:
-        """Take over the weights of a `tfa.layers.CRF`.
+        """Load the weights of a `tfa.layers.CRF`.
 
         Args:
             weights: What its `get_weights()` returned, or `numpy.load` of a file that
@@ -173,7 +176,7 @@ class TagSoftmax(TagHead):
 
     scores_key = "logits"
 
-    def moves(self) -> dict[str, Tensor]:
+    def transition_scores(self) -> dict[str, Tensor]:
         if self.constraints is None:
             return {}
         zeros = np.zeros((self.num_tags, self.num_tags), "float32")
@@ -211,7 +214,7 @@ class StackedBiLSTMCRF(Layer):
             dtype=self.dtype_policy,
         )
         self.crf = CRF(num_tags, True, padded, constraints, tag_weights, dtype=self.dtype_policy)
-        self.pass_on_trainable()
+        self.propagate_trainable()
 
     def build(self, input_shape: Shape) -> None:
         self.encoder.build(input_shape)

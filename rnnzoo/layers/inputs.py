@@ -1,4 +1,4 @@
-"""From ids or readings to vectors and a mask."""
+"""Input layers: embeddings, the padding mask, and extra features."""
 
 import math
 from typing import Any
@@ -22,7 +22,7 @@ class TokenEmbedding(Layer):
     Args:
         vocab_size: The number of ids.
         dim: The width of a vector.
-        scale: The first values are uniform between `-scale` and `scale`.
+        scale: The initial values are uniform between `-scale` and `scale`.
     """
 
     settings = ("vocab_size", "dim", "scale")
@@ -35,7 +35,7 @@ class TokenEmbedding(Layer):
         self.built = True
 
     def call(self, ids: Tensor, reverse: bool = False) -> Tensor:
-        """With `reverse`, it maps vectors to a score for each id, as a tied softmax does."""
+        """With `reverse`, it maps vectors to a score for each id, for tied embeddings."""
         if reverse:
             return ops.matmul(ops.cast(ids, self.variable_dtype), ops.transpose(self.embeddings))
         vectors = take_rows(self.embeddings, clipped(ids, self.vocab_size))
@@ -56,7 +56,7 @@ class PaddingMask(Layer):
     """The `(batch, time)` mask of real steps.
 
     Args:
-        mask_value: The id that marks padding or, in `(batch, time, width)` readings, the value
+        mask_value: The id that marks padding or, in `(batch, time, width)` floats, the value
             that fills a padded step. It may be NaN. With None, every step is real.
     """
 
@@ -72,8 +72,8 @@ class PaddingMask(Layer):
         pads = ops.isnan(x) if math.isnan(self.mask_value) else ops.equal(x, self.mask_value)
         return ops.logical_not(ops.all(pads, axis=2) if len(x.shape) == 3 else pads)
 
-    def extents(self, x: np.ndarray) -> np.ndarray:
-        """For each row of a NumPy array, a number of columns after which it has only padding."""
+    def used_widths(self, x: np.ndarray) -> np.ndarray:
+        """For each row of a NumPy array, its width without trailing padding."""
         if self.mask_value is None:
             return np.full(len(x), x.shape[1])
         real = ~np.isnan(x) if math.isnan(self.mask_value) else x != self.mask_value

@@ -18,10 +18,10 @@ class Pooling(Layer):
     """Reduce `(batch, time, width)` over its real steps. An empty row gives zeros.
 
     Args:
-        mode: "max", "mean", "last" or "attention". The last is a mean whose weights are the softmax
+        mode: "max", "mean", "last" or "attention". Attention is a mean weighted by the softmax
             of the learned scores `v·tanh(W·x + b)`.
         bidirectional: For "last": whether the second half of each vector was computed backwards,
-            so that its last state stands at the first step.
+            so that its last state is at the first step.
     """
 
     settings = ("mode", "bidirectional")
@@ -43,9 +43,9 @@ class Pooling(Layer):
         scores = ops.cast(ops.matmul(ops.tanh(ops.matmul(steps, kernel) + bias), query), "float32")
         top = ops.stop_gradient(packing.row_maxima(ops.stop_gradient(scores)))
         gaps = masked(scores - packing.for_steps(top), packing.mask)
-        shares = masked(ops.exp(gaps), packing.mask)
-        totals = ops.maximum(packing.row_sums(shares), 0.5)  # Only an empty row's is below 1.
-        return shares / packing.for_steps(totals), top + ops.log(totals)
+        weights = masked(ops.exp(gaps), packing.mask)
+        totals = ops.maximum(packing.row_sums(weights), 0.5)  # Only an empty row's is below 1.
+        return weights / packing.for_steps(totals), top + ops.log(totals)
 
     def call(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
         packing = packing_for(full_mask(x) if mask is None else mask, x.dtype)
@@ -70,7 +70,7 @@ class Pooling(Layer):
 
 @serializable
 class Concatenation(Layer):
-    """Put a row's real vectors side by side, padded with zeros to `length`. More are refused."""
+    """Flatten a row's real vectors, zero-padded to `length` steps. A longer row is an error."""
 
     settings = ("length",)
 

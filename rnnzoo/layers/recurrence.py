@@ -19,7 +19,7 @@ CELL_OPTIONS = ("activation", "transition_layers", "reset_after", "recurrent_dro
 
 
 class Recurrence(Layer):
-    """A cell and its first state, for one direction.
+    """A cell and its initial state, for one direction.
 
     Keras's own layers hold the weights and are the portable path, so cuDNN stays reachable. They
     see only right padding and no empty row, which is all that cuDNN accepts.
@@ -37,14 +37,17 @@ class Recurrence(Layer):
     ) -> None:
         super().__init__(dtype=dtype)
         self.cell, self.units = cell_named(cell, **cell_options), units
-        self.learn_initial_state, self.num_states = learn_initial_state, len(self.cell.first_values)
+        self.learn_initial_state, self.num_states = (
+            learn_initial_state,
+            len(self.cell.initial_values),
+        )
         if recurrent_dropout and not self.cell.is_recurrent:
             raise UserError(
                 f"recurrent_dropout has no effect on {cell}, whose gates read no state."
             )
-        self.layer_norm, self.drop_units = layer_norm, None
+        self.layer_norm, self.state_dropout = layer_norm, None
         if recurrent_dropout:
-            self.drop_units = keras.layers.Dropout(recurrent_dropout, dtype=self.dtype_policy)
+            self.state_dropout = keras.layers.Dropout(recurrent_dropout, dtype=self.dtype_policy)
         self.rnn = self.cell.keras_layer(
             units, return_sequences=True, return_state=True, dtype=self.dtype_policy
         )
@@ -60,18 +63,18 @@ class Recurrence(Layer):
             self.norm_gains = self.add_weight((width,), "ones", name="norm_gains")
             self.norm_offsets = self.add_weight((width,), "zeros", name="norm_offsets")
 
-    def first_states(self, batch: Tensor) -> Tensor:
+    def initial_states(self, batch: Tensor) -> Tensor:
         """`(batch, states, units)`: h, and then any others, such as an LSTM's c."""
         zeros = ops.zeros((batch, self.num_states, self.units), self.compute_dtype)
         if self.learn_initial_state:
             return zeros + ops.cast(self.initial_state, zeros.dtype)
-        return zeros + ops.cast(np.array(self.cell.first_values, "float32")[:, None], zeros.dtype)
+        return zeros + ops.cast(np.array(self.cell.initial_values, "float32")[:, None], zeros.dtype)
 
     def dropout_mask(self, batch: Tensor, training: bool) -> Tensor | None:
-        """Recurrent dropout's `(batch, units)` factors, which hold for all of a row's steps."""
-        if self.drop_units is None or not training:
+        """Recurrent dropout's `(batch, units)` mask, which is the same at each of a row's steps."""
+        if self.state_dropout is None or not training:
             return None
-        return self.drop_units(ops.ones((batch, self.units), self.compute_dtype), training=True)
+        return self.state_dropout(ops.ones((batch, self.units), self.compute_dtype), training=True)
 
     def pass_weights(self) -> list[Tensor]:
         norms = (self.norm_gains, self.norm_offsets) if self.layer_norm else ()
@@ -86,14 +89,14 @@ class Recurrence(Layer):
     def portable_pass(
         self, x: Tensor, packing: Packing, first: Tensor, dropout_mask: Tensor, keep_last: bool
     ) -> tuple[Tensor, Tensor]:
-        """The outputs, which mean nothing under padding, and the last states if they are kept."""
+        """The outputs, which are undefined under padding, and with `keep_last` the last states."""
         states = list(ops.unstack(first, self.num_states, axis=1))
         # In an export, Keras's layers would hold cuDNN's kernel where they see a GPU.
         if backend.is_exporting() or dropout_mask is not None or self.layer_norm:
 
-            def advance(before: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
-                pairs = zip(self.step(now[0], before, dropout_mask), before, strict=True)
-                after = [ops.where(now[1][:, None], new, old) for new, old in pairs]
+            def advance(before: Tensors, slices: Tensors) -> tuple[Tensors, Tensors]:
+                pairs = zip(self.step(slices[0], before, dropout_mask), before, strict=True)
+                after = [ops.where(slices[1][:, None], new, old) for new, old in pairs]
                 return after, after[:1]
 
             last, (outputs,) = scan(advance, states, [time_major(x), time_major(packing.mask)])
@@ -109,7 +112,7 @@ class Recurrence(Layer):
 
 
 def run_layer(
-    ways: Sequence[Recurrence],
+    directions: Sequence[Recurrence],
     x: Tensor,
     packing: Packing,
     first: Tensor | None = None,
@@ -120,37 +123,37 @@ def run_layer(
     """Run a layer's forward direction, and its backward one if it has two, on packed steps.
 
     Args:
-        first: `(batch, states, directions * units)`, in place of the directions' own first states.
-        split_input: Whether each direction reads only its own half of `x`.
+        first: `(batch, states, directions * units)`, in place of the default initial states.
+        split_input: Whether each direction reads only its half of `x`.
 
     Returns:
         The directions' outputs side by side, and their last states, which are shaped like `first`
-        and hold only with `keep_last`.
+        and valid only with `keep_last`.
     """
-    count, (batch,) = len(ways), ops.shape(packing.lengths)
+    count, (batch,) = len(directions), ops.shape(packing.lengths)
     if first is None:
-        first = ops.concatenate([way.first_states(batch) for way in ways], axis=2)
-    kept = [way.dropout_mask(batch, training) for way in ways]
+        first = ops.concatenate([each.initial_states(batch) for each in directions], axis=2)
+    masks = [each.dropout_mask(batch, training) for each in directions]
     if packing.is_flat:
         from rnnzoo.nn.tf import recurrent
 
-        (lead, *_), parts = ways, count if split_input else 1
+        lead, parts = directions[0], count if split_input else 1
         outputs, last = recurrent.run_layer(
             lead.cell,
             ops.reshape(x, (-1, parts, ops.shape(x)[2] // parts)),
             packing.lengths,
             ops.reshape(first, (-1, lead.num_states, count, lead.units)),
-            ops.zeros((0, count, lead.units)) if kept[0] is None else ops.stack(kept, axis=1),
-            [way.pass_weights() for way in ways],
+            ops.zeros((0, count, lead.units)) if masks[0] is None else ops.stack(masks, axis=1),
+            [each.pass_weights() for each in directions],
             lead if training and lead.trainable else None,
         )
         width = count * lead.units
         return ops.reshape(outputs, (1, -1, width)), ops.reshape(last, (-1, lead.num_states, width))
     inputs = ops.split(x, count, axis=2) if split_input else [x] * count
     firsts, outputs, lasts = ops.split(first, count, axis=2), [], []
-    for number, way in enumerate(ways):
+    for number, each in enumerate(directions):
         steps = packing.reversed(inputs[number]) if number else inputs[number]
-        steps, last = way.portable_pass(steps, packing, firsts[number], kept[number], keep_last)
+        steps, last = each.portable_pass(steps, packing, firsts[number], masks[number], keep_last)
         outputs.append(packing.reversed(steps) if number else steps)
         lasts.append(last)
     return ops.concatenate(outputs, axis=2), ops.concatenate(lasts, axis=2)

@@ -1,4 +1,4 @@
-"""Readings and regression targets in units of their own deviation."""
+"""Standardising numeric inputs and regression targets."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ MISSING_FEATURE = (
 
 
 class Scaling(Layer):
-    """A mean and a deviation for each column. They start as 0 and 1, and are not trained.
+    """A mean and a standard deviation for each column. They start as 0 and 1, and are not trained.
 
     Args:
         adapts: Whether a model's `adapt`, or its first `fit`, sets them from the data.
@@ -46,7 +46,7 @@ class Scaling(Layer):
 
 @serializable
 class ReadingScaling(Scaling):
-    """`(x - mean) / deviation`. It refuses a real step's reading that is not finite."""
+    """`(x - mean) / deviation`. A NaN or infinite input at a real step is an error."""
 
     refusal = MISSING_READING
 
@@ -57,7 +57,7 @@ class ReadingScaling(Scaling):
 
 @serializable
 class FeatureScaling(ReadingScaling):
-    """The same for the numbers about a whole example."""
+    """The same for `features`, the numeric inputs that describe a whole example."""
 
     refusal = MISSING_FEATURE
 
@@ -66,8 +66,8 @@ class FeatureScaling(ReadingScaling):
 class TargetScaling(Scaling):
     """`x * deviation + mean + slope * latest[column]`.
 
-    `latest` is a row's last scaled readings. An output that follows one of them closely starts from
-    it, so a forecast has only the change to learn.
+    `latest` is a row's last standardised input. An output that correlates closely with one of its
+    columns gets a skip connection from it, so a forecast has only the change to learn.
     """
 
     def build(self, x_shape: Shape) -> None:

@@ -1,4 +1,4 @@
-"""Recurrent layers on top of each other, in one direction or two."""
+"""Stacked recurrent layers, in one direction or two."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
@@ -34,11 +34,11 @@ class RecurrentStack(Layer):
         activation: The vanilla cell's activation.
         transition_layers: The depth of the vanilla cell's step.
         reset_after: Whether a GRU applies its reset gate after the product, as cuDNN does.
-        learn_initial_state: Whether the first states are weights, not zeros.
+        learn_initial_state: Whether the initial states are weights, not zeros.
         return_state: Whether to return also the last states, `(batch, states, directions * units)`,
             in the order h (then any others, such as c) of each layer from the bottom.
-        recurrent_dropout: The share of the state that the gates do not read, for a whole row.
-        layer_norm: Whether the input's product, the state's and an LSTM's c are each normalised.
+        recurrent_dropout: The dropout rate of the state that the gates read, with one mask a row.
+        layer_norm: Whether to normalise the input and recurrent products, and an LSTM's c.
     """
 
     def __init__(
@@ -78,7 +78,7 @@ class RecurrentStack(Layer):
         self.forward_layers = tower(num_layers)
         self.backward_layers = tower(num_layers if bidirectional else 0)
         self.between = SequenceDropout(dropout, variational_dropout, dtype=self.dtype_policy)
-        self.pass_on_trainable()
+        self.propagate_trainable()
 
     settings = argument_names(__init__)
 
@@ -105,7 +105,7 @@ class RecurrentStack(Layer):
         keep_last: bool = False,
         training: bool = False,
     ) -> tuple[Tensor, Tensor]:
-        """The outputs and, if they are kept, the last states. `first` is shaped like those."""
+        """The outputs and, with `keep_last`, the last states. `first` has the initial states."""
         packing, last_states = packing_for(mask, self.compute_dtype, training), []
         x = packing.pack(ops.cast(x, self.compute_dtype))
         firsts = [None] * self.num_layers if first is None else ops.split(first, self.num_layers, 1)
@@ -119,7 +119,7 @@ class RecurrentStack(Layer):
         return packing.unpack(x), ops.concatenate(last_states, axis=1) if keep_last else None
 
     def set_addons_weights(self, weights: Mapping[str, Any] | Sequence[Any]) -> None:
-        """Take over the weights of `tfa.rnn.LayerNormLSTMCell`s.
+        """Load the weights of `tfa.rnn.LayerNormLSTMCell`s.
 
         Args:
             weights: What the old layers' `get_weights()` returned, from the bottom up and with the
@@ -138,10 +138,10 @@ class RecurrentStack(Layer):
                 "num_layers, bidirectional and stacking to the old layers."
             )
         for layer, shapes in zip(layers, wanted, strict=True):
-            own, arrays = arrays[: len(shapes)], arrays[len(shapes) :]
-            layer.rnn.set_weights(own[:3])
-            layer.norm_gains.assign(np.concatenate(own[3::2]))
-            layer.norm_offsets.assign(np.concatenate(own[4::2]))
+            part, arrays = arrays[: len(shapes)], arrays[len(shapes) :]
+            layer.rnn.set_weights(part[:3])
+            layer.norm_gains.assign(np.concatenate(part[3::2]))
+            layer.norm_offsets.assign(np.concatenate(part[4::2]))
 
     def compute_mask(self, inputs: Tensor, previous_mask: Tensor) -> Any:
         return [previous_mask, None] if self.return_state else previous_mask

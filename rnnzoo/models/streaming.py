@@ -47,7 +47,7 @@ def state_parts(model: keras.Model) -> dict[str, slice]:
             width = layer.num_layers * layer.forward_layers[0].num_states * layer.units
         elif isinstance(layer, Pooling):
             width = layer.output.shape[1] + (layer.mode == "attention")
-        elif isinstance(layer, TagHead) and layer.moves():
+        elif isinstance(layer, TagHead) and layer.transition_scores():
             width = layer.num_tags
         else:
             continue
@@ -126,7 +126,7 @@ def merged_pooling(ops: Any, mode: str, old: Any, new: Any, seen: Any, count: An
 def _resumed(stack: RecurrentStack, x: Tensor, mask: Tensor, old: Tensor, seen: Tensor) -> Tensors:
     batch, count = ops.shape(old)[0], stack.num_layers * stack.forward_layers[0].num_states
     kept = ops.reshape(ops.cast(old, stack.compute_dtype), (batch, count, stack.units))
-    fresh = ops.concatenate([layer.first_states(batch) for layer in stack.forward_layers], axis=1)
+    fresh = ops.concatenate([layer.initial_states(batch) for layer in stack.forward_layers], axis=1)
     first = ops.where(ops.expand_dims(seen, 2) > 0, kept, fresh)
     x, last = stack.run(x, mask, first, keep_last=True)
     return x, ops.cast(ops.reshape(last, (batch, count * stack.units)), "float32")

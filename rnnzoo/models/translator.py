@@ -79,7 +79,7 @@ class Seq2Seq(StepModel):
     ) -> "search.Sequences":
         """`nbest` on tensors, for use inside a graph. See `rnnzoo.search.nbest`."""
         decoder = self.get_layer("decoder")
-        context, states = decoder.begin(*self.encode(source))
+        context, states = decoder.prepare(*self.encode(source))
         return search.nbest(decoder.step, states, limits, width, beam_size, length_penalty, context)
 
     def generate(
@@ -161,7 +161,7 @@ class Seq2Seq(StepModel):
 
         def function(source: Tensor, limits: Tensor, draws: Tensor, heat: Tensor) -> Any:
             decoder = self.get_layer("decoder")
-            context, states = decoder.begin(*self.encode(source))
+            context, states = decoder.prepare(*self.encode(source))
             return tuple(search.sample(decoder.step, states, limits, draws[..., 0], heat, context))
 
         # With a last axis of one, the draws' width is as free as any other time axis.
@@ -183,7 +183,9 @@ class Seq2Seq(StepModel):
 
         def function(source: Tensor, target_in: Tensor) -> Tensor:
             packing = Packing(ops.not_equal(source, 0), keep_width=True)
-            weights = weights_of(decoder.forced([target_in, *self.encode(source)])[1], packing.mask)
+            weights = weights_of(
+                decoder.teacher_forced([target_in, *self.encode(source)])[1], packing.mask
+            )
             weights = ops.transpose(packing.unpack(ops.transpose(weights, (0, 2, 1))), (0, 2, 1))
             return masked(weights, ops.not_equal(target_in, 0))
 

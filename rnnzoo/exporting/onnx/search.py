@@ -59,9 +59,9 @@ def _last_beam(g: Graph, decoding: DecoderGraph, limits: Value) -> tuple[Value, 
         g("Where", is_first, 0.0, IMPOSSIBLE),
         g("Less", zeros, 0),
         g("Add", zeros, START),
-        *(_of_beams(g, g("Unsqueeze", state, [1]), zeros) for state in decoding.first_states),
+        *(_of_beams(g, g("Unsqueeze", state, [1]), zeros) for state in decoding.initial_states),
     ]
-    kinds = [INT64, FLOAT, BOOL, INT64, *[FLOAT] * len(decoding.first_states)]
+    kinds = [INT64, FLOAT, BOOL, INT64, *[FLOAT] * len(decoding.initial_states)]
 
     def advance(b: Graph, time: Value, _: Value, ids: Value, scores: Value, *loop: Value) -> Any:
         ended, tokens, *states = loop

@@ -1,4 +1,4 @@
-"""What defines a recurrent cell."""
+"""The base class of the recurrent cells."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -21,7 +21,7 @@ class OnnxOperator(NamedTuple):
     """ONNX's fused operator for a cell.
 
     Attributes:
-        gate_order: Which of our gates stands at each of its places.
+        gate_order: For each gate in ONNX's order, its index in ours.
     """
 
     name: str
@@ -29,12 +29,12 @@ class OnnxOperator(NamedTuple):
     attributes: dict[str, Any]
 
 
-class Own(NamedTuple):
-    """What a cell's step uses beside the input's product.
+class Params(NamedTuple):
+    """The recurrent weights and the layer norms that a cell's step uses.
 
     Attributes:
         weights: Those of `Cell.weights` after the input's kernel and bias.
-        norms: A function for each further one of `norm_sizes`. Without `layer_norm`, the identity.
+        norms: One for each of `norm_sizes` but the first. Without `layer_norm`, the identity.
     """
 
     weights: Tensors
@@ -49,12 +49,12 @@ class Cell(CellKernel, ABC):
     pass. Methods that take `cell` get the cell of the Keras layer, which holds the weights.
 
     Attributes:
-        first_values: What each of its `(batch, units)` states starts from. The first is its output.
+        initial_values: Those of its `(batch, units)` states. The first state is the output.
         stays_finite: Whether a state is bounded however long it runs on padding.
         is_recurrent: Whether its gates read the last output.
     """
 
-    first_values: ClassVar[tuple[float, ...]] = (0,)
+    initial_values: ClassVar[tuple[float, ...]] = (0,)
     stays_finite: ClassVar[bool] = True
     is_recurrent: ClassVar[bool] = True
 
@@ -62,25 +62,25 @@ class Cell(CellKernel, ABC):
     def keras_layer(self, units: int, **common: Any) -> keras.layers.RNN: ...
 
     def weights(self, cell: Any) -> list[Tensor]:
-        """The input's kernel and bias, and then the cell's own weights, as its steps take them."""
+        """The input's kernel and bias, and then the recurrent weights, as the steps take them."""
         return [cell.kernel, cell.bias, *([cell.recurrent_kernel] if self.is_recurrent else [])]
 
     @abstractmethod
-    def step(self, ops: Any, own: Own, projected: Tensor, states: Tensors, read: Tensor) -> Tensors:
+    def step(self, ops: Any, params: Params, xw: Tensor, states: Tensors, read: Tensor) -> Tensors:
         """The new states.
 
         Args:
             ops: `keras.ops`, or `rnnzoo.exporting.onnx.ops.OnnxOps`, which has a few of those.
-            projected: `x @ kernel + bias`, normalised if the layer normalises.
+            xw: `x @ kernel + bias`, normalised if the layer normalises.
             read: The last output as the gates read it, which is after any recurrent dropout.
         """
 
-    def prepared(self, ops: Any, weights: Tensors) -> tuple[Callable[[Tensor], Tensor], Own]:
-        """The function from the input to what `step` takes as `projected`, and its `own`.
+    def prepared(self, ops: Any, weights: Tensors) -> tuple[Callable[[Tensor], Tensor], Params]:
+        """The function that gives `step` its `xw`, and the `params` that `step` takes.
 
         `weights` are as `rnnzoo.nn.kernels.recurrent.LayerPass` has them.
         """
-        kernel, bias, norm_weights, *own = weights
+        kernel, bias, norm_weights, *recurrent = weights
         edges = np.cumsum([0, *self.norm_sizes]) * (bias.shape[0] // self.norm_sizes[0])
 
         def norm(begin: int, end: int) -> Callable[[Tensor], Tensor]:
@@ -90,23 +90,23 @@ class Cell(CellKernel, ABC):
             return lambda x: ops.layer_normalization(x, gain, offset, epsilon=EPSILON)
 
         first, *others = (norm(*pair) for pair in pairwise(edges.tolist()))
-        return lambda x: first(ops.matmul(x, kernel) + bias), Own(own, others)
+        return lambda x: first(ops.matmul(x, kernel) + bias), Params(recurrent, others)
 
-    def advance(self, weights: Tensors, x: Tensor, states: Tensors, kept: Tensor = None) -> Tensors:
-        """`step` in Keras, from the input itself. `kept` has recurrent dropout's factors."""
-        project, own = self.prepared(ops, [ops.cast(weight, x.dtype) for weight in weights])
-        read = states[0] if kept is None else states[0] * kept
-        return list(self.step(ops, own, project(x), states, read))
+    def advance(self, weights: Tensors, x: Tensor, states: Tensors, mask: Tensor = None) -> Tensors:
+        """`step` in Keras, from the input itself. `mask` is recurrent dropout's mask."""
+        project, params = self.prepared(ops, [ops.cast(weight, x.dtype) for weight in weights])
+        read = states[0] if mask is None else states[0] * mask
+        return list(self.step(ops, params, project(x), states, read))
 
     def pass_weights(self, cell: Any, gains: Tensor = None, offsets: Tensor = None) -> list[Tensor]:
-        """`weights`, with those of any norms in their place for a pass."""
-        kernel, bias, *own = self.weights(cell)
+        """`weights` in `LayerPass`'s form: any norms' gains and offsets follow the bias."""
+        kernel, bias, *recurrent = self.weights(cell)
         if gains is None:
-            return [kernel, bias, ops.zeros((0, 1), cell.variable_dtype), *own]
+            return [kernel, bias, ops.zeros((0, 1), cell.variable_dtype), *recurrent]
         # The bias is added after the input's product is normalised, so it joins those offsets.
         offsets = offsets + ops.pad(bias, [(0, offsets.shape[0] - bias.shape[0])])
         norms = ops.concatenate([ops.expand_dims(each, 0) for each in (gains, offsets)])
-        return [kernel, ops.zeros_like(bias), norms, *own]
+        return [kernel, ops.zeros_like(bias), norms, *recurrent]
 
     def forward_weights(self, *weights: Array) -> Any:
         return tuple(map(panels_of, weights))
@@ -131,8 +131,8 @@ class KerasCell(Layer):
     """The cell for `keras.layers.RNN`, for a kind that Keras does not have.
 
     Args:
-        first_biases: For each gate, what its bias starts from.
-        gain: The size of the first recurrent weights, which are orthogonal.
+        first_biases: Each gate's initial bias.
+        gain: The gain of the recurrent kernel's orthogonal initializer.
     """
 
     def __init__(
@@ -146,7 +146,7 @@ class KerasCell(Layer):
         super().__init__(**kwargs)
         self.kind, self.first_biases, self.gain = kind, first_biases, gain
         self.units = self.output_size = units
-        self.state_size = [units] * len(kind.first_values)
+        self.state_size = [units] * len(kind.initial_values)
 
     def build(self, input_shape: Shape) -> None:
         width = len(self.first_biases) * self.units
@@ -155,9 +155,9 @@ class KerasCell(Layer):
             orthogonal = keras.initializers.Orthogonal(self.gain)
             shape = (self.units, width)
             self.recurrent_kernel = self.add_weight(shape, orthogonal, name="recurrent_kernel")
-        self.bias = self.add_weight((width,), self._first_bias, name="bias")
+        self.bias = self.add_weight((width,), self._initial_bias, name="bias")
 
-    def _first_bias(self, shape: Shape, dtype: Any = None) -> Tensor:
+    def _initial_bias(self, shape: Shape, dtype: Any = None) -> Tensor:
         return ops.repeat(ops.convert_to_tensor(list(self.first_biases), dtype), self.units)
 
     def call(self, x: Tensor, states: Tensors) -> tuple[Tensor, Tensors]:

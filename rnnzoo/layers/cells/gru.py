@@ -12,7 +12,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from rnnzoo.layers.cells.base import Cell, OnnxOperator, Own
+from rnnzoo.layers.cells.base import Cell, OnnxOperator, Params
 from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.kernels.activations import sigmoid, tanh
 from rnnzoo.nn.kernels.jit import subroutine
@@ -24,36 +24,36 @@ from rnnzoo.nn.kernels.vectors import LANES, load, store
 KEEP, RESET, CANDIDATE, READ, GATED, D_FACTOR = range(6)
 """`GATED` is r⊙h₋₁, or with `reset_after` Wh·h₋₁ + b' and then its gradient. `D_FACTOR` is
 the gradient of what the candidate's Wh multiplies."""
-OLD_H = D_FACTOR  # The backward step has read the one before it writes the other.
+OLD_H = D_FACTOR  # They share a plane: the backward step reads one, then writes the other.
 
 
 @subroutine
 def _forward(record: Array, state: Array, read: int, weights: Any, norms: Norms) -> None:
-    to_gates, to_candidate, later_bias = weights
-    resets_after, (rows, _, units) = len(later_bias) > 0, state.shape
+    to_gates, to_candidate, recurrent_bias = weights
+    resets_after, (rows, _, units) = len(recurrent_bias) > 0, state.shape
     gates = planes(record, KEEP, CANDIDATE)
     add_normalised_product(gates, state[:, read], to_gates, record, norms[0])
     for row in range(rows):
-        now = record[row]
+        saved = record[row]
         for u in range(0, units, LANES):
             h = load(state[row], read, u)
-            store(now, READ, u, h)
-            store(now, OLD_H, u, load(state[row], 0, u))
-            store(now, KEEP, u, sigmoid(load(now, KEEP, u)))
-            r = sigmoid(load(now, RESET, u))
-            store(now, RESET, u, r)
-            store(now, GATED, u, load(later_bias, 0, u) if resets_after else r * h)
+            store(saved, READ, u, h)
+            store(saved, OLD_H, u, load(state[row], 0, u))
+            store(saved, KEEP, u, sigmoid(load(saved, KEEP, u)))
+            r = sigmoid(load(saved, RESET, u))
+            store(saved, RESET, u, r)
+            store(saved, GATED, u, load(recurrent_bias, 0, u) if resets_after else r * h)
     total, factor = (GATED, READ) if resets_after else (CANDIDATE, GATED)
     add_normalised_product(record[:, total], record[:, factor], to_candidate, record, norms[1])
     for row in range(rows):
-        now = record[row]
+        saved = record[row]
         for u in range(0, units, LANES):
-            summed = load(now, CANDIDATE, u)
+            summed = load(saved, CANDIDATE, u)
             if resets_after:
-                summed += load(now, RESET, u) * load(now, GATED, u)
+                summed += load(saved, RESET, u) * load(saved, GATED, u)
             candidate = tanh(summed)
-            store(now, CANDIDATE, u, candidate)
-            change = load(now, KEEP, u) * (load(now, OLD_H, u) - candidate)
+            store(saved, CANDIDATE, u, candidate)
+            change = load(saved, KEEP, u) * (load(saved, OLD_H, u) - candidate)
             store(state[row], 0, u, candidate + change)
 
 
@@ -62,27 +62,27 @@ def _backward(record: Array, d_state: Array, read: int, weights: Any, norms: Nor
     from_gates, from_candidate, resets_after = weights
     rows, _, units = d_state.shape
     for row in range(rows):
-        now, d = record[row], d_state[row]
+        saved, d = record[row], d_state[row]
         for u in range(0, units, LANES):
-            d_h, z, candidate = load(d, 0, u), load(now, KEEP, u), load(now, CANDIDATE, u)
-            store(now, KEEP, u, d_h * (load(now, OLD_H, u) - candidate) * z * (1 - z))
+            d_h, z, candidate = load(d, 0, u), load(saved, KEEP, u), load(saved, CANDIDATE, u)
+            store(saved, KEEP, u, d_h * (load(saved, OLD_H, u) - candidate) * z * (1 - z))
             d_candidate = d_h * (1 - z) * (1 - candidate * candidate)
-            store(now, CANDIDATE, u, d_candidate)
-            store(now, D_FACTOR, u, 0)
+            store(saved, CANDIDATE, u, d_candidate)
+            store(saved, D_FACTOR, u, 0)
             store(d, 0, u, d_h * z)
             if resets_after:
-                r = load(now, RESET, u)
-                store(now, RESET, u, d_candidate * load(now, GATED, u) * r * (1 - r))
-                store(now, GATED, u, d_candidate * r)
+                r = load(saved, RESET, u)
+                store(saved, RESET, u, d_candidate * load(saved, GATED, u) * r * (1 - r))
+                store(saved, GATED, u, d_candidate * r)
     d_total = record[:, GATED if resets_after else CANDIDATE]
     add_left_gradient(record[:, D_FACTOR], d_total, from_candidate, record, norms[1])
     for row in range(rows):
-        now, d = record[row], d_state[row]
+        saved, d = record[row], d_state[row]
         for u in range(0, units, LANES):
-            d_factor = load(now, D_FACTOR, u)
+            d_factor = load(saved, D_FACTOR, u)
             if not resets_after:
-                r = load(now, RESET, u)
-                store(now, RESET, u, d_factor * load(now, READ, u) * r * (1 - r))
+                r = load(saved, RESET, u)
+                store(saved, RESET, u, d_factor * load(saved, READ, u) * r * (1 - r))
                 d_factor *= r
             store(d, read, u, load(d, read, u) + d_factor)
     d_gates = planes(record, KEEP, CANDIDATE)
@@ -109,19 +109,23 @@ class GRU(Cell):
         bias = cell.bias[0] + ops.pad(cell.bias[1, :edge], [(0, cell.units)])
         return [cell.kernel, bias, *recurrent, cell.bias[1, edge:]]
 
-    def step(self, ops: Any, own: Own, projected: Tensor, states: Tensors, read: Tensor) -> Tensors:
-        (h,), (to_gates, to_candidate, later_bias) = states, own.weights
-        *gates, candidate = ops.split(projected, 3, axis=-1)
-        recurrent = ops.split(own.norms[0](ops.matmul(read, to_gates)), 2, axis=-1)
+    def step(self, ops: Any, params: Params, xw: Tensor, states: Tensors, read: Tensor) -> Tensors:
+        (h,), (to_gates, to_candidate, recurrent_bias) = states, params.weights
+        *gates, candidate = ops.split(xw, 3, axis=-1)
+        recurrent = ops.split(params.norms[0](ops.matmul(read, to_gates)), 2, axis=-1)
         z, r = (ops.sigmoid(a + b) for a, b in zip(gates, recurrent, strict=True))
-        product = own.norms[1](ops.matmul(read if self.reset_after else r * read, to_candidate))
-        product = r * (product + later_bias) if self.reset_after else product
+        product = params.norms[1](ops.matmul(read if self.reset_after else r * read, to_candidate))
+        product = r * (product + recurrent_bias) if self.reset_after else product
         candidate = ops.tanh(candidate + product)
         return [candidate + z * (h - candidate)]
 
     def forward_weights(self, *weights: Array) -> Any:
-        to_gates, to_candidate, later_bias = weights
-        return panels_of(to_gates), panels_of(to_candidate), later_bias.reshape(-1, len(to_gates))
+        to_gates, to_candidate, recurrent_bias = weights
+        return (
+            panels_of(to_gates),
+            panels_of(to_candidate),
+            recurrent_bias.reshape(-1, len(to_gates)),
+        )
 
     def backward_weights(self, *weights: Array) -> Any:
         return panels_of(weights[0].T), panels_of(weights[1].T), self.reset_after

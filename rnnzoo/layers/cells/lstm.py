@@ -10,7 +10,7 @@ from typing import Any
 
 import keras
 
-from rnnzoo.layers.cells.base import Cell, OnnxOperator, Own
+from rnnzoo.layers.cells.base import Cell, OnnxOperator, Params
 from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.kernels.activations import sigmoid, tanh
 from rnnzoo.nn.kernels.jit import subroutine
@@ -33,51 +33,55 @@ GATES = 4
 def _forward(record: Array, state: Array, read: int, weights: Any, norms: Norms) -> None:
     add_normalised_product(planes(record, 0, GATES), state[:, read], weights[0], record, norms[0])
     for row in range(len(state)):
-        now, own = record[row], state[row]
-        for u in range(0, own.shape[1], LANES):
-            i, f = sigmoid(load(now, INPUT, u)), sigmoid(load(now, FORGET, u))
-            candidate, o = tanh(load(now, CANDIDATE, u)), sigmoid(load(now, OUTPUT, u))
-            store(now, INPUT, u, i)
-            store(now, FORGET, u, f)
-            store(now, CANDIDATE, u, candidate)
-            store(now, OUTPUT, u, o)
-            store(now, READ, u, load(own, read, u))
-            store(now, OLD_C, u, load(own, C, u))
-            store(own, C, u, f * load(own, C, u) + i * candidate)
+        saved, carry = record[row], state[row]
+        for u in range(0, carry.shape[1], LANES):
+            i, f = sigmoid(load(saved, INPUT, u)), sigmoid(load(saved, FORGET, u))
+            candidate, o = tanh(load(saved, CANDIDATE, u)), sigmoid(load(saved, OUTPUT, u))
+            store(saved, INPUT, u, i)
+            store(saved, FORGET, u, f)
+            store(saved, CANDIDATE, u, candidate)
+            store(saved, OUTPUT, u, o)
+            store(saved, READ, u, load(carry, read, u))
+            store(saved, OLD_C, u, load(carry, C, u))
+            store(carry, C, u, f * load(carry, C, u) + i * candidate)
     normalise(state[:, C], record, norms[1])
     for row in range(len(state)):
-        now, own = record[row], state[row]
-        for u in range(0, own.shape[1], LANES):
-            tanh_c = tanh(load(own, C, u))
-            store(now, TANH_C, u, tanh_c)
-            store(own, H, u, load(now, OUTPUT, u) * tanh_c)
+        saved, carry = record[row], state[row]
+        for u in range(0, carry.shape[1], LANES):
+            tanh_c = tanh(load(carry, C, u))
+            store(saved, TANH_C, u, tanh_c)
+            store(carry, H, u, load(saved, OUTPUT, u) * tanh_c)
 
 
 @subroutine
 def _backward(record: Array, d_state: Array, read: int, weights: Any, norms: Norms) -> None:
     for row in range(len(d_state)):
-        now, d = record[row], d_state[row]
+        saved, d = record[row], d_state[row]
         for u in range(0, d.shape[1], LANES):
-            o, tanh_c, d_h = load(now, OUTPUT, u), load(now, TANH_C, u), load(d, H, u)
-            store(now, OUTPUT, u, d_h * tanh_c * o * (1 - o))
+            o, tanh_c, d_h = load(saved, OUTPUT, u), load(saved, TANH_C, u), load(d, H, u)
+            store(saved, OUTPUT, u, d_h * tanh_c * o * (1 - o))
             store(d, C, u, load(d, C, u) + d_h * o * (1 - tanh_c * tanh_c))
             store(d, H, u, 0)
     normalise_backwards(d_state[:, C], record, norms[1])
     for row in range(len(d_state)):
-        now, d = record[row], d_state[row]
+        saved, d = record[row], d_state[row]
         for u in range(0, d.shape[1], LANES):
-            i, f, candidate = load(now, INPUT, u), load(now, FORGET, u), load(now, CANDIDATE, u)
-            old_c, d_c = load(now, OLD_C, u), load(d, C, u)
-            store(now, INPUT, u, d_c * candidate * i * (1 - i))
-            store(now, FORGET, u, d_c * old_c * f * (1 - f))
-            store(now, CANDIDATE, u, d_c * i * (1 - candidate * candidate))
+            i, f, candidate = (
+                load(saved, INPUT, u),
+                load(saved, FORGET, u),
+                load(saved, CANDIDATE, u),
+            )
+            old_c, d_c = load(saved, OLD_C, u), load(d, C, u)
+            store(saved, INPUT, u, d_c * candidate * i * (1 - i))
+            store(saved, FORGET, u, d_c * old_c * f * (1 - f))
+            store(saved, CANDIDATE, u, d_c * i * (1 - candidate * candidate))
             store(d, C, u, d_c * f)
     add_left_gradient(d_state[:, read], planes(record, 0, GATES), weights[0], record, norms[0])
 
 
 @dataclass(frozen=True)
 class LSTM(Cell):
-    first_values = (0, 0)
+    initial_values = (0, 0)
     record_size = 7
     norm_sizes = (GATES, GATES, 1)
     kernel_steps = _forward, _backward
@@ -85,10 +89,10 @@ class LSTM(Cell):
     def keras_layer(self, units: int, **common: Any) -> keras.layers.RNN:
         return keras.layers.LSTM(units, **common)
 
-    def step(self, ops: Any, own: Own, projected: Tensor, states: Tensors, read: Tensor) -> Tensors:
-        recurrent = own.norms[0](ops.matmul(read, own.weights[0]))
-        i, f, candidate, o = ops.split(projected + recurrent, GATES, axis=-1)
-        c = own.norms[1](ops.sigmoid(f) * states[C] + ops.sigmoid(i) * ops.tanh(candidate))
+    def step(self, ops: Any, params: Params, xw: Tensor, states: Tensors, read: Tensor) -> Tensors:
+        recurrent = params.norms[0](ops.matmul(read, params.weights[0]))
+        i, f, candidate, o = ops.split(xw + recurrent, GATES, axis=-1)
+        c = params.norms[1](ops.sigmoid(f) * states[C] + ops.sigmoid(i) * ops.tanh(candidate))
         return [ops.sigmoid(o) * ops.tanh(c), c]
 
     def onnx_operator(self) -> OnnxOperator:

@@ -1,4 +1,4 @@
-"""The vanilla (Elman) cell, whose step may be deep.
+"""The vanilla (Elman) cell, optionally with a deep transition.
 
 h = φ(Wx·x + Wh·h₋₁ + b), and then `transition_layers - 1` times h = φ(W·h + b)
 """
@@ -12,7 +12,7 @@ from keras import ops
 
 from rnnzoo.layers.activations import LEAK, activation_layer
 from rnnzoo.layers.base import Shape
-from rnnzoo.layers.cells.base import Cell, KerasCell, OnnxOperator, Own
+from rnnzoo.layers.cells.base import Cell, KerasCell, OnnxOperator, Params
 from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.kernels.activations import sigmoid, tanh
 from rnnzoo.nn.kernels.jit import inlined, subroutine
@@ -23,7 +23,7 @@ from rnnzoo.nn.kernels.vectors import LANES, Vector, if_greater, load, store
 
 
 class VanillaCell(KerasCell):
-    """It also holds the later layers of a deep step, and any slopes that are learned."""
+    """It also holds the later layers of a deep transition, and any PReLU slopes."""
 
     def __init__(self, kind: "Vanilla", units: int, **kwargs: Any) -> None:
         # Without a bound on the activation, a state must start out shrinking or it overflows.
@@ -73,12 +73,12 @@ def _forward(record: Array, state: Array, read: int, weights: Any, norms: Norms)
         else:
             add_normalised_product(record[:, SUM], state[:, read], matrices[0], record, norms[0])
         for row in range(len(state)):
-            now, h = record[row, PLANES * depth :], state[row]
+            saved, h = record[row, PLANES * depth :], state[row]
             for u in range(0, h.shape[1], LANES):
-                store(now, INPUT, u, load(h, source, u))
-                store(h, 0, u, _activated(curve, load(now, SUM, u), load(slopes, depth, u))[0])
+                store(saved, INPUT, u, load(h, source, u))
+                store(h, 0, u, _activated(curve, load(saved, SUM, u), load(slopes, depth, u))[0])
                 if depth < len(biases):
-                    store(now, PLANES + SUM, u, load(biases, depth, u))
+                    store(saved, PLANES + SUM, u, load(biases, depth, u))
 
 
 @subroutine
@@ -86,11 +86,11 @@ def _backward(record: Array, d_state: Array, read: int, weights: Any, norms: Nor
     transposed, slopes, curve = weights
     for depth in range(len(transposed) - 1, -1, -1):
         for row in range(len(d_state)):
-            now, d = record[row, PLANES * depth :], d_state[row]
+            saved, d = record[row, PLANES * depth :], d_state[row]
             for u in range(0, d.shape[1], LANES):
-                x, d_h = load(now, SUM, u), load(d, 0, u)
-                store(now, SUM, u, d_h * _activated(curve, x, load(slopes, depth, u))[1])
-                store(now, D_SLOPE, u, if_greater(x, 0, 0, d_h * x))
+                x, d_h = load(saved, SUM, u), load(d, 0, u)
+                store(saved, SUM, u, d_h * _activated(curve, x, load(slopes, depth, u))[1])
+                store(saved, D_SLOPE, u, if_greater(x, 0, 0, d_h * x))
                 store(d, 0, u, 0)
         if depth:
             add_product(d_state[:, 0], record[:, PLANES * depth + SUM], transposed[depth])
@@ -124,12 +124,12 @@ class Vanilla(Cell):
         stacks = [ops.concatenate([ops.expand_dims(x, 0) for x in group]) for group in groups]
         return [cell.kernel, cell.bias, stacks[0], stacks[1][1:], stacks[2]]
 
-    def step(self, ops: Any, own: Own, projected: Tensor, states: Tensors, read: Tensor) -> Tensors:
-        h, (matrices, biases, slopes) = read, own.weights
+    def step(self, ops: Any, params: Params, xw: Tensor, states: Tensors, read: Tensor) -> Tensors:
+        h, (matrices, biases, slopes) = read, params.weights
         curve = getattr(ops, self.activation) if self.activation in _CURVES else None
         for depth in range(self.transition_layers):
             x = ops.matmul(h, matrices[depth])
-            x = x + biases[depth - 1] if depth else own.norms[0](x) + projected
+            x = x + biases[depth - 1] if depth else params.norms[0](x) + xw
             h = curve(x) if curve else ops.where(x > 0, x, x * slopes[depth])
         return [h]
 

@@ -6,22 +6,22 @@ from keras import ops
 
 from rnnzoo.hparams.families import Scoring
 from rnnzoo.layers.base import Layer, Shape, one_of
-from rnnzoo.layers.decoding.copying import moved_on
+from rnnzoo.layers.decoding.copying import shifted_right
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.packing import masked
 
 MOVES = 4
-"""Monotonic attention stays, or moves on by one, two or three positions."""
+"""Monotonic attention stays, or advances by one, two or three positions."""
 ELSEWHERE = 1e-3
-"""What any other position gets, so that it can still be reached."""
+"""The weight of any other position, so that it can still be reached."""
 
 
 class Attention(Layer):
     """Weigh source states m for a decoder state h.
 
     Luong's score is `h·(m·W) / √units`, and Bahdanau's is `v·tanh(h·U + m·W)`. If it is
-    `monotonic`, the last step's weights are moved on by a learned mix of `MOVES`, and the log of
-    that is added.
+    `monotonic`, the last step's weights are shifted right by a learned mix of `MOVES`, and their
+    log is added.
     """
 
     def __init__(self, scoring: str, units: int, monotonic: bool = False, **kwargs: Any) -> None:
@@ -43,7 +43,7 @@ class Attention(Layer):
         return ops.matmul(memory, self.key_kernel)
 
     def scores(
-        self, queries: Tensor, keys: Tensor, mask: Tensor, before: Tensor | None = None
+        self, queries: Tensor, keys: Tensor, mask: Tensor, previous: Tensor | None = None
     ) -> Tensor:
         """`(batch, queries, source)`, in float32, and very low on padding."""
         if self.scoring == "luong":
@@ -54,14 +54,14 @@ class Attention(Layer):
         scores = ops.cast(scores, "float32")
         if self.monotonic:
             mix = ops.matmul(queries, self.move_kernel) + self.move_bias
-            mix, reached = ops.softmax(ops.cast(mix, "float32")), ELSEWHERE
+            mix, prior = ops.softmax(ops.cast(mix, "float32")), ELSEWHERE
             for move in range(MOVES):
-                before = moved_on(before) if move else ops.cast(before, "float32")
-                reached = reached + mix[..., move : move + 1] * before
-            scores += ops.log(reached)
+                previous = shifted_right(previous) if move else ops.cast(previous, "float32")
+                prior = prior + mix[..., move : move + 1] * previous
+            scores += ops.log(prior)
         return masked(scores, mask[:, None], -1e30)
 
 
 def weights_of(scores: Tensor, mask: Tensor) -> Tensor:
-    """They are 0 on padding, and all 0 for an empty source."""
+    """The attention weights: 0 on padding, and all 0 for an empty source."""
     return masked(ops.exp(ops.log_softmax(scores)), mask[:, None])

@@ -1,4 +1,4 @@
-"""Writing a token by pointing at it in the source."""
+"""The copy mechanism: generating a token by pointing at it in the source."""
 
 from typing import Any
 
@@ -24,7 +24,7 @@ class Copier(Layer):
     output has just repeated. That lets a name be copied piece by piece, even of unseen pieces.
 
     The source is packed. A token without a target id has the id `target_vocab_size + s`. The
-    table of target ids is no weight, since the accuracy needs it and on JAX can read none.
+    table of target ids is a constant, since the accuracy needs it, and on JAX cannot read weights.
     """
 
     def __init__(self, table: np.ndarray, target_vocab_size: int, **kwargs: Any) -> None:
@@ -40,8 +40,8 @@ class Copier(Layer):
         packing = Packing(ops.not_equal(source, 0), keep_width=True)
         source = packing.pack(clipped(source, len(self.table)))
         ids = take_rows(ops.convert_to_tensor(self.table), source)
-        own = ops.arange(ops.shape(ids)[1], dtype="int32") + self.target_vocab_size
-        return masked(ops.where(ids > 0, ids, own), packing.mask, -1)
+        extended = ops.arange(ops.shape(ids)[1], dtype="int32") + self.target_vocab_size
+        return masked(ops.where(ids > 0, ids, extended), packing.mask, -1)
 
     def readable(self, tokens: Tensor, copies: Tensor) -> Tensor:
         """The decoder reads a copied token that its vocabulary lacks as unknown."""
@@ -58,34 +58,35 @@ class Copier(Layer):
         """`(batch, beam, target_vocab_size + source)` logits, summing the ways to write each id."""
         top = ops.max(ops.concatenate([ops.max(generated, 2, keepdims=True), copied], 2), axis=2)
         generated, copied = (ops.exp(each - top[..., None]) for each in (generated, copied))
-        chances = ops.concatenate([generated, ops.zeros_like(copied)], axis=2)
-        batch, beam, size = ops.shape(chances)
+        weights = ops.concatenate([generated, ops.zeros_like(copied)], axis=2)
+        batch, beam, size = ops.shape(weights)
         rows = ops.reshape(ops.arange(batch * beam, dtype="int32") * size, (batch, beam, 1))
         slots = rows + ops.maximum(copies, 0)[:, None]
         flat = [ops.reshape(each, (-1,)) for each in (copied, slots)]
-        chances += ops.reshape(ops.segment_sum(*flat, batch * beam * size), (batch, beam, size))
-        return ops.where(ops.equal(chances, 0), -1e30, ops.log(chances))
+        weights += ops.reshape(ops.segment_sum(*flat, batch * beam * size), (batch, beam, size))
+        return ops.where(ops.equal(weights, 0), -1e30, ops.log(weights))
 
 
-def moved_on(x: Tensor) -> Tensor:
+def shifted_right(x: Tensor) -> Tensor:
     """Shift `(batch, beam, source)` one position to the right."""
     return ops.concatenate([ops.zeros_like(x[..., :1]), x[..., :-1]], axis=2)
 
 
 def longer_runs(runs: Tensor, tokens: Tensor, copies: Tensor) -> Tensor:
-    """For each source position, how many of the tokens just before it were just written."""
-    return moved_on(masked(runs + 1, ops.equal(tokens[..., None], copies[:, None])))
+    """For each source position, how many tokens before it match the end of the output."""
+    return shifted_right(masked(runs + 1, ops.equal(tokens[..., None], copies[:, None])))
 
 
 def longest(runs: Tensor) -> Tensor:
+    """1 at the positions that follow the longest run, if there is any run."""
     return ops.cast(runs >= ops.maximum(ops.max(runs, axis=2, keepdims=True), 1), "float32")
 
 
 def runs_of(target: Tensor, copies: Tensor) -> Tensor:
     """`longer_runs` at each step of a `(batch, time)` target."""
 
-    def step(before: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
-        runs = longer_runs(before[0], now[0][:, None], copies)
+    def step(before: Tensors, slices: Tensors) -> tuple[Tensors, Tensors]:
+        runs = longer_runs(before[0], slices[0][:, None], copies)
         return [runs], [runs[:, 0]]
 
     first = ops.zeros_like(copies)[:, None]

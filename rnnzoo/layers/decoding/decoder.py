@@ -69,7 +69,7 @@ class Decoder(Layer):
         if self.copies:
             self.copier = Copier(np.asarray(copy_ids, "int32"), vocab_size, **policy)
         self.projection = keras.layers.Dense(vocab_size, dtype="float32")
-        self.pass_on_trainable()
+        self.propagate_trainable()
 
     settings = argument_names(__init__)
 
@@ -93,10 +93,10 @@ class Decoder(Layer):
             self.copier.build((None, self.units))
         self.projection.build((None, self.units))
 
-    def begin(
+    def prepare(
         self, memory: Tensor, mask: Tensor, last: Tensor, ids: Tensor | None = None
     ) -> tuple[list[Tensor], list[Tensor]]:
-        """The parts of the `Memory` that it has, and the first states.
+        """The fields of `Memory` that this decoder uses, and its initial states.
 
         Those are the cells', and then any fed-back vector, attention weights and copied runs.
         """
@@ -119,15 +119,15 @@ class Decoder(Layer):
         return source, states
 
     def call(self, inputs: Tensors, training: bool = False) -> Tensor:
-        return self.forced(inputs, training)[0]
+        return self.teacher_forced(inputs, training)[0]
 
-    def forced(self, inputs: Tensors, training: bool = False) -> tuple[Tensor, Tensor]:
-        """The logits for a known target, which are 0 under its padding, and attention's scores.
+    def teacher_forced(self, inputs: Tensors, training: bool = False) -> tuple[Tensor, Tensor]:
+        """The logits for a known target, which are 0 under its padding, and attention scores.
 
         The scores are for the packed source.
         """
         target, *encoded = inputs
-        parts, states = self.begin(*encoded)
+        parts, states = self.prepare(*encoded)
         source, real, follows = Memory(*parts), ops.not_equal(target, 0), None
         if self.copies:
             rows, states = Packing(real), states[:-1]
@@ -198,12 +198,12 @@ class Decoder(Layer):
         x: Tensor,
         states: Tensors,
         source: Memory,
-        kept: Tensors = (),
-        dropout_mask: Tensors = (),
+        input_masks: Tensors = (),
+        state_masks: Tensors = (),
     ) -> tuple[Tensor, Tensor, Tensors]:
-        """Each layer's dropout factors: `kept` for its input, and `dropout_mask` for its state.
+        """One step. Each layer has a dropout mask for its input, and one for its state.
 
-        The first layer's input that is dropped here is the vector from the last step.
+        Of the first layer's input, only the vector that is fed back is dropped here.
         """
         batch, beam, _ = ops.shape(x)
 
@@ -211,7 +211,7 @@ class Decoder(Layer):
             return ops.reshape(tensor, (batch * beam, tensor.shape[-1]))
 
         def dropped(tensor: Tensor, depth: int) -> Tensor:
-            return tensor * kept[depth][:, None] if kept else tensor
+            return tensor * input_masks[depth][:, None] if input_masks else tensor
 
         if self.input_feeding:
             x = ops.concatenate([x, dropped(states[-1 - self.monotonic], 0)], axis=2)
@@ -219,7 +219,7 @@ class Decoder(Layer):
         for depth, cell in enumerate(self.cells):
             before = [rows(state) for state in self._states_of(depth, states)]
             x = dropped(x, depth) if depth else x
-            after = cell.step(rows(x), before, *dropout_mask[depth : depth + 1])
+            after = cell.step(rows(x), before, *state_masks[depth : depth + 1])
             after = [ops.reshape(state, (batch, beam, self.units)) for state in after]
             x, new = after[0], new + after
         x, scores, weights = self._attend(x, source, states[-1] if self.monotonic else None)
@@ -231,18 +231,18 @@ class Decoder(Layer):
         packing = Packing(real)
         x = packing.pack(x)
         ones = ops.ones((*ops.shape(x)[:2], self.units), x.dtype)
-        kept = [self.drop(ones, training=training) for _ in self.cells]
-        dropout_mask = [cell.dropout_mask(ops.shape(x)[0], training) for cell in self.cells]
+        input_masks = [self.drop(ones, training=training) for _ in self.cells]
+        state_masks = [cell.dropout_mask(ops.shape(x)[0], training) for cell in self.cells]
 
-        def step(before: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
-            x, is_real, *masks = now
-            output, scores, after = self._advance(x[:, None], before, source, masks, dropout_mask)
+        def step(before: Tensors, slices: Tensors) -> tuple[Tensors, Tensors]:
+            x, is_real, *masks = slices
+            output, scores, after = self._advance(x[:, None], before, source, masks, state_masks)
             pairs = zip(after, before, strict=True)
             after = [ops.where(is_real[:, None, None], new, old) for new, old in pairs]
             return after, [output[:, 0], scores[:, 0]]
 
         states = [state[:, None] for state in states]
-        _, outputs = scan(step, states, list(map(time_major, [x, packing.mask, *kept])))
+        _, outputs = scan(step, states, list(map(time_major, [x, packing.mask, *input_masks])))
         return [packing.unpack(time_major(each)) for each in outputs]
 
     def compute_output_spec(self, inputs: Tensors, **kwargs: Any) -> Tensor:

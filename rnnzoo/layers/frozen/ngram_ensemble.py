@@ -1,4 +1,4 @@
-"""Linear models beside a network, whose scores are added to its own."""
+"""The layers of the n-gram ensemble: linear models whose scores join a network's logits."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ from rnnzoo.nn.packing import masked
 class NgramScores(Layer):
     """Map `[ngrams, weights]`, both `(batch, ngrams)`, to `(batch, classes)`.
 
-    Each n-gram scores `spread` classes. If those are not all, `targets` says which.
+    Each n-gram has int8 weights for `spread` classes. If those are not all, `targets` lists them.
     """
 
     settings = ("vocab_size", "num_classes", "spread")
@@ -89,7 +89,7 @@ class Blend(Layer):
         return keras.activations.get(self.link)(self.blended(logits, scores))
 
     def blended(self, logits: Tensor, scores: Tensors) -> Tensor:
-        """The new logits, from the network's own."""
+        """The ensemble's logits, from the network's."""
         return sum(scores, logits * self.share + self.bias)
 
     def compute_output_shape(self, shapes: Any) -> Shape:

@@ -16,7 +16,7 @@ from rnnzoo.nn.quantization import quantized
 class SubwordMean(Layer):
     """Map `(batch, time, pieces)` ids, padded with 0, to the mean of their vectors.
 
-    The table has 8 bits a number, and a scale for each row.
+    The table is int8, with a scale for each row.
     """
 
     settings = ("vocab_size", "dim")

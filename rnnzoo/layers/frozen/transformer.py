@@ -68,14 +68,14 @@ class TransformerEncoder(Layer):
         steps = ops.minimum(ops.arange(length, dtype="int32"), self.window - 1)
         x = take_rows(table, clipped(pieces, self.vocab_size)) + take_rows(positions, steps)
         x = self._norm(ops.reshape(x, (batch * length, self.width)), *weights[:2])
-        floor = ops.where(pieces > 0, 0.0, -1e9)[:, None, None]
+        padding_bias = ops.where(pieces > 0, 0.0, -1e9)[:, None, None]
         outputs, scale = [], (self.width / self.num_heads) ** -0.5
         for depth in range(self.num_layers):
             w = weights[2 + depth * BLOCK_WEIGHTS :]
             heads = ops.reshape(ops.matmul(x, w[0]) + w[1], (batch, length, 3, self.num_heads, -1))
             query, key, value = (heads[:, :, part] for part in range(3))
             scores = ops.einsum("bqhd,bkhd->bhqk", query, key) * scale
-            mixed = ops.einsum("bhqk,bkhd->bqhd", ops.softmax(scores + floor), value)
+            mixed = ops.einsum("bhqk,bkhd->bqhd", ops.softmax(scores + padding_bias), value)
             mixed = ops.reshape(mixed, (batch * length, self.width))
             x = self._norm(x + ops.matmul(mixed, w[2]) + w[3], w[4], w[5])
             hidden = ops.gelu(ops.matmul(x, w[6]) + w[7], approximate=False)
@@ -92,7 +92,7 @@ class TransformerEncoder(Layer):
         batch, time = ops.shape(tokens)
         # One window at a time, so that attention's memory does not grow with the text.
         windows = time_major(pieces)
-        _, (states,) = scan(lambda carry, now: (carry, [self.states(now[0])]), [], [windows])
+        _, (states,) = scan(lambda carry, slices: (carry, [self.states(slices[0])]), [], [windows])
         slots = time_major(piece_words) + ops.arange(batch, dtype="int32")[:, None] * (time + 1)
         slots, states = ops.reshape(slots, (-1,)), ops.reshape(states, (-1, self.width))
 

@@ -37,9 +37,9 @@ class _Groups:
         masks = [layer for layer in model.layers if isinstance(layer, PaddingMask)]
         self._has_steps = bool(masks) and not isinstance(x, list | tuple)
         width = lead.shape[1] if masks else 1
-        self._extents = np.full(self.count, width)
+        self._widths = np.full(self.count, width)
         if self._has_steps and width and self.count > 1:
-            self._extents = masks[0].extents(steps_input(x))
+            self._widths = masks[0].used_widths(steps_input(x))
         self._width, self._regroups = width, regroup and not isinstance(x, list | tuple)
         sizes = [model.recipe.hparams.get(key, 1) for key in ("units", "input_dim")]
         by_step = (each.shape[2] or 1 for each in model.outputs if len(each.shape) == 3)
@@ -49,16 +49,16 @@ class _Groups:
 
     def __iter__(self) -> Iterator[tuple[np.ndarray, int]]:
         """Each group's rows, and how many of their last columns are only padding."""
-        order = np.argsort(-self._extents, kind="stable") if self._regroups else None
+        order = np.argsort(-self._widths, kind="stable") if self._regroups else None
         begin = 0
         while begin < self.count:
             size = self._size
             if order is not None:
-                longest = max(self._extents[order[begin]], 1)
+                longest = max(self._widths[order[begin]], 1)
                 size = max(self._most_steps // longest, min(size, 16))
             end = min(begin + size, self.count)
             rows, begin = np.arange(begin, end) if order is None else order[begin:end], end
-            yield rows, self._width - max(self._extents[rows].max(), 1) if self._has_steps else 0
+            yield rows, self._width - max(self._widths[rows].max(), 1) if self._has_steps else 0
 
     def progress(self, verbose: Any) -> Callable[..., None]:
         """A function of the rows done and the logs, which shows Keras's bar and its steps."""

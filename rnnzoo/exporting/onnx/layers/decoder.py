@@ -29,7 +29,7 @@ class DecoderGraph:
         if decoder.bridged:
             pairs = zip(states, decoder.bridge.numpy(), strict=True)
             states = [g("MatMul", state, kernel) for state, kernel in pairs]
-        self.lengths, self.first_states = packing.lengths, states
+        self.lengths, self.initial_states = packing.lengths, states
         if not decoder.scoring:
             return
         self._memory = g.swap(g("Where", packing.mask, memory, 0.0))
@@ -56,7 +56,7 @@ class DecoderGraph:
         parts = [embedding(g, decoder.embedding, known)]
         if runs:
             matches = g("Equal", g.column(tokens), self._copies)
-            runs = _moved_on(g, g("Where", matches, g("Add", runs, 1.0), 0.0))
+            runs = _shifted_right(g, g("Where", matches, g("Add", runs, 1.0), 0.0))
             longest = g("GreaterOrEqual", runs, g("Max", g("ReduceMax", runs, axes=[2]), 1.0))
             follows = g("Where", g("And", longest, self._mask), 1.0, 0.0)
             shares = g("Div", follows, g("Max", g("ReduceSum", follows, [2]), 1.0))
@@ -91,7 +91,10 @@ class DecoderGraph:
             mix = g("Add", g("MatMul", h, attention.move_kernel), attention.move_bias)
             reached: Any = ELSEWHERE
             for share in g.many("Split", MOVES, g("Softmax", mix, axis=2), axis=2):
-                reached, before = g("Add", reached, g("Mul", share, before)), _moved_on(g, before)
+                reached, before = (
+                    g("Add", reached, g("Mul", share, before)),
+                    _shifted_right(g, before),
+                )
             scores = g("Add", scores, g("Log", reached))
         return g("Where", self._mask, scores, IMPOSSIBLE)
 
@@ -104,5 +107,5 @@ class DecoderGraph:
         return g("Max", g("Log", chances), IMPOSSIBLE)
 
 
-def _moved_on(g: Graph, x: Value) -> Value:
+def _shifted_right(g: Graph, x: Value) -> Value:
     return g("Slice", g("Pad", x, [0, 0, 1, 0, 0, 0]), [0], [-1], [2])

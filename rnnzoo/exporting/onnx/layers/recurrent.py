@@ -25,7 +25,7 @@ def stack(g: Graph, layer: RecurrentStack, x: Any, mask: Value | None = None) ->
     count = layer.num_layers * layer.forward_layers[0].num_states
     kept = iter(g.many("Split", count, g.carry.old[layer.name], axis=1))
     firsts = [
-        [g.carry.unless_new(next(kept), first) for first in _first_states(g, each, packing)]
+        [g.carry.unless_new(next(kept), first) for first in _initial_states(g, each, packing)]
         for each in layer.forward_layers
     ]
     outputs, last = stack_with_states(g, layer, Packed(x, packing), firsts)
@@ -42,7 +42,7 @@ def stack_with_states(
     for depth, forward in enumerate(layer.forward_layers):
         ends = []
         for way, each in enumerate([forward, *layer.backward_layers[depth : depth + 1]]):
-            first = firsts[depth] if firsts else _first_states(g, each, packing)
+            first = firsts[depth] if firsts else _initial_states(g, each, packing)
             ways[way], *states = _pass(g, ways[way], packing, each, first, bool(way))
             ends.append([g("Where", is_empty, *pair) for pair in zip(first, states, strict=True)])
         last += [g("Concat", *both, axis=1) for both in zip(*ends, strict=True)]
@@ -54,9 +54,9 @@ def stack_with_states(
     return Packed(ways[0], packing), last
 
 
-def _first_states(g: Graph, layer: Recurrence, packing: Packing) -> list[Value]:
+def _initial_states(g: Graph, layer: Recurrence, packing: Packing) -> list[Value]:
     zeros = g.zeros(packing.batch, layer.units)
-    states = ops.convert_to_numpy(layer.first_states(1))[0]
+    states = ops.convert_to_numpy(layer.initial_states(1))[0]
     return [g("Add", zeros, state) if state.any() else zeros for state in states]
 
 

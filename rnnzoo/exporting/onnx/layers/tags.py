@@ -14,7 +14,7 @@ def head(g: Graph, layer: TagHead, x: Any, mask: Value | None = None) -> dict[st
     """The best tags, and the scores that probabilities are made from."""
     x, packing = g.packed(x, mask)
     scores = affine(g, x, layer) if layer.project else x
-    moves = {key: ops.convert_to_numpy(value) for key, value in layer.constrained_moves().items()}
+    moves = {key: ops.convert_to_numpy(value) for key, value in layer.constrained_scores().items()}
     if moves:
         first = g.carry.unless_new(g.carry.old[layer.name], moves["start"]) if g.carry else None
         tags = _viterbi(g, scores, packing, **moves | ({"start": first} if first else {}))
