@@ -23,9 +23,9 @@ def search_of(metadata: dict[str, Any]) -> dict[str, Any]:
     return metadata.get("own", {}).get("search", {"beam_size": 1, "length_penalty": 1.0})
 
 
-def answers_of(model: keras.Model, x: Any, outputs: Any) -> Any:
+def predictions_of(model: keras.Model, x: Any, outputs: Any) -> Any:
     """What `predict` gives, for a user's plain Keras model too."""
-    return model.answers(x, outputs) if isinstance(model, ZooModel) else outputs
+    return model.predictions(x, outputs) if isinstance(model, ZooModel) else outputs
 
 
 def inference_inputs(model: keras.Model) -> Any:

@@ -94,7 +94,7 @@ def _served_name(model: keras.Model) -> str:
 
 def _predicting(model: keras.Model) -> Callable[[Any], dict[str, Any]]:
     def answer(x: Any) -> dict[str, Any]:
-        return {_served_name(model): checking.answers_of(model, x, model(x, training=False))}
+        return {_served_name(model): checking.predictions_of(model, x, model(x, training=False))}
 
     return answer
 

@@ -1,4 +1,4 @@
-"""Setting a model's scaling from its training data."""
+"""`adapt`: fitting a model's standardisation layers to its training data."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -24,12 +24,14 @@ _SCALED = {
     "target_scaling": "targets",
 }
 _CHUNK_NUMBERS = 1_000_000
-_CLOSE = 0.7  # The correlation from which an output starts from a reading.
-_MOST_ROUNDING = 0.25  # As a share of what a model has to tell apart.
+_LEAST_CORRELATION = (
+    0.7  # The correlation from which an output gets a skip connection from an input.
+)
+_MOST_ROUNDING = 0.25  # As a share of a column's usual change.
 
 
 class _Rounding:
-    """What float32 loses of each column, and how much the column changes from step to step."""
+    """Each column's rounding error in float32, and how much the column changes from step to step."""
 
     def __init__(self) -> None:
         self._lost = self._changes = np.zeros(())
@@ -43,7 +45,7 @@ class _Rounding:
             self._change_count += len(changes)
 
     def check(self, what: str, mean: np.ndarray, deviation: np.ndarray) -> None:
-        """Refuse a column whose differences drown in its offset."""
+        """Refuse a column whose offset is so large that float32 loses its variation."""
         lost = np.sqrt(self._lost / self._count)
         step = np.sqrt(self._changes / max(self._change_count, 1))
         detail = np.where(step > 0, np.minimum(step, deviation), deviation)
@@ -63,7 +65,7 @@ class _Moments:
         self._origin = self._sums = self._squares = self._products = np.zeros(())
 
     def add(self, rows: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
-        """Return the rows about the first one of all. Sums of those keep their precision."""
+        """Return the rows less the very first row, a shift that keeps the sums precise."""
         self._origin = self._origin if self.count or not len(rows) else rows[0]
         rows, self.count = rows - self._origin, self.count + len(rows)
         self._sums = self._sums + rows.sum(axis=0)
@@ -98,7 +100,7 @@ def adapting_layers(model: keras.Model) -> list[Scaling]:
 
 
 def adapt_if_new(model: keras.Model, x: Any, y: Any, held_out: float) -> Any:
-    """What a model's first `fit` does. Return `x`, with all that was read from it put back."""
+    """Adapt on a model's first `fit`. Return `x`, with any batches that were read put back."""
     scalings = adapting_layers(model)
     is_new = scalings and model.compiled and not ops.convert_to_numpy(model.optimizer.iterations)
     has_labels = y is not None or not are_arrays(x)
@@ -112,12 +114,12 @@ def adapt_if_new(model: keras.Model, x: Any, y: Any, held_out: float) -> Any:
 
 
 def are_arrays(x: Any) -> bool:
-    """Whether `x` holds a model's inputs, and is no stream of batches."""
+    """Whether `x` holds a model's inputs, rather than a stream of batches."""
     return isinstance(x, dict) or hasattr(x, "shape")
 
 
 def first_batches(x: Any, y: Any, held_out: float = 0.0) -> Iterator[Any]:
-    """What `fit` trains on: all of some arrays but their `held_out` end, or a stream's start."""
+    """The data to adapt to: arrays without their `held_out` end, or a stream's first batches."""
     if y is None:
         numbers = 0
         for count, batch in enumerate(x, 1):
@@ -135,7 +137,7 @@ def first_batches(x: Any, y: Any, held_out: float = 0.0) -> Iterator[Any]:
 
 
 def adapt(model: keras.Model, batches: Iterable[Any], scalings: Sequence[Scaling]) -> None:
-    """Set some of a built model's scalings. Data of another shape is left for it to refuse."""
+    """Fit these layers. Data of the wrong shape is skipped, and the model reports it later."""
     layers = layers_by_name(model)
     moments = {name: _Moments() for name in _SCALED}
     rounding, latest = {name: _Rounding() for name in _SCALED}, _Moments()
@@ -173,11 +175,11 @@ def adapt(model: keras.Model, batches: Iterable[Any], scalings: Sequence[Scaling
         layer.mean.assign(moments[layer.name].mean)
         layer.deviation.assign(moments[layer.name].deviation)
     if latest.count and layers["target_scaling"] in scalings:
-        _start_from_readings(layers, latest, moments["target_scaling"])
+        _fit_skip_connection(layers, latest, moments["target_scaling"])
 
 
 def _scaled_inputs(model: keras.Model, x: Any) -> dict[str, np.ndarray] | None:
-    """The readings and the features by name, or None if `x` does not have them in their shapes."""
+    """The numeric inputs by name, or None if `x` lacks one or has it in the wrong shape."""
     symbols = [symbol for symbol in model.inputs if symbol.name in ("readings", "features")]
     if len(model.inputs) == 1 and not (isinstance(x, dict) and symbols[0].name in x):
         x = {symbols[0].name: next(iter(x.values())) if isinstance(x, dict) else x}
@@ -190,13 +192,13 @@ def _scaled_inputs(model: keras.Model, x: Any) -> dict[str, np.ndarray] | None:
     return found
 
 
-def _start_from_readings(layers: dict[str, Any], latest: _Moments, targets: _Moments) -> None:
-    """Fit each output as a line through the last reading that it follows most closely."""
+def _fit_skip_connection(layers: dict[str, Any], latest: _Moments, targets: _Moments) -> None:
+    """Regress each output on the last step's input column that it correlates with most."""
     layer, scaling = layers["target_scaling"], layers["reading_scaling"]
     correlations = targets.correlations(latest)
     column = np.abs(correlations).argmax(axis=0)
     best = correlations[column, np.arange(len(column))]
-    best = np.where(np.abs(best) > _CLOSE, best, 0)
+    best = np.where(np.abs(best) > _LEAST_CORRELATION, best, 0)
     slope = best * targets.deviation / latest.deviation[column]
     layer.column.assign(column)
     layer.slope.assign(slope * scaling.deviation.numpy()[column])

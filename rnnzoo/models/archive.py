@@ -1,4 +1,4 @@
-"""The `.keras` file: Keras's own zip archive, with one more member for the text side."""
+"""The `.keras` file: Keras's own zip archive, plus a JSON file for a pipeline's config."""
 
 import errno
 import json
@@ -14,7 +14,7 @@ from rnnzoo.atomic import replacing
 from rnnzoo.errors import UserError
 from rnnzoo.format_version import FORMAT_VERSION, check_format
 from rnnzoo.hparams.shared import Common
-from rnnzoo.models.assembly import bare_copy
+from rnnzoo.models.assembly import without_optimizer
 from rnnzoo.models.base import ZooModel
 from rnnzoo.models.builders.parts import optimizer_for
 from rnnzoo.models.recognising import Recipe
@@ -25,19 +25,19 @@ _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _DAMAGE = zipfile.BadZipFile, zlib.error, ValueError, LookupError, TypeError, EOFError, RuntimeError
 
 
-def write(path: Path, model: keras.Model, text_side: dict[str, Any]) -> None:
+def write(path: Path, model: keras.Model, pipeline_config: dict[str, Any]) -> None:
     """Save atomically. The optimizer's state is left out."""
     if path.suffix != ".keras":
         raise UserError(f"{path}: a model's file name must end in .keras.")
     with replacing(path) as partial:
-        bare_copy(model).save(partial)
+        without_optimizer(model).save(partial)
         with zipfile.ZipFile(partial, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
-            file.writestr(MEMBER, json.dumps({"format_version": FORMAT_VERSION, **text_side}))
+            file.writestr(MEMBER, json.dumps({"format_version": FORMAT_VERSION, **pipeline_config}))
 
 
 def read(path: Path) -> tuple[keras.Model, dict[str, Any] | None]:
-    """The model, and the text side if there is one. No code from the file is run."""
-    text_side = _text_side(path)
+    """The model, and the pipeline's config if there is one. No code from the file is run."""
+    pipeline_config = _pipeline_config(path)
     try:
         model = keras.saving.load_model(path, safe_mode=True)
     except UserError:
@@ -46,11 +46,11 @@ def read(path: Path) -> tuple[keras.Model, dict[str, Any] | None]:
         if isinstance(error, OSError) and error.errno in _NO_SPACE:  # It unpacks beside the file.
             raise OSError(error.errno, os.strerror(error.errno), str(path.parent)) from None
         raise _load_error(error) from error
-    if text_side is None and not isinstance(model, ZooModel):
+    if pipeline_config is None and not isinstance(model, ZooModel):
         raise UserError("rnnzoo did not write this model. Open it with keras.saving.load_model.")
     if isinstance(model, ZooModel) and not model.compiled:
         model.compile(_optimizer_of(model.recipe))
-    return model, text_side
+    return model, pipeline_config
 
 
 def _optimizer_of(recipe: Recipe) -> Any:
@@ -61,7 +61,7 @@ def _optimizer_of(recipe: Recipe) -> Any:
     return optimizer_for(Common.model_construct(**values))
 
 
-def _text_side(path: Path) -> dict[str, Any] | None:
+def _pipeline_config(path: Path) -> dict[str, Any] | None:
     try:
         with zipfile.ZipFile(path) as file:
             sizes = {member.filename: member.file_size for member in file.infolist()}
@@ -73,9 +73,9 @@ def _text_side(path: Path) -> dict[str, Any] | None:
                 raise zipfile.BadZipFile
             if MEMBER not in sizes:
                 return None
-            text_side = json.loads(file.read(MEMBER))
-            check_format(text_side["format_version"])
-            return text_side
+            pipeline_config = json.loads(file.read(MEMBER))
+            check_format(pipeline_config["format_version"])
+            return pipeline_config
     except UserError:
         raise
     except _DAMAGE:

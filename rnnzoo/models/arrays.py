@@ -10,12 +10,12 @@ from rnnzoo.errors import UserError
 from rnnzoo.nn import backend
 
 
-def plain(data: Any) -> Any:
+def to_numpy(data: Any) -> Any:
     """NumPy arrays in place of eager tensors and pandas tables, in the shapes that Keras gives."""
     if isinstance(data, dict):
-        return {key: plain(part) for key, part in data.items()}
+        return {key: to_numpy(part) for key, part in data.items()}
     if type(data) in (list, tuple) and len(data) <= 3:  # Longer ones hold rows, and not inputs.
-        return type(data)(map(plain, data))
+        return type(data)(map(to_numpy, data))
     if hasattr(data, "to_numpy") and (table := data.to_numpy()).dtype.kind in "biuf":
         return table.reshape(len(table), -1) if table.ndim == 1 and len(table) else table
     return ops.convert_to_numpy(data) if backend.is_eager_array(data) else data

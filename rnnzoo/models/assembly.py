@@ -1,4 +1,4 @@
-"""A trained network, joined with the frozen parts that were fitted or run apart from it."""
+"""A trained network, joined with the frozen parts that were fitted or run separately."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,10 +16,10 @@ from rnnzoo.models.classifier import Classifier, MultiLabelClassifier, Regressor
 from rnnzoo.models.recognising import recipe_of
 from rnnzoo.models.tagger import Tagger
 
-_KIND_OF_LINK = {"softmax": Classifier, "sigmoid": MultiLabelClassifier, "linear": Regressor}
+_MODEL_OF_LINK = {"softmax": Classifier, "sigmoid": MultiLabelClassifier, "linear": Regressor}
 
 
-def bare_copy(model: keras.Model) -> keras.Model:
+def without_optimizer(model: keras.Model) -> keras.Model:
     """The model without its optimizer, which would triple a file's size."""
     if not getattr(getattr(model, "optimizer", None), "built", False):
         return model
@@ -37,7 +37,7 @@ def all_layers(model: keras.Model) -> list[keras.Layer]:
     return [layer for layers in nested for layer in layers]
 
 
-def _like(
+def _with_options_of(
     model: keras.Model, kind: type[ZooModel], inputs: dict[str, Any], outputs: Any
 ) -> keras.Model:
     joined = kind(dict(sorted(inputs.items())), outputs)
@@ -56,7 +56,7 @@ def with_linear_path(
     mean_kernel: np.ndarray | None,
 ) -> keras.Model:
     """Add the scores of n-grams, and of the mean of the model's pretrained word vectors."""
-    model, scores = bare_copy(model), []
+    model, scores = without_optimizer(model), []
     inputs = {symbol.name: symbol for symbol in getattr(model, "inputs", None) or ()}
     if "tokens" in inputs:
         outputs = model.outputs[0]
@@ -81,7 +81,7 @@ def with_linear_path(
     blend = Blend(link, name="blend")
     outputs = blend([outputs, *scores])
     blend.set_weights([np.array(share), bias])
-    return _like(model, _KIND_OF_LINK[link], inputs, outputs)
+    return _with_options_of(model, _MODEL_OF_LINK[link], inputs, outputs)
 
 
 def _encoded(encoder: TransformerEncoder, tokens: Any) -> tuple[dict[str, Any], Any]:
@@ -98,7 +98,7 @@ def encoder_model(encoder: TransformerEncoder) -> keras.Model:
 
 def with_encoder(model: keras.Model, encoder: TransformerEncoder) -> keras.Model:
     """Feed a model's input `context` from the transformer, so that one file holds both."""
-    model = bare_copy(model)
+    model = without_optimizer(model)
     inputs = {
         name: keras.Input(symbol.shape[1:], dtype=symbol.dtype, name=name)
         for name, symbol in model.input.items()
@@ -106,7 +106,7 @@ def with_encoder(model: keras.Model, encoder: TransformerEncoder) -> keras.Model
     }
     more, context = _encoded(encoder, inputs["tokens"])
     kind = type(model) if isinstance(model, ZooModel) else Classifier
-    return _like(model, kind, inputs | more, model(inputs | {"context": context}))
+    return _with_options_of(model, kind, inputs | more, model(inputs | {"context": context}))
 
 
 def fine_tuned_model(
@@ -114,7 +114,7 @@ def fine_tuned_model(
     head: Sequence[tuple[Sequence[np.ndarray], str | None]],
     link: str | None,
 ) -> keras.Model:
-    """A transformer with its own dense layers: a tagger, or with a `link` a classifier."""
+    """A transformer with its fine-tuned dense layers: a tagger, or with a `link` a classifier."""
     inputs, x = _encoded(encoder, keras.Input((None,), dtype="int32", name="tokens"))
     mask = PaddingMask()(inputs["tokens"])
     if link:  # Only the first word has a vector, which stands for the text.
@@ -124,5 +124,5 @@ def fine_tuned_model(
         x = dense(x)
         dense.set_weights(weights)
     if link:
-        return _KIND_OF_LINK[link](inputs, x)
+        return _MODEL_OF_LINK[link](inputs, x)
     return Tagger(inputs, TagSoftmax(x.shape[2], project=False)(x, mask=mask))

@@ -12,10 +12,10 @@ from keras import ops, tree
 from rnnzoo.errors import UserError, shown
 from rnnzoo.format_version import FORMAT_VERSION, check_format
 from rnnzoo.models import adapting, inner_outputs, streaming
-from rnnzoo.models.arrays import as_arrays, plain
+from rnnzoo.models.arrays import as_arrays, to_numpy
 from rnnzoo.models.fast import array_inference
-from rnnzoo.models.fast.array_batches import takes_the_short_way, with_numbered_batches
-from rnnzoo.models.fast.step_function import StepFunction, runs_plainly
+from rnnzoo.models.fast.array_batches import has_array_fast_path, with_indexed_batches
+from rnnzoo.models.fast.step_function import StepFunction, runs_as_one_graph
 from rnnzoo.models.fast.trimming import trimmed
 from rnnzoo.models.fast.unpadded import without_padding
 from rnnzoo.models.recognising import Recipe
@@ -23,23 +23,23 @@ from rnnzoo.nn import backend, control, steps
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.compiling import infer
 
-OWN_LOSS = "own_loss"
+DEFAULT_LOSS = "own_loss"
 """What `model.loss` is unless a Keras loss is given. Other tools take None for no loss at all."""
 
 _FIT = inspect.signature(keras.Model.fit)
 
 
 class ZooModel(keras.Model):
-    """A functional model that knows its own loss: one number an example, averaged over the batch.
+    """A functional model with a built-in loss: one number an example, averaged over the batch.
 
-    An example's loss does not depend on its neighbours, so the reported mean does not depend on
+    An example's loss does not depend on its batch, so the reported mean does not depend on
     how examples are batched, padded or spread over replicas.
     """
 
     saved_options: tuple[str, ...] = ()
     """Attributes that the loss reads, which are saved with the model."""
     has_step_labels = False
-    padding_answer = 0
+    padding_value = 0
     """What `predict` gives under padding, if it gives something for each step."""
     train_function: Any
     test_function: Any
@@ -59,13 +59,13 @@ class ZooModel(keras.Model):
     def call_layers(self, inputs: Any, training: Any, mask: Any) -> Any:
         return super().call(inputs, training=training, mask=mask)
 
-    def answers(self, x: Any, outputs: Any) -> Tensor:
-        """What `predict` gives, from what a call gave."""
+    def predictions(self, x: Any, outputs: Any) -> Tensor:
+        """Turn the outputs of a call into what `predict` returns."""
         return outputs
 
     def predict_step(self, *args: Any) -> Any:
         x = keras.utils.unpack_x_y_sample_weight(args[-1])[0]
-        return control.map_prediction(partial(self.answers, x), super().predict_step(*args))
+        return control.map_prediction(partial(self.predictions, x), super().predict_step(*args))
 
     def example_losses(self, x: Any, y: Tensor, y_pred: Any) -> Tensor:
         """The `(batch,)` losses."""
@@ -87,19 +87,21 @@ class ZooModel(keras.Model):
         """As in Keras, but the loss and the metric need not be given."""
         if loss_weights is not None:
             raise UserError("This model has one loss, so it takes no loss_weights.")
-        loss = None if isinstance(loss, str) and loss == OWN_LOSS else loss
+        loss = None if isinstance(loss, str) and loss == DEFAULT_LOSS else loss
         # On TensorFlow, XLA would compile again for each length, and would shut cuDNN out.
         if backend.NAME == "tensorflow" and kwargs.get("jit_compile", "auto") == "auto":
             kwargs["jit_compile"] = False
         kwargs |= self.keras_arguments(loss, metrics, weighted_metrics)
         super().compile(optimizer, **kwargs)
         asked = {"loss": loss, "metrics": metrics, "weighted_metrics": weighted_metrics}
-        self._asked = Recipe(hparams=asked)  # A bare dict would be tracked and saved by Keras.
+        self._compile_arguments = Recipe(
+            hparams=asked
+        )  # A bare dict would be tracked and saved by Keras.
         if loss is None:
-            self.loss = OWN_LOSS
+            self.loss = DEFAULT_LOSS
 
     def adapt(self, x: Any, y: Any = None) -> None:
-        """Set the scaling of readings, features and targets from arrays, or from a dataset.
+        """Fit the standardisation of numeric inputs and targets to arrays, or to a dataset.
 
         An untrained model's first `fit` does it. Call it before a training loop of your own.
         """
@@ -118,12 +120,12 @@ class ZooModel(keras.Model):
         bound.apply_defaults()
         arguments = {name: value for name, value in bound.arguments.items() if name != "self"}
         for name in ("x", "y", "sample_weight", "validation_data"):
-            arguments[name] = plain(arguments[name])
+            arguments[name] = to_numpy(arguments[name])
         if arguments["class_weight"] is not None:
             self.check_class_weight()
         held_out = arguments["validation_split"] or 0
         arguments["x"] = adapting.adapt_if_new(self, arguments["x"], arguments["y"], held_out)
-        with with_numbered_batches(self, arguments) as arguments:
+        with with_indexed_batches(self, arguments) as arguments:
             return super().fit(**arguments)
 
     def evaluate(
@@ -138,13 +140,13 @@ class ZooModel(keras.Model):
         return_dict: bool = False,
         **kwargs: Any,
     ) -> Any:
-        x, y, sample_weight = plain((x, y, sample_weight))
+        x, y, sample_weight = to_numpy((x, y, sample_weight))
         is_plain = self.compiled and y is not None and not (steps or callbacks or kwargs)
-        if not is_plain or not takes_the_short_way(self, x, y, sample_weight):
+        if not is_plain or not has_array_fast_path(self, x, y, sample_weight):
             others = batch_size, verbose, sample_weight, steps, callbacks, return_dict
             return super().evaluate(x, y, *others, **kwargs)
         data = keras.utils.pack_x_y_sample_weight(x, y, sample_weight)
-        logs = array_inference.evaluate(self, data, batch_size, verbose, self._has_named_scores())
+        logs = array_inference.evaluate(self, data, batch_size, verbose, self._has_stock_metrics())
         return logs if return_dict else list(logs.values()) if len(logs) > 1 else logs["loss"]
 
     def predict(
@@ -155,33 +157,33 @@ class ZooModel(keras.Model):
         steps: int | None = None,
         callbacks: Any = None,
     ) -> np.ndarray:
-        x = plain(x)
-        if not (steps or callbacks) and takes_the_short_way(self, x):
-            padding = self.has_step_labels, self.padding_answer
-            return array_inference.in_groups(
+        x = to_numpy(x)
+        if not (steps or callbacks) and has_array_fast_path(self, x):
+            padding = self.has_step_labels, self.padding_value
+            return array_inference.run_bucketed(
                 self, "predict", lambda x: self.predict_step((x,)), x, batch_size, verbose, *padding
             )
         found = super().predict(x, batch_size, verbose, steps, callbacks)
-        return control.padded(found, self.padding_answer) if self.has_step_labels else found
+        return control.padded(found, self.padding_value) if self.has_step_labels else found
 
     def embed(self, x: Any, batch_size: int | None = None) -> np.ndarray:
-        """The vectors that the head reads.
+        """Each example's representation: the input of the model's head.
 
         Returns:
-            `(batch, width)`. For a model that answers at each step, `(batch, time, width)`, with
+            `(batch, width)`. For a model with an output at each step, `(batch, time, width)`, with
             zeros under padding.
         """
         return inner_outputs.embed(self, x, batch_size)
 
     def step(self, x: Any, state: Any = None) -> tuple[np.ndarray, np.ndarray]:
-        """Read the next piece of each row's sequence. Only a one-way model can.
+        """Streaming inference: read each row's next chunk. The model must be unidirectional.
 
         Args:
             x: `(batch, time, ...)`, as `predict` takes it. A row with less to read is padded.
             state: What the last call returned, or None. A row of zeros starts a new sequence.
 
         Returns:
-            What `predict` gives for all that a row has read (of tags, those of this piece), and
+            What `predict` gives for all that a row has read (of tags, those of this chunk), and
             the `(batch, width)` state.
         """
         width, x = streaming.state_width(self), as_arrays(x, self.input)
@@ -201,8 +203,10 @@ class ZooModel(keras.Model):
             super().make_test_function(force)
             self.test_function = self._step_function(self.test_step, self.test_function)
 
-    def _step_function(self, step: Any, stock: Any) -> Any:
-        return StepFunction(self, step, stock) if runs_plainly(self) else stock
+    def _step_function(self, step: Any, keras_function: Any) -> Any:
+        return (
+            StepFunction(self, step, keras_function) if runs_as_one_graph(self) else keras_function
+        )
 
     @property
     def distribute_strategy(self) -> Any:
@@ -211,13 +215,15 @@ class ZooModel(keras.Model):
 
         return feeding_strategy(strategy)
 
-    def _has_named_scores(self) -> bool:
-        """False with a loss or a metric of the user's own, which may depend on the batches."""
-        return all(isinstance(each, str | None) for each in tree.flatten(self._asked.hparams))
+    def _has_stock_metrics(self) -> bool:
+        """False with a custom loss or metric, whose value may depend on the batching."""
+        return all(
+            isinstance(each, str | None) for each in tree.flatten(self._compile_arguments.hparams)
+        )
 
     def reset_metrics(self) -> None:
         """In one graph where it can. One by one, they take as long as a small `train_on_batch`."""
-        if isinstance(self.train_function, StepFunction) and self._has_named_scores():
+        if isinstance(self.train_function, StepFunction) and self._has_stock_metrics():
             self.train_function.run_traced(super().reset_metrics, len(self.metrics_variables))
         else:
             super().reset_metrics()
@@ -235,9 +241,9 @@ class ZooModel(keras.Model):
     def get_compile_config(self) -> dict[str, Any]:
         if not self.compiled:
             return {}
-        asked = keras.saving.serialize_keras_object(self._asked.hparams)
-        own = {"optimizer_built": self.optimizer.built, "rnnzoo": self._saved()}
-        return super().get_compile_config() | asked | own
+        asked = keras.saving.serialize_keras_object(self._compile_arguments.hparams)
+        extra = {"optimizer_built": self.optimizer.built, "rnnzoo": self._saved()}
+        return super().get_compile_config() | asked | extra
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         config = keras.saving.deserialize_keras_object(config)
@@ -301,7 +307,7 @@ class StepModel(ZooModel):
 
     has_step_labels = True
 
-    def hits(self, x: Any, y: Tensor, y_pred: Any) -> tuple[Tensor, Tensor]:
+    def correct_steps(self, x: Any, y: Tensor, y_pred: Any) -> tuple[Tensor, Tensor]:
         """Two `(batch, time)` masks: the steps that are right, and the steps that count."""
         raise NotImplementedError
 
@@ -315,13 +321,15 @@ class StepModel(ZooModel):
                 f"A {kind} takes only metrics=['accuracy'], since other Keras metrics would count "
                 f"padding; got {shown(asked)}. Compute others from predict()."
             )
-        self._scored, self._weighted = bool(asked) or metrics is None, bool(weighted_metrics)
-        return {"weighted_metrics": [keras.metrics.Accuracy("accuracy")]} if self._scored else {}
+        self._has_accuracy, self._weighted = bool(asked) or metrics is None, bool(weighted_metrics)
+        return (
+            {"weighted_metrics": [keras.metrics.Accuracy("accuracy")]} if self._has_accuracy else {}
+        )
 
     def compute_metrics(self, x: Any, y: Tensor, y_pred: Any, sample_weight: Tensor = None) -> Any:
-        if not self._scored:
+        if not self._has_accuracy:
             return self.get_metrics_result()
-        right, counted = (ops.cast(each, "float32") for each in self.hits(x, y, y_pred))
+        right, counted = (ops.cast(each, "float32") for each in self.correct_steps(x, y, y_pred))
         if self._weighted and sample_weight is not None:
             counted = counted * ops.cast(example_weights(sample_weight), "float32")[:, None]
         right, counted = ops.reshape(right, (-1, 1)), ops.reshape(counted, (-1,))

@@ -1,4 +1,4 @@
-"""Models that give one answer for each example."""
+"""Models that give one prediction for each example."""
 
 import threading
 from functools import partial
@@ -24,17 +24,17 @@ from rnnzoo.nn.control import require
 from rnnzoo.nn.id_checks import clipped, require_range
 
 HUBER_WIDTH = 0.5
-"""δ, as a share of the deviation that is left to predict."""
+"""δ, as a share of the residual standard deviation."""
 
 
 class ExampleModel(ZooModel):
-    """A model with plain outputs, so that any Keras loss or metric may replace its own."""
+    """A model with plain outputs, so that any Keras loss or metric may replace the default."""
 
     def default_metric(self) -> Any:
         raise NotImplementedError
 
     def attention_weights(self, x: Any, batch_size: int | None = None) -> np.ndarray:
-        """With `pooling="attention"`, each step's `(batch, time)` share. Padding has none."""
+        """With `pooling="attention"`, the `(batch, time)` weights, which are 0 on padding."""
         return attention_weights(self, x, batch_size)
 
     def checked(self, y: Tensor, y_pred: Tensor) -> Tensor:
@@ -42,7 +42,7 @@ class ExampleModel(ZooModel):
         return y_pred
 
     def keras_arguments(self, loss: Any, metrics: Any, weighted_metrics: Any) -> dict[str, Any]:
-        self._own_loss = loss is None
+        self._has_default_loss = loss is None
         if metrics is None and weighted_metrics is None:
             metrics = [self.default_metric()]
         return {"loss": loss, "metrics": metrics, "weighted_metrics": weighted_metrics}
@@ -55,7 +55,7 @@ class ExampleModel(ZooModel):
         sample_weight: Tensor = None,
         training: bool = True,
     ) -> Tensor:
-        if self._own_loss or y is None:
+        if self._has_default_loss or y is None:
             return super().compute_loss(x, y, y_pred, sample_weight, training)
         loss = keras.Model.compute_loss(self, x, y, y_pred, sample_weight, training)
         # Zero, but it carries the check. Keras's losses need the model's own output for its logits.
@@ -70,10 +70,10 @@ class ExampleModel(ZooModel):
 
 
 class _LastCall(threading.local):
-    """What a model last gave on this thread, out of sight of Keras's tracking."""
+    """A model's last outputs on this thread, hidden from Keras's attribute tracking."""
 
     probabilities: Tensor = None
-    taps: Tensors = ()  # The head's input, and any scores that are blended in.
+    hidden_outputs: Tensors = ()  # The head's input, and any scores that are blended in.
 
 
 class ProbabilityModel(ExampleModel):
@@ -86,29 +86,33 @@ class ProbabilityModel(ExampleModel):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        head, blend, tapped = self.layers[-1], None, None
+        head, blend, with_hidden = self.layers[-1], None, None
         if isinstance(head, Blend):
             head, blend = layers_by_name(self).get("head"), head
         if isinstance(head, keras.layers.Dense):
             scores = blend.input[1:] if blend else []
-            tapped = keras.Model(self.input, [self.outputs[0], head.input, *scores])
-        self.__dict__.update(_last_call=_LastCall(), _head=head, _blend=blend, _tapped=tapped)
+            with_hidden = keras.Model(self.input, [self.outputs[0], head.input, *scores])
+        self.__dict__.update(
+            _last_call=_LastCall(), _head=head, _blend=blend, _with_hidden=with_hidden
+        )
 
     def call_layers(self, inputs: Any, training: Any, mask: Any) -> Tensor:
-        if self._tapped is None:
+        if self._with_hidden is None:
             return super().call_layers(inputs, training, mask)
         last = self._last_call
-        last.probabilities, *last.taps = self._tapped.call(inputs, training=training, mask=mask)
+        last.probabilities, *last.hidden_outputs = self._with_hidden.call(
+            inputs, training=training, mask=mask
+        )
         return last.probabilities
 
     def logits_of(self, probabilities: Tensor) -> Tensor:
-        """The head's own, if the last call gave these."""
+        """The head's exact logits if the last call gave these, and otherwise the inverse link."""
         head, last = self._head, self._last_call
         if isinstance(head, ProbabilityModel):
             return head.logits_of(probabilities)
         if probabilities is not last.probabilities:
             return inverse_link(ops, self.link, probabilities)
-        hidden, *scores = last.taps
+        hidden, *scores = last.hidden_outputs
         logits = ops.matmul(ops.cast(hidden, head.compute_dtype), head.kernel) + head.bias
         return self._blend.blended(logits, scores) if self._blend else logits
 
@@ -139,8 +143,8 @@ class Classifier(ProbabilityModel):
         return super().keras_arguments(loss, metrics, weighted_metrics)
 
     def compute_metrics(self, x: Any, y: Tensor, y_pred: Any, sample_weight: Tensor = None) -> Any:
-        is_own = self._own_loss and y_pred is self._last_call.probabilities
-        if is_own and backend.fast_path(y_pred.dtype):
+        is_last_call = self._has_default_loss and y_pred is self._last_call.probabilities
+        if is_last_call and backend.fast_path(y_pred.dtype):
             # The loss has these already, so a graph can leave out the head's own softmax.
             y_pred = ops.exp(ops.log_softmax(self.logits_of(y_pred)))
         return super().compute_metrics(x, y, y_pred, sample_weight)
@@ -226,7 +230,7 @@ class BinaryClassifier(MultiLabelClassifier):
 class Regressor(ExampleModel):
     """Real outputs, trained by squared error.
 
-    An output that starts from a reading is a forecast. Its rare jumps would rule a squared error,
+    An output with a skip connection is a forecast. Its rare jumps would dominate a squared error,
     so it has the pseudo-Huber loss `2δ²(√(1 + e²/δ²) - 1)`, which is e² for small errors.
     """
 

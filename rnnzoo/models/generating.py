@@ -18,7 +18,7 @@ from rnnzoo.nn.id_checks import require_same_steps, step_labels
 from rnnzoo.nn.packing import Packing, packed_again
 from rnnzoo.nn.shapes import rounded_up
 
-_FEWEST_ROWS = 8  # For a thread of their own.
+_FEWEST_ROWS = 8  # To be worth a thread.
 
 
 def packed_steps(ids: Tensor, labels: Tensor, logits: Tensor) -> tuple[Packing, Tensor, Tensor]:
@@ -46,7 +46,7 @@ def draws_for(inputs: np.ndarray, limits: np.ndarray, seed: int | None) -> np.nd
     return draws_of(seeds, width_for(limits))
 
 
-def searched(
+def run_search(
     model: keras.Model,
     key: Hashable,
     search: Callable[..., Any],
@@ -56,7 +56,7 @@ def searched(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The ids and the scores of `search(*some rows of arrays, shared)`, for all rows.
 
-    A search's steps come one after another, so only other rows can fill the other cores.
+    Decoding is sequential, so the other cores get other rows. `shared` goes to each part whole.
     """
     threads = usable_cores() if fast_path("float32") else 1
     size = min(batch_size, max(-(-len(arrays[0]) // threads), _FEWEST_ROWS))
@@ -71,5 +71,5 @@ def searched(
         return concatenated(list(pool.map(decode, parts)))
 
 
-def without_spare_columns(ids: np.ndarray) -> np.ndarray:
+def without_end_padding(ids: np.ndarray) -> np.ndarray:
     return ids[..., : np.count_nonzero(ids, axis=-1).max(initial=0)]

@@ -1,4 +1,4 @@
-"""What a model computes on the way to its answer: the head's input, and attention's weights."""
+"""A model's intermediate outputs: the head's input, and attention weights."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,9 +9,9 @@ from keras import ops, tree
 
 from rnnzoo.errors import UserError
 from rnnzoo.layers.pooling import Pooling
-from rnnzoo.models.arrays import as_arrays, concatenated, in_batches, plain
+from rnnzoo.models.arrays import as_arrays, concatenated, in_batches, to_numpy
 from rnnzoo.models.fast import array_inference
-from rnnzoo.models.fast.array_batches import BATCH_SIZE, takes_the_short_way
+from rnnzoo.models.fast.array_batches import BATCH_SIZE, has_array_fast_path
 from rnnzoo.models.fast.unpadded import without_padding
 from rnnzoo.models.recognising import layers_by_name
 from rnnzoo.nn.backend import Tensor
@@ -58,15 +58,15 @@ def _computed(
     batch_size: int | None,
     by_step: bool,
 ) -> np.ndarray:
-    """`finish` of the values that some of the model's inner tensors take for `x`."""
+    """Evaluate some of the model's symbolic tensors on `x`, and apply `finish` to them."""
 
     def function(x: Any) -> Tensor:
         inner = keras.Function(model.input, symbols)
         found = without_padding(model, lambda x: finish(*inner.call(x)), x, training=False)
         return ops.cast(found, "float32")
 
-    x = as_arrays(plain(x), model.input)
-    if takes_the_short_way(model, x):
-        return array_inference.in_groups(model, key, function, x, batch_size, by_step=by_step)
+    x = as_arrays(to_numpy(x), model.input)
+    if has_array_fast_path(model, x):
+        return array_inference.run_bucketed(model, key, function, x, batch_size, by_step=by_step)
     batches = in_batches(x, batch_size or BATCH_SIZE)
     return concatenated([infer(model, key, function, batch) for batch in batches])

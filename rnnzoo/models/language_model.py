@@ -22,14 +22,14 @@ MAX_NEW_IDS = 1_000_000
 
 
 class Perplexity(keras.metrics.Mean):
-    """It is given each step's loss."""
+    """The exponential of the mean of the steps' losses."""
 
     def result(self) -> Tensor:
         return ops.exp(super().result())
 
 
 class _LastLosses(threading.local):
-    """What the loss last computed on this thread, which the metric would compute again."""
+    """This thread's last step losses, cached so that the perplexity need not recompute them."""
 
     logits: Tensor = None
     found: Tensors = ()
@@ -37,7 +37,7 @@ class _LastLosses(threading.local):
 
 @serializable
 class LanguageModel(StepModel):
-    """A one-way model, trained on `x=ids[:, :-1]` and `y=ids[:, 1:]`.
+    """A unidirectional model, trained on `x=ids[:, :-1]` and `y=ids[:, 1:]`.
 
     A step counts if both its input and its label are not padding. The loss is a row's summed
     cross-entropy. A call gives logits, and `predict` and `step` give probabilities.
@@ -52,7 +52,7 @@ class LanguageModel(StepModel):
         others = [each for each in tree.flatten(metrics) if each not in (None, "perplexity")]
         return super().keras_arguments(loss, others, weighted_metrics)
 
-    def answers(self, x: Any, outputs: Tensor) -> Tensor:
+    def predictions(self, x: Any, outputs: Tensor) -> Tensor:
         packing, logits = packed_again(outputs, ops.not_equal(_ids(x), 0))
         return packing.unpack(ops.softmax(logits))
 
@@ -68,10 +68,10 @@ class LanguageModel(StepModel):
         self.perplexity.update_state(*(ops.reshape(each, (-1,)) for each in (losses, counts)))
         return super().compute_metrics(x, y, y_pred, sample_weight)
 
-    def hits(self, x: Any, y: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
+    def correct_steps(self, x: Any, y: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
         packing, logits, labels = generating.packed_steps(_ids(x), y, y_pred)
-        best, labels = packing.unpack(argmax_last_axis(logits)), packing.unpack(labels)
-        return ops.equal(best, ops.cast(labels, "int32")), ops.not_equal(labels, 0)
+        k, labels = packing.unpack(argmax_last_axis(logits)), packing.unpack(labels)
+        return ops.equal(k, ops.cast(labels, "int32")), ops.not_equal(labels, 0)
 
     def _step_losses(self, x: Any, y: Tensor, y_pred: Tensor) -> Tensors:
         """A packing, and its steps' losses and labels."""
@@ -94,7 +94,7 @@ class LanguageModel(StepModel):
 
         Args:
             prompts: Padded `(batch, time)` ids, or lists of ids of any lengths but 0.
-            max_length: How many ids to write, for all rows or for each.
+            max_length: How many ids to generate, for all rows or for each.
             temperature: Each id is drawn from `softmax(logits / temperature)`.
             top_k: Only so many of the most probable ids can be drawn.
             seed: The same one gives a prompt the same sample. Repeats of a prompt get others.
@@ -117,23 +117,25 @@ class LanguageModel(StepModel):
                 )
         if temperature is None and not top_k and seed is not None:
             raise UserError("seed is for sampling. Give a temperature or top_k too.")
-        if not 0 <= (heat := float(bool(top_k)) if temperature is None else temperature) < np.inf:
+        if not 0 <= (scale := float(bool(top_k)) if temperature is None else temperature) < np.inf:
             raise UserError(f"temperature must be 0 or more, got {shown(temperature)}.")
-        best, end = top_k and int(min(top_k, size)), int(end_id or search.PAD)
+        k, end = top_k and int(min(top_k, size)), int(end_id or search.PAD)
 
-        def function(prompts: Tensor, limits: Tensor, draws: Tensor, heat: Tensor) -> Any:
-            last, states = self._read(prompts)
-            marks = search.SpecialTokens(last, end, banned=search.PAD)
+        def function(prompts: Tensor, limits: Tensor, draws: Tensor, scale: Tensor) -> Any:
+            last, states = self._encode_prompts(prompts)
+            special = search.SpecialTokens(last, end, banned=search.PAD)
             draws = draws[..., 0]
-            return tuple(search.sample(self._next, states, limits, draws, heat, [], best, marks))
+            return tuple(
+                search.sample(self._next_logits, states, limits, draws, scale, [], k, special)
+            )
 
-        draws = generating.draws_for(prompts, limits, seed)[..., None] * np.float32(heat > 0)
-        arrays, key = [prompts, limits, draws], ("generate", best, end)
-        shared = np.array(heat, "float32")
-        ids, _ = generating.searched(self, key, function, arrays, shared, batch_size)
-        return generating.without_spare_columns(ids)
+        draws = generating.draws_for(prompts, limits, seed)[..., None] * np.float32(scale > 0)
+        arrays, key = [prompts, limits, draws], ("generate", k, end)
+        shared = np.array(scale, "float32")
+        ids, _ = generating.run_search(self, key, function, arrays, shared, batch_size)
+        return generating.without_end_padding(ids)
 
-    def _read(self, prompts: Tensor) -> tuple[Tensor, Tensors]:
+    def _encode_prompts(self, prompts: Tensor) -> tuple[Tensor, Tensors]:
         """Each prompt's last id, and the states before it."""
         real = ops.not_equal(prompts, 0)
         counts = ops.cumsum(ops.cast(real, "int32"), axis=1)
@@ -143,7 +145,7 @@ class LanguageModel(StepModel):
         last_ids = ops.sum(masked(prompts, is_last), axis=1)
         return last_ids, ops.unstack(states, states.shape[1], axis=1)
 
-    def _next(self, tokens: Tensor, states: Tensors) -> tuple[Tensor, Tensors]:
+    def _next_logits(self, tokens: Tensor, states: Tensors) -> tuple[Tensor, Tensors]:
         """A `rnnzoo.search.Step` for a beam of one."""
         embedding, new = self.get_layer("embedding"), list[Tensor]()
         x, old = embedding(tokens[:, 0]), iter(state[:, 0] for state in states)

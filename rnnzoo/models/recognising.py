@@ -1,4 +1,4 @@
-"""Telling a model of `build` from one that a user has changed or written."""
+"""Introspection: telling a stock model of `build` from one that a user changed or wrote."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ from rnnzoo.layers.pooling import Concatenation, Pooling
 from rnnzoo.layers.scaling import FeatureScaling, ReadingScaling, TargetScaling
 from rnnzoo.layers.stack import RecurrentStack
 
-_BUILT_FROM = {
+_STOCK_LAYERS = {
     *(CharacterEncoder, PaddingMask, ReadingScaling, SubwordMean, TokenEmbedding),
     *(Concatenation, Decoder, Pooling, RecurrentStack, SequenceDropout),
     *(Beside, CRF, FeatureScaling, TagSoftmax, TargetScaling),
@@ -48,16 +48,16 @@ def layers_by_name(model: keras.Model) -> dict[str, keras.Layer]:
     return {layer.name: layer for layer in model.layers}
 
 
-def is_built(model: keras.Model) -> bool:
+def is_stock(model: keras.Model) -> bool:
     """Whether it is a zoo model with only our usual layers, whose handling of padding we know."""
-    return recipe_of(model).is_zoo_model and all(type(x) in _BUILT_FROM for x in model.layers)
+    return recipe_of(model).is_zoo_model and all(type(x) in _STOCK_LAYERS for x in model.layers)
 
 
-def is_built_recurrent(model: keras.Model) -> bool:
-    return is_built(model) and "cell" in model.recipe.hparams
+def is_stock_recurrent(model: keras.Model) -> bool:
+    return is_stock(model) and "cell" in model.recipe.hparams
 
 
-def fits_inputs(model: keras.Model, x: Any) -> bool:
+def matches_inputs(model: keras.Model, x: Any) -> bool:
     """Whether `x` has the structure and the shapes of the model's inputs."""
 
     def fits(part: Any, symbol: Any) -> bool:

@@ -36,7 +36,7 @@ class KerasRunner:
 
     def __init__(self, model: keras.Model) -> None:
         self.model = model
-        # A transformer's layers come one after another, so only other batches can fill the cores.
+        # A transformer's layers run in sequence, so the other cores get other batches.
         is_deep = any(isinstance(layer, TransformerEncoder) for layer in model.layers)
         self.threads = usable_cores() if is_deep and backend.NAME == "tensorflow" else 1
         self.max_tokens = recipe_of(model).hparams.get("sequence_length")
@@ -46,9 +46,9 @@ class KerasRunner:
             self.save(path := Path(folder) / "model.keras", {})
             return _from_bytes, (path.read_bytes(),)
 
-    def save(self, path: Path, text_side: dict[str, Any]) -> None:
+    def save(self, path: Path, pipeline_config: dict[str, Any]) -> None:
         refuse_forked_process()
-        archive.write(path, self.model, text_side)
+        archive.write(path, self.model, pipeline_config)
 
     def run(self, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         refuse_forked_process()

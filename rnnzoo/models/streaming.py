@@ -1,4 +1,4 @@
-"""`model.step`: a one-way model, run on a sequence piece by piece.
+"""`model.step`: streaming inference, which runs a unidirectional model chunk by chunk.
 
 The state is one `(batch, width)` array, which starts as zeros. It holds how many steps a row has
 had, and then the parts that `state_parts` lists.
@@ -16,20 +16,20 @@ from rnnzoo.layers.best_tags import Scores
 from rnnzoo.layers.crf import TagHead
 from rnnzoo.layers.pooling import Pooling
 from rnnzoo.layers.stack import RecurrentStack
-from rnnzoo.models.recognising import is_built_recurrent, layers_by_name, recipe_of
+from rnnzoo.models.recognising import is_stock_recurrent, layers_by_name, recipe_of
 from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.control import scan
 from rnnzoo.nn.packing import Packing, masked, packing_for, time_major
 
 
 def why_no_step(model: keras.Model) -> str | None:
-    """The reason that a model cannot be run piece by piece, if there is one."""
+    """The reason that a model cannot stream, if there is one."""
     name = recipe_of(model).name
     if recipe_of(model).hparams.get("bidirectional"):
         one_way = name.replace("bi", "").removesuffix("_crf")
         mend = f" Build {one_way!r}." if one_way != name else ""
         return f"{name} reads both ways, so it needs a whole sequence and has no step.{mend}"
-    if not is_built_recurrent(model) or not {"encoder", "head"} <= layers_by_name(model).keys():
+    if not is_stock_recurrent(model) or not {"encoder", "head"} <= layers_by_name(model).keys():
         return (
             f"This {name or 'model'} has no step. That is for the one-way recurrent classifiers, "
             "taggers and language models of rnnzoo.build."
@@ -38,7 +38,7 @@ def why_no_step(model: keras.Model) -> str | None:
 
 
 def state_parts(model: keras.Model) -> dict[str, slice]:
-    """Where in the state each layer keeps what it must remember, by the layer's name."""
+    """Each stateful layer's columns of the state, by the layer's name."""
     if reason := why_no_step(model):
         raise UserError(reason)
     parts, end = {}, 1
@@ -62,8 +62,8 @@ def state_width(model: keras.Model) -> int:
 def stepper(model: keras.Model) -> Any:
     """A function of tensors, from `x` and the state to what `predict` gives and the next state.
 
-    The layers before the recurrent stack and those after the pooling remember nothing, and so run
-    as they are.
+    The layers before the recurrent stack and those after the pooling are stateless, and run as
+    they are.
     """
     layers = layers_by_name(model)
     before = tree.flatten(layers["encoder"].input)  # Each step's vector, and the mask.
@@ -86,14 +86,14 @@ def _step(
     pooled = []
     for layer in (layer for layer in model.layers if isinstance(layer, Pooling)):
         steps, name = vectors if layer.name == "latest" else hidden, layer.name
-        piece = _pooled(layer, steps, mask)
-        new[name] = merged_pooling(ops, layer.mode, old[name], piece, seen, count)
+        chunk = _pooled(layer, steps, mask)
+        new[name] = merged_pooling(ops, layer.mode, old[name], chunk, seen, count)
         pooled.append(new[name][:, : steps.shape[2]])
     outputs = back.call([*(pooled or [hidden]), mask, *features])[0]
     if "head" in parts:
         outputs, new["head"] = _tags(outputs, old["head"], seen)
     else:
-        outputs = model.answers(x, outputs)
+        outputs = model.predictions(x, outputs)
     return outputs, ops.concatenate([seen + count, *(new[name] for name in parts)], axis=1)
 
 
@@ -124,6 +124,7 @@ def merged_pooling(ops: Any, mode: str, old: Any, new: Any, seen: Any, count: An
 
 
 def _resumed(stack: RecurrentStack, x: Tensor, mask: Tensor, old: Tensor, seen: Tensor) -> Tensors:
+    """The outputs and the new state, from `old` or, in a new row, the initial state."""
     batch, count = ops.shape(old)[0], stack.num_layers * stack.forward_layers[0].num_states
     kept = ops.reshape(ops.cast(old, stack.compute_dtype), (batch, count, stack.units))
     fresh = ops.concatenate([layer.initial_states(batch) for layer in stack.forward_layers], axis=1)
@@ -137,10 +138,12 @@ def _tags(scores: Scores, old: Tensor, seen: Tensor) -> Tensors:
     logits, mask, moves = scores["logits"], scores["mask"], scores["transitions"]
     first = ops.where(seen > 0, old, scores["start"])
 
-    def forward(carry: Tensors, now: Tensors) -> tuple[Tensors, Tensors]:
-        best = carry[0] + now[0]
+    def forward(carry: Tensors, slices: Tensors) -> tuple[Tensors, Tensors]:
+        best = carry[0] + slices[0]
         best -= ops.max(best, axis=1, keepdims=True)
-        return [ops.where(now[1][:, None], ops.max(best[..., None] + moves, axis=1), carry[0])], []
+        return [
+            ops.where(slices[1][:, None], ops.max(best[..., None] + moves, axis=1), carry[0])
+        ], []
 
     packing = Packing(mask)
     (new,), _ = scan(forward, [first], [time_major(packing.pack(logits)), time_major(packing.mask)])

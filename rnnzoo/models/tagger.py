@@ -34,7 +34,7 @@ class Tagger(StepModel):
     position may take. One true value forces a tag.
     """
 
-    padding_answer = -1
+    padding_value = -1
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -46,26 +46,26 @@ class Tagger(StepModel):
         if "logits" in y_pred:
             packing = packing_for(y_pred["mask"], y_pred["logits"].dtype, training=True)
             logits, y = packing.pack(y_pred["logits"]), packing.pack(_labels(y, y_pred))
-            fits = label_mask(y, logits.shape[2], packing.mask, logits.dtype)
-            logits += 0 * fits  # So that the checks inside `fits` run.
+            labels = label_mask(y, logits.shape[2], packing.mask, logits.dtype)
+            logits += 0 * labels  # So that the checks inside `labels` run.
             logits = logits if weights is None else unweighted(logits, weights)
-            losses = ops.logsumexp(logits, axis=2) - ops.logsumexp(forbid(logits, fits), axis=2)
+            losses = ops.logsumexp(logits, axis=2) - ops.logsumexp(forbid(logits, labels), axis=2)
             return packing.row_sums(losses)
         losses = -crf.log_likelihood(tags=y, tag_weights=weights, **crf_arguments(y_pred))
         message = "A row's labels break the constraints. Repair the tags, or drop the constraints."
         diverged = ops.sum(ops.abs(y_pred["emissions"])) > 1e20  # Then the labels are not to blame.
         return control.require(ops.logical_or(~ops.isinf(losses), diverged), losses, message)
 
-    def hits(self, x: Any, y: Tensor, y_pred: Scores) -> tuple[Tensor, Tensor]:
+    def correct_steps(self, x: Any, y: Tensor, y_pred: Scores) -> tuple[Tensor, Tensor]:
         y, tags = _labels(y, y_pred), best_tags(y_pred)
         if len(y.shape) == 2:
             return ops.equal(ops.cast(y, tags.dtype), tags), y_pred["mask"]
-        fits = ops.cast(y, "bool")
-        right = ops.take_along_axis(fits, ops.maximum(tags, 0)[..., None], axis=2)[..., 0]
-        says_something = ops.logical_or(ops.logical_not(ops.all(fits, axis=2)), y.shape[2] == 1)
-        return ops.logical_and(right, tags >= 0), ops.logical_and(y_pred["mask"], says_something)
+        labels = ops.cast(y, "bool")
+        right = ops.take_along_axis(labels, ops.maximum(tags, 0)[..., None], axis=2)[..., 0]
+        is_informative = ops.logical_or(ops.logical_not(ops.all(labels, axis=2)), y.shape[2] == 1)
+        return ops.logical_and(right, tags >= 0), ops.logical_and(y_pred["mask"], is_informative)
 
-    def answers(self, x: Any, outputs: Scores) -> Tensor:
+    def predictions(self, x: Any, outputs: Scores) -> Tensor:
         return best_tags(outputs)
 
     def decode(self, x: Any, allowed: Any = None, batch_size: int = 32) -> np.ndarray:

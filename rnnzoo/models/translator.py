@@ -30,7 +30,7 @@ class Seq2Seq(StepModel):
 
     Target ids are 0 for padding, 1 for unknown, 2 for the start and 3 for the end. A step counts
     if both its input and its label are not padding. The loss is a target's summed cross-entropy.
-    A model that copies gives a token the probability of all the ways to write it.
+    A model that copies sums a token's probabilities of being generated and copied.
     """
 
     saved_options = ("label_smoothing",)
@@ -45,17 +45,20 @@ class Seq2Seq(StepModel):
         decoder, counts = self.get_layer("decoder"), ops.not_equal(y, 0)
         count, ids = decoder.vocab_size, ops.cast(y, "int32")
         generated = logits[..., :count] if decoder.copies else logits
-        right = take_along_last_axis(generated, clipped(y, count))[..., None]
+        gold = take_along_last_axis(generated, clipped(y, count))[..., None]
         if decoder.copies:
             matches = ops.equal(ids[..., None], packing.for_steps(self._copies(x)))
-            ways = [masked(right, ids < count, NEVER), masked(logits[..., count:], matches, NEVER)]
-            right = ops.logsumexp(ops.concatenate(ways, axis=2), axis=2)[..., None]
+            sources = [
+                masked(gold, ids < count, NEVER),
+                masked(logits[..., count:], matches, NEVER),
+            ]
+            gold = ops.logsumexp(ops.concatenate(sources, axis=2), axis=2)[..., None]
             y = masked(y, ops.logical_not(ops.any(matches, axis=2)))
-        wanted = right[..., 0] * (1 - smoothing) + ops.mean(generated, axis=2) * smoothing
+        wanted = gold[..., 0] * (1 - smoothing) + ops.mean(generated, axis=2) * smoothing
         losses = packing.row_sums(masked(ops.logsumexp(logits, axis=2) - wanted, counts))
         return require_range(y, count, losses, "Target ids")
 
-    def hits(self, x: Any, y: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
+    def correct_steps(self, x: Any, y: Tensor, y_pred: Tensor) -> tuple[Tensor, Tensor]:
         packing, logits, y = generating.packed_steps(_input(x, 1), y, y_pred)
         decoder, best = self.get_layer("decoder"), packing.unpack(argmax_last_axis(logits))
         if decoder.copies:
@@ -140,34 +143,34 @@ class Seq2Seq(StepModel):
         source, limits = self._with_limits(source, max_length)
         size = int(max(n, beam_size or n))
 
-        def function(source: Tensor, limits: Tensor, width_carrier: Tensor) -> tuple[Tensor, ...]:
-            width = ops.shape(width_carrier)[0]
+        def function(source: Tensor, limits: Tensor, width_array: Tensor) -> tuple[Tensor, ...]:
+            width = ops.shape(width_array)[0]
             return tuple(self.beam_tensors(source, limits, width, size, length_penalty))
 
         # The width goes in as an array's shape, which JAX needs to be static.
-        key, width_carrier = (
+        key, width_array = (
             ("nbest", size, length_penalty),
             np.zeros(generating.width_for(limits), "int32"),
         )
-        ids, scores = generating.searched(
-            self, key, function, [source, limits], width_carrier, batch_size
+        ids, scores = generating.run_search(
+            self, key, function, [source, limits], width_array, batch_size
         )
-        return generating.without_spare_columns(ids[:, :n]), scores[:, :n]
+        return generating.without_end_padding(ids[:, :n]), scores[:, :n]
 
     def sampled(
         self, source: Any, limits: Any, draws: Any, temperature: float, batch_size: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """Sample by given random numbers. See `rnnzoo.search.sample`."""
 
-        def function(source: Tensor, limits: Tensor, draws: Tensor, heat: Tensor) -> Any:
+        def function(source: Tensor, limits: Tensor, draws: Tensor, scale: Tensor) -> Any:
             decoder = self.get_layer("decoder")
             context, states = decoder.prepare(*self.encode(source))
-            return tuple(search.sample(decoder.step, states, limits, draws[..., 0], heat, context))
+            return tuple(search.sample(decoder.step, states, limits, draws[..., 0], scale, context))
 
         # With a last axis of one, the draws' width is as free as any other time axis.
-        arrays, heat = [source, limits, draws[..., None]], np.array(temperature, "float32")
-        ids, scores = generating.searched(self, "sample", function, arrays, heat, batch_size)
-        return generating.without_spare_columns(ids), scores
+        arrays, scale = [source, limits, draws[..., None]], np.array(temperature, "float32")
+        ids, scores = generating.run_search(self, "sample", function, arrays, scale, batch_size)
+        return generating.without_end_padding(ids), scores
 
     def _with_limits(self, source: Any, max_length: Any) -> tuple[np.ndarray, np.ndarray]:
         source = as_arrays(source, self.input[0])
@@ -176,7 +179,7 @@ class Seq2Seq(StepModel):
         return source, generating.row_limits(max_length, len(source))
 
     def attention_weights(self, source: Any, target_in: Any) -> np.ndarray:
-        """`(batch, target, source)`: where each step looks as it predicts the next token."""
+        """`(batch, target, source)`: each step's attention as it predicts the next token."""
         decoder: keras.Layer = self.get_layer("decoder")
         if not decoder.scoring:
             raise UserError("This model has no attention. Build 'attention_seq2seq'.")

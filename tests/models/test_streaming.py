@@ -29,7 +29,7 @@ def built(name, **hparams):
 
 
 def whole(model, x):
-    return array(model.answers(x, model(x)))
+    return array(model.predictions(x, model(x)))
 
 
 def steps(x, begin, end):

@@ -65,14 +65,14 @@ def test_predict_and_evaluate_on_arrays_give_what_keras_gives(toy, monkeypatch):
     monkeypatch.setattr("rnnzoo.models.fast.array_inference._GROUP_STEPS", 40)
     model, (x, y) = toy.build(), toy.data(70)
     tree.flatten(x)[0][3] = 0
-    weights, the_long_way = np.linspace(0, 2, 70), {"callbacks": [keras.callbacks.Callback()]}
-    found, wanted = (model.predict(x, verbose=0, **more) for more in ({}, the_long_way))
+    weights, through_keras = np.linspace(0, 2, 70), {"callbacks": [keras.callbacks.Callback()]}
+    found, wanted = (model.predict(x, verbose=0, **more) for more in ({}, through_keras))
     assert (found.shape, found.dtype) == (wanted.shape, wanted.dtype)
     np.testing.assert_allclose(found, wanted, atol=1e-6)
     for return_dict in (False, True):
         found, wanted = (
             model.evaluate(x, y, 8, 0, weights, return_dict=return_dict, **more)
-            for more in ({}, the_long_way)
+            for more in ({}, through_keras)
         )
         assert found == pytest.approx(wanted, rel=1e-5)
 
@@ -107,9 +107,9 @@ def test_the_bar_counts_the_steps_of_the_batch_size(capsys):
 )
 def test_fit_on_arrays_takes_the_steps_that_keras_takes(arguments, monkeypatch):
     toy, found = Toy("mlp", "classification"), []
-    for is_short in (True, False):
+    for is_fast in (True, False):
         monkeypatch.setattr(
-            "rnnzoo.models.fast.array_batches._reads_numbers", lambda _, a=is_short: a
+            "rnnzoo.models.fast.array_batches._has_step_functions", lambda _, a=is_fast: a
         )
         keras.utils.set_random_seed(0)
         model = toy.build()
@@ -118,7 +118,7 @@ def test_fit_on_arrays_takes_the_steps_that_keras_takes(arguments, monkeypatch):
     tree.map_structure(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-6), *found)
 
 
-def test_tensors_and_pandas_tables_take_the_short_way_too(monkeypatch):
+def test_tensors_and_pandas_tables_take_the_fast_path_too(monkeypatch):
     model, (x, y) = (toy := Toy("gru", "classification")).build(), toy.data(9)
     wanted = model.predict(x, verbose=0), model.evaluate(x, y, verbose=0)
     monkeypatch.delattr(tf.data.Dataset, "flat_map")  # Keras's own way needs it.

@@ -61,7 +61,7 @@ def _check(
         if "next_state" in found:
             checking.require_same_step(exported.step, model, x, tolerance)
         if not isinstance(model, Tagger):
-            wanted = checking.answers_of(model, tensors, wanted)
+            wanted = checking.predictions_of(model, tensors, wanted)
             checking.require_close(
                 next(iter(found.values())), ops.convert_to_numpy(wanted), tolerance
             )

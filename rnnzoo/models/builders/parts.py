@@ -1,4 +1,4 @@
-"""The input and output ends that the families' builders share."""
+"""The input layers and heads that the families' builders share."""
 
 from typing import Any
 
@@ -31,7 +31,7 @@ def optimizer_for(hparams: Common) -> Adam:
 
 
 def compiled(model: keras.Model, hparams: Common) -> keras.Model:
-    """A builder's last step: take over the weights of any `base`, and add the optimizer."""
+    """A builder's last step: copy the weights of any `base`, and add the optimizer."""
     trained = {} if hparams.base is None else layers_by_name(hparams.base)
     for layer in model.layers:
         weights = trained[layer.name].get_weights() if layer.name in trained else []
@@ -97,7 +97,7 @@ def token_features(hparams: TokenInputs) -> tuple[Any, Tensor, Tensor]:
 
 
 def with_features(hparams: TokenInputs, inputs: Any, x: Tensor, mix: bool) -> tuple[Any, Tensor]:
-    """The inputs with any `features`, and `x` with those beside it.
+    """The inputs with any `features`, and `x` with those concatenated to it.
 
     `mix` adds a hidden layer over both, without which a linear head could not relate the two.
     """
@@ -118,7 +118,7 @@ def with_example_head(
 ) -> keras.Model:
     """Finish a model with a class, multi-label or regression head, in float32.
 
-    `latest` is each row's last readings, from which a regression may start.
+    `latest` is each row's last input step, for a regression's skip connection.
     """
 
     def outputs(activation: str | None) -> Tensor:

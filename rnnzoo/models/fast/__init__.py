@@ -1,1 +1,1 @@
-"""What makes `fit`, `evaluate` and `predict` of a built model fast on TensorFlow."""
+"""What makes `fit`, `evaluate` and `predict` of a stock model fast on TensorFlow."""

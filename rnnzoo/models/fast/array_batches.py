@@ -1,6 +1,6 @@
 """`fit` on NumPy arrays, without `tf.data`'s set-up and its cost for each batch.
 
-Keras's loop still runs, with its callbacks. It reads a dataset of batch numbers, and the step
+Keras's loop still runs, with its callbacks. It reads a dataset of batch indices, and the step
 function cuts each batch from the arrays. Keras 3.16.0 would also give all epochs the same order.
 """
 
@@ -15,15 +15,15 @@ import numpy as np
 from keras import tree
 
 from rnnzoo.models.arrays import rows_of
-from rnnzoo.models.fast.step_function import StepFunction, numbered, runs_plainly
-from rnnzoo.models.recognising import fits_inputs, is_built
+from rnnzoo.models.fast.step_function import StepFunction, batch_indices, runs_as_one_graph
+from rnnzoo.models.recognising import is_stock, matches_inputs
 
 BATCH_SIZE = 32
 
 
-def takes_the_short_way(model: keras.Model, x: Any, *others: Any) -> bool:
-    """Whether these are plain arrays for a built model. All else is left to Keras, errors too."""
-    if not runs_plainly(model) or not is_built(model) or not fits_inputs(model, x):
+def has_array_fast_path(model: keras.Model, x: Any, *others: Any) -> bool:
+    """Whether these are NumPy arrays for a stock model. Keras handles all else, errors too."""
+    if not runs_as_one_graph(model) or not is_stock(model) or not matches_inputs(model, x):
         return False
     arrays = [*tree.flatten(x), *(other for other in others if other is not None)]
     return all(
@@ -35,13 +35,13 @@ def takes_the_short_way(model: keras.Model, x: Any, *others: Any) -> bool:
 
 
 @contextmanager
-def with_numbered_batches(
-    model: keras.Model, arguments: dict[str, Any]
-) -> Iterator[dict[str, Any]]:
-    """`fit`'s arguments, with datasets of batch numbers in place of arrays where it can."""
+def with_indexed_batches(model: keras.Model, arguments: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """`fit`'s arguments, with datasets of batch indices in place of arrays where it can."""
     x, y, weights = (arguments[name] for name in ("x", "y", "sample_weight"))
     class_weight, held_out = arguments["class_weight"], arguments["validation_data"]
-    is_fast = y is not None and takes_the_short_way(model, x, y, weights) and _reads_numbers(model)
+    is_fast = (
+        y is not None and has_array_fast_path(model, x, y, weights) and _has_step_functions(model)
+    )
     is_weighted_twice = class_weight is not None and weights is not None
     if not is_fast or is_weighted_twice or arguments["shuffle"] == "batch":
         yield arguments
@@ -62,7 +62,7 @@ def with_numbered_batches(
         changes = {"x": stack.enter_context(batches), "validation_batch_size": held_out_size}
         if isinstance(held_out, list | tuple) and len(held_out) in (2, 3):
             held_out = keras.utils.pack_x_y_sample_weight(*held_out)
-            if takes_the_short_way(model, *held_out) and len(held_out) > 1:
+            if has_array_fast_path(model, *held_out) and len(held_out) > 1:
                 batches = _batches(held_out, held_out_size, arguments["validation_steps"], False)
                 held_out = stack.enter_context(batches)
         unset = dict.fromkeys(("y", "sample_weight", "class_weight", "batch_size"))
@@ -70,8 +70,8 @@ def with_numbered_batches(
         yield arguments | unset | changes
 
 
-def _reads_numbers(model: keras.Model) -> bool:
-    """It does not if its step functions were made while it ran eagerly, say."""
+def _has_step_functions(model: keras.Model) -> bool:
+    """Whether its step functions are ours. They are not if they were made in eager mode."""
     if not model.compiled:
         return False
     model.make_train_function()
@@ -96,4 +96,4 @@ def _batches(data: Any, size: int | None, steps_asked: int | None, shuffle: bool
             rng.shuffle(order)
         return rows_of(data, order[number * size : (number + 1) * size])
 
-    return numbered(batch, math.ceil(len(order) / size))
+    return batch_indices(batch, math.ceil(len(order) / size))

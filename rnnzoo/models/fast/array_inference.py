@@ -1,6 +1,6 @@
-"""`predict` and `evaluate` on NumPy arrays, for a built model and without callbacks.
+"""`predict` and `evaluate` on NumPy arrays, for a stock model and without callbacks.
 
-An answer does not depend on its neighbours, so the rows are sorted by length and regrouped.
+A row's output does not depend on its batch, so the rows are bucketed by length.
 """
 
 import math
@@ -22,13 +22,13 @@ from rnnzoo.nn.compiling import infer
 _GROUP_STEPS = 16_384
 """With this many, a call's fixed cost is small, and its arrays still fit the processor's cache."""
 _GROUP_NUMBERS = 8_000_000
-"""The most in a layer's output, which allows a very wide model fewer steps."""
+"""The most values in a layer's output. A very wide model gets fewer steps."""
 
 
-class _Groups:
-    """The rows in groups, each with the number of columns that it needs.
+class _Buckets:
+    """The rows in buckets, each with the number of columns that it needs.
 
-    A `batch_size` limits memory as in Keras: no group has more steps than that many padded rows.
+    A `batch_size` limits memory as in Keras: no bucket has more steps than that many padded rows.
     """
 
     def __init__(self, model: keras.Model, x: Any, batch_size: int | None, regroup: bool) -> None:
@@ -48,7 +48,7 @@ class _Groups:
         self._most_steps = min(asked, _GROUP_STEPS, _GROUP_NUMBERS // widest)
 
     def __iter__(self) -> Iterator[tuple[np.ndarray, int]]:
-        """Each group's rows, and how many of their last columns are only padding."""
+        """Each bucket's rows, and how many of their last columns are only padding."""
         order = np.argsort(-self._widths, kind="stable") if self._regroups else None
         begin = 0
         while begin < self.count:
@@ -76,7 +76,7 @@ class _Groups:
 
 
 def _cut(array: np.ndarray, spare: int) -> np.ndarray:
-    """Counting from the end, arrays that differ in width still do, and are refused."""
+    """Drop `spare` last columns. Arrays of unequal width stay so, and the model refuses them."""
     return array[:, : max(array.shape[1] - spare, 0)] if spare > 0 else array
 
 
@@ -84,7 +84,7 @@ def _cut_inputs(x: Any, rows: np.ndarray, spare: int) -> Any:
     return rows_of(map_steps(lambda part: _cut(part, spare), x), rows)
 
 
-def in_groups(
+def run_bucketed(
     model: keras.Model,
     key: str,
     function: Callable[[Any], Any],
@@ -94,13 +94,13 @@ def in_groups(
     by_step: bool = False,
     fill: int = 0,
 ) -> np.ndarray:
-    """A function's answers for all rows. If they come `by_step`, padding has `fill`."""
+    """Run a function on all rows. If its outputs are `by_step`, their padding is `fill`."""
     from rnnzoo.nn.tf.calling import kernel_threads
 
-    groups = _Groups(model, x, batch_size, regroup=True)
-    parts, show = list(groups), groups.progress(verbose)
+    buckets = _Buckets(model, x, batch_size, regroup=True)
+    parts, show = list(buckets), buckets.progress(verbose)
 
-    def answer(part: tuple[np.ndarray, int]) -> np.ndarray:
+    def run(part: tuple[np.ndarray, int]) -> np.ndarray:
         return infer(model, key, function, as_arrays(_cut_inputs(x, *part), model.input))
 
     results, done = None, 0
@@ -108,11 +108,11 @@ def in_groups(
     threads = min(kernel_threads(), len(parts)) if has_several else 1
     pool = ThreadPoolExecutor(threads)
     try:
-        answers = (pool.map if threads > 1 else map)(answer, parts)
-        for (rows, spare), found in zip(parts, answers, strict=True):
+        outputs = (pool.map if threads > 1 else map)(run, parts)
+        for (rows, spare), found in zip(parts, outputs, strict=True):
             spare = max(spare, 0) * by_step
             if results is None:
-                shape = (groups.count, found.shape[1] + spare, *found.shape[2:])
+                shape = (buckets.count, found.shape[1] + spare, *found.shape[2:])
                 results = np.full(shape, fill, found.dtype)
             results[rows, : found.shape[1]] = found
             show(done := done + len(rows), {})
@@ -125,13 +125,13 @@ def in_groups(
 def evaluate(
     model: keras.Model, data: tuple[Any, ...], batch_size: int | None, verbose: Any, regroup: bool
 ) -> dict[str, Any]:
-    """Unless `regroup` is allowed, the batches are Keras's, for scores that depend on them."""
+    """Unless `regroup` is allowed, the batches are Keras's, for metrics that depend on them."""
     x, y, *weights = data
-    groups, done = _Groups(model, x, batch_size, regroup), 0
-    show = groups.progress(verbose)
+    buckets, done = _Buckets(model, x, batch_size, regroup), 0
+    show = buckets.progress(verbose)
     model.make_test_function()
     model.reset_metrics()
-    for rows, spare in groups:
+    for rows, spare in buckets:
         inputs = _cut_inputs(x, rows, spare)
         labels = _cut(y, spare * (model.has_step_labels and y.ndim > 1))[rows]
         logs = model.test_function(iter([(inputs, labels, *(each[rows] for each in weights))]))

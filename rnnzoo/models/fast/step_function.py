@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import keras
 import numpy as np
 
-from rnnzoo.models.recognising import fits_inputs, is_built, is_built_recurrent
+from rnnzoo.models.recognising import is_stock, is_stock_recurrent, matches_inputs
 from rnnzoo.nn import backend
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.compiling import traced
@@ -22,14 +22,14 @@ _sources: dict[int, Callable[[int], Any]] = {}
 _source_numbers = itertools.count(1)
 
 
-class _Kind(NamedTuple):
+class _Spec(NamedTuple):
     """A `tf.TensorSpec`, but quick to make and to compare."""
 
     shape: tuple[int | None, ...]
     dtype: Any
 
 
-def runs_plainly(model: keras.Model) -> bool:
+def runs_as_one_graph(model: keras.Model) -> bool:
     """Whether its steps are single TensorFlow graphs, without XLA or a distribution strategy."""
     if backend.NAME != "tensorflow":
         return False
@@ -40,8 +40,8 @@ def runs_plainly(model: keras.Model) -> bool:
 
 
 @contextmanager
-def numbered(batch: Callable[[int], Any], count: int) -> Iterator[Any]:
-    """A dataset of numbers, for which a `StepFunction` takes `batch(0)`, `batch(1)` and so on."""
+def batch_indices(batch: Callable[[int], Any], count: int) -> Iterator[Any]:
+    """A dataset of indices, for which a `StepFunction` takes `batch(0)`, `batch(1)` and so on."""
     import tensorflow as tf
 
     source, options = next(_source_numbers), tf.data.Options()
@@ -54,17 +54,17 @@ def numbered(batch: Callable[[int], Any], count: int) -> Iterator[Any]:
 
 
 class StepFunction:
-    """A model's step, traced once for each kind of batch.
+    """A model's step, traced once for each input signature.
 
-    Keras's `stock` function traces up to three times, and is slow to choose among the traces. It
-    still serves all that is not plain.
+    Keras's function traces up to three times, and is slow to choose among the traces. It still
+    handles unusual batches, such as ragged or sparse ones.
     """
 
-    def __init__(self, model: keras.Model, step: Callable[[Any], Any], stock: Any) -> None:
-        self._model, self._step, self._stock = model, step, stock
-        self._takes_any_width = is_built(model)
+    def __init__(self, model: keras.Model, step: Callable[[Any], Any], fallback: Any) -> None:
+        self._model, self._step, self._fallback = model, step, fallback
+        self._takes_any_width = is_stock(model)
         self._most_small_rows = 0
-        if self._takes_any_width and not is_built_recurrent(model):
+        if self._takes_any_width and not is_stock_recurrent(model):
             dense = (x.count_params() for x in model.layers if isinstance(x, keras.layers.Dense))
             self._most_small_rows = _SMALL_STEP // sum(dense)
         self._traces: dict[Hashable, Any] = {}
@@ -75,12 +75,12 @@ class StepFunction:
 
         if not isinstance(iterator, tf.data.Iterator):
             batch = next(iterator)
-            is_plain = self._takes_any_width and fits_inputs(self._model, batch[0])
-            return self._on_arrays(batch) if is_plain else self._stock(iter([batch]))
+            is_plain = self._takes_any_width and matches_inputs(self._model, batch[0])
+            return self._on_arrays(batch) if is_plain else self._fallback(iter([batch]))
         if iterator not in self._readers:
             specs = iterator.element_spec
             if not all(isinstance(spec, tf.TensorSpec) for spec in tf.nest.flatten(specs)):
-                return self._stock(iterator)
+                return self._fallback(iterator)
             self._readers[iterator] = self._reader(iterator, specs)
         return self._readers[iterator](iterator)
 
@@ -104,12 +104,12 @@ class StepFunction:
         return lambda iterator: trace(*tf.nest.flatten(next(iterator)))
 
     def _trace(self, key: Hashable, structure: Any, kinds: Any, rows: int) -> Any:
-        """The step as a function of flat tensors, each of the shape and dtype of one of `kinds`."""
+        """The step as a function of flat tensors, whose shapes and dtypes are `kinds`."""
         import tensorflow as tf
 
         from rnnzoo.nn.tf.threads import with_one_thread_each
 
-        # The first batch decides, so that an epoch's short last one needs no trace of its own.
+        # The first batch decides, so that an epoch's short last one needs no second trace.
         if key not in self._traces:
             skeleton = tf.nest.map_structure(lambda _: None, structure)
 
@@ -130,11 +130,11 @@ class StepFunction:
         data = keras.utils.pack_x_y_sample_weight(x, y, weights)
         parts = tf.nest.flatten(data)
         if y is None or not all(isinstance(part, np.ndarray | tf.Tensor) for part in parts):
-            return self._stock(iter([batch]))
+            return self._fallback(iter([batch]))
         shapes = [symbol.shape for symbol in self._model.inputs]
         free_axes = (1 + self._model.has_step_labels, 1)
         for part, free in zip(parts[len(shapes) :], free_axes, strict=False):
             shapes.append(tuple(None if n < free else size for n, size in enumerate(part.shape)))
         tensors = list(map(tf.constant, parts))
-        kinds = tuple(map(_Kind, shapes, (tensor.dtype for tensor in tensors)))
+        kinds = tuple(map(_Spec, shapes, (tensor.dtype for tensor in tensors)))
         return self._trace(kinds, data, kinds, len(parts[0]))(*tensors)

@@ -1,4 +1,4 @@
-"""Leaving out the last columns of a batch where every row has only padding.
+"""Trimming the trailing columns of a batch that hold only padding.
 
 `fit` cuts its batches from one array, which is as wide as the longest row of all the data.
 """
@@ -9,20 +9,20 @@ import keras
 from keras import ops
 
 from rnnzoo.models.fast.unpadded import runs_unpadded
-from rnnzoo.models.recognising import fits_inputs, is_built_recurrent, map_steps, steps_input
+from rnnzoo.models.recognising import is_stock_recurrent, map_steps, matches_inputs, steps_input
 from rnnzoo.nn import backend
 from rnnzoo.nn.backend import Tensor
 
 
 def trimmed(model: keras.Model, data: Any) -> Any:
-    """The same batch for a recurrent model of `build`. Any other may depend on the width."""
-    if not is_built_recurrent(model) or not backend.allows_dynamic_shapes():
+    """Trim a stock recurrent model's batch. Any other model may depend on the width."""
+    if not is_stock_recurrent(model) or not backend.allows_dynamic_shapes():
         return data
     if not model.has_step_labels and runs_unpadded(model, training=True):
         return data  # Nothing as wide as the batch is ever made.
     x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
-    if y is None or not fits_inputs(model, x) or model.has_step_labels and len(y.shape) < 2:
-        return data  # The model says what is wrong.
+    if y is None or not matches_inputs(model, x) or model.has_step_labels and len(y.shape) < 2:
+        return data  # The model reports the mismatch.
     if isinstance(x, list | tuple):
         source, target_in = x
         spare = _spare_columns(ops.not_equal(target_in, 0))
@@ -43,5 +43,5 @@ def _spare_columns(mask: Tensor) -> Tensor:
 
 
 def _cut(x: Tensor, spare: Tensor) -> Tensor:
-    """Counting from the end, arrays that differ in width still do, and are refused."""
+    """Drop `spare` last columns. Arrays of unequal width stay so, and the model refuses them."""
     return x[:, : ops.maximum(ops.shape(x)[1] - spare, 0)]

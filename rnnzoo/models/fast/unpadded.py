@@ -1,7 +1,7 @@
-"""Running a built model on a batch's real steps alone.
+"""Running a stock model on a batch's real steps alone.
 
-About two thirds of a random batch of texts is padding. The steps are laid end to end as one row,
-which the layers that work step by step take for an ordinary batch. The others ask for the packing.
+About two thirds of a random batch of texts is padding. The real steps are concatenated as one row,
+which position-wise layers treat as an ordinary batch. The other layers ask for the active packing.
 """
 
 from collections.abc import Callable
@@ -12,17 +12,23 @@ from keras import ops, tree
 
 from rnnzoo.layers.decoding.decoder import Decoder
 from rnnzoo.layers.pooling import Concatenation
-from rnnzoo.models.recognising import fits_inputs, is_built, layers_by_name, map_steps, steps_input
+from rnnzoo.models.recognising import (
+    is_stock,
+    layers_by_name,
+    map_steps,
+    matches_inputs,
+    steps_input,
+)
 from rnnzoo.nn import backend
 from rnnzoo.nn.id_checks import require_same_steps
 from rnnzoo.nn.packing import packing_for, unpacked_lazily
 
 
 def runs_unpadded(model: keras.Model, training: bool) -> bool:
-    """Whether it has steps, and each of its layers can take them end to end here."""
+    """Whether it has steps, and each of its layers can take them as one flat row here."""
     return (
         backend.uses_kernels("float32", training)
-        and is_built(model)
+        and is_stock(model)
         and "mask" in layers_by_name(model)
         and all(map(_takes_one_row, model.layers))
     )
@@ -37,8 +43,8 @@ def _takes_one_row(layer: keras.Layer) -> bool:
 def without_padding(
     model: keras.Model, layers: Callable[[Any], Any], x: Any, training: bool
 ) -> Any:
-    """What `layers(x)` gives, but for the outputs under padding, which mean nothing."""
-    if not runs_unpadded(model, training) or not fits_inputs(model, x):
+    """`layers(x)`, except that the outputs under padding are undefined."""
+    if not runs_unpadded(model, training) or not matches_inputs(model, x):
         return layers(x)
     x = tree.map_structure(lambda part, symbol: ops.cast(part, symbol.dtype), x, model.input)
     mask = model.get_layer("mask").call(steps_input(x))

@@ -1,8 +1,8 @@
-"""Fitting the linear models that stand beside a classifier's network.
+"""Fitting the linear models of the n-gram ensemble, which joins a classifier's network.
 
-One reads n-grams, and one the mean of pretrained word vectors. Each has its own loss: under one
-joint loss, the network learns nothing, since they get there first. Dev data then sets how much
-each of the three counts.
+One reads n-grams, and one the mean of pretrained word vectors. Each is trained separately: under
+a joint loss they would converge first, and the network would learn nothing. Dev data then sets each
+of the three's share of the ensemble.
 """
 
 import math
@@ -21,7 +21,7 @@ from rnnzoo.layers.frozen.links import inverse_link
 from rnnzoo.nn.quantization import quantized
 
 MAX_NGRAM_WEIGHTS = 8_000_000
-"""Of the n-grams. With more classes than this allows, each n-gram scores only some of them."""
+"""With more classes than this allows, each n-gram has weights for only some of them."""
 
 LINKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "softmax": lambda scores: special.softmax(scores, axis=1),
@@ -49,7 +49,7 @@ class _Adagrad:
 
 @dataclass(frozen=True)
 class LinearStart:
-    """The weights of a saved model's layers, which have its shares folded into them."""
+    """A warm start: a saved model's linear weights, which are multiplied by their shares."""
 
     ngrams: Ngrams | None
     ngram_weights: Sequence[np.ndarray]
@@ -57,8 +57,8 @@ class LinearStart:
     bias: np.ndarray
 
     @property
-    def unfolding(self) -> int:
-        """What undoes the usual shares, which are equal."""
+    def rescaling(self) -> int:
+        """The factor that undoes the default shares, which are equal."""
         return 1 + bool(self.ngram_weights) + bool(self.mean_weights)
 
     def scores_of(self, ngrams: Ngrams, classes: int) -> Any:
@@ -67,7 +67,7 @@ class LinearStart:
         table, scales, *targets = self.ngram_weights
         rows, slots = np.nonzero(table)
         ids = np.searchsorted(ngrams.hashes, self.ngrams.hashes)[rows - 1] + 1
-        values = table[rows, slots] * scales[rows] * self.unfolding
+        values = table[rows, slots] * scales[rows] * self.rescaling
         where = ids, targets[0][rows, slots] if targets else slots
         return sparse.csr_array((values, where), (len(ngrams.hashes) + 1, classes))
 
@@ -111,18 +111,18 @@ class NgramModel:
         return sparse.vstack(parts, "csr")[np.argsort(np.concatenate(batches))]
 
     def _commonest_classes(self, labels: Labels, first: Any) -> np.ndarray:
-        """For each n-gram, the classes that it stands with most. Any left over are class 0.
+        """For each n-gram, the classes that it occurs with most. Any left over are class 0.
 
         Their weights start from the sparse `first`.
         """
         count, spread = self.training_inputs.shape[0], self._weights.values.shape[1]
         chunks = np.array_split(np.arange(count), math.ceil(count / 256))
         hot = sparse.vstack([sparse.csr_array(labels(rows)) for rows in chunks])
-        together = (self.training_inputs.T @ hot + first.maximum(0)).tocoo()
-        order = np.lexsort((-together.data, together.row))
-        rows, columns = together.row[order], together.col[order]
+        counts = (self.training_inputs.T @ hot + first.maximum(0)).tocoo()
+        order = np.lexsort((-counts.data, counts.row))
+        rows, columns = counts.row[order], counts.col[order]
         ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
-        targets = np.zeros((together.shape[0], spread), "int32")
+        targets = np.zeros((counts.shape[0], spread), "int32")
         rows, ranks, columns = (each[ranks < spread] for each in (rows, ranks, columns))
         targets[rows, ranks], self._weights.values[rows, ranks] = columns, first[rows, columns]
         return targets
@@ -136,13 +136,13 @@ class NgramModel:
         return sums.reshape(-1, self._classes)
 
     def step(self, x: Any, errors: np.ndarray) -> None:
-        ids, which = np.unique(x.indices, return_inverse=True)
+        ids, inverse = np.unique(x.indices, return_inverse=True)
         if self._targets is None:
-            used_columns = sparse.csr_array((x.data, which, x.indptr), (x.shape[0], len(ids)))
+            used_columns = sparse.csr_array((x.data, inverse, x.indptr), (x.shape[0], len(ids)))
             gradient = used_columns.T @ errors
         else:
-            where = which, np.arange(len(which))
-            summing = sparse.csr_array((x.data, where), (len(ids), len(which)))
+            where = inverse, np.arange(len(inverse))
+            summing = sparse.csr_array((x.data, where), (len(ids), len(inverse)))
             gradient = summing @ errors[_row_of_entries(x), self._targets[x.indices]]
         self._weights.step(gradient, ids)
 
@@ -170,7 +170,7 @@ class MeanModel:
         self._weights = _Adagrad((self.training_inputs.shape[1], classes), _MEAN_RATES[link])
         if start:
             (kernel,) = start.mean_weights
-            self._weights.values[:, : kernel.shape[1]] = kernel * start.unfolding
+            self._weights.values[:, : kernel.shape[1]] = kernel * start.rescaling
 
     def inputs(self, sentences: Sentences) -> np.ndarray:
         inputs = Inputs([self._feature], sentences)
@@ -216,21 +216,21 @@ class LinearPath:
             models["mean"] = MeanModel(sentences, vectors, classes, link, start)
         rng, bias = np.random.default_rng(seed), np.zeros(classes)
         if start:
-            bias[: len(start.bias)] = start.bias * start.unfolding / len(models)
+            bias[: len(start.bias)] = start.bias * start.rescaling / len(models)
         biases = {name: _train(m, bias, labels, weights, link, rng) for name, m in models.items()}
         return cls(link, models, biases)
 
     def shares(
         self, outputs: np.ndarray, sentences: Sentences, labels: np.ndarray
     ) -> dict[str, float]:
-        """How much each model, and the "network" whose `outputs` these are, should count."""
+        """Fit the ensemble's shares: each model's, and that of the "network" with `outputs`."""
         logits = inverse_link(np, self.link, outputs.astype("float64"))
         linear = (m.scores(m.inputs(sentences)) + self.biases[n] for n, m in self.models.items())
         parts = np.stack([logits, *linear])
-        usual = np.full(len(parts), 1 / len(parts))
+        equal = np.full(len(parts), 1 / len(parts))
 
         def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:
-            scores = np.tensordot(shares := usual * np.exp(logs), parts, 1)
+            scores = np.tensordot(shares := equal * np.exp(logs), parts, 1)
             total = {
                 "softmax": lambda: special.logsumexp(scores, axis=1) @ labels.sum(axis=1),
                 "sigmoid": lambda: np.logaddexp(0, scores).sum(),
@@ -238,12 +238,12 @@ class LinearPath:
             }[self.link]() - (scores * labels).sum()
             counts = labels.sum(axis=1, keepdims=True) if self.link == "softmax" else 1
             predicted = LINKS[self.link](scores) * counts
-            slopes = np.tensordot(parts, predicted - labels) * shares
-            return total + _PRIOR * (logs @ logs) / 2, slopes + _PRIOR * logs
+            gradient = np.tensordot(parts, predicted - labels) * shares
+            return total + _PRIOR * (logs @ logs) / 2, gradient + _PRIOR * logs
 
         bounds = [(-5, 2)] * len(parts)
         found = optimize.minimize(loss, np.zeros(len(parts)), jac=True, bounds=bounds)
-        shares = np.round(usual * np.exp(found.x), 3).tolist()
+        shares = np.round(equal * np.exp(found.x), 3).tolist()
         return dict(zip(["network", *self.models], shares, strict=True))
 
     @property
