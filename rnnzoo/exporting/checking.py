@@ -66,7 +66,7 @@ def id_probes(model: keras.Model) -> Iterator[Any]:
 
 
 def text_probes(pipeline: Pipeline) -> list[Any]:
-    """Seeded batches of the pipeline's own words and of new ones, with an empty row."""
+    """Seeded batches of words in and out of the vocabulary, with an empty row."""
     rng = np.random.default_rng(0)
     vocabulary = words_of(pipeline.features).vocabulary
     words = [*list(vocabulary.spelled())[:2000], "Unseen", "wörd", "北", "42", "x" * 40, "."]
@@ -79,7 +79,7 @@ def text_probes(pipeline: Pipeline) -> list[Any]:
 
 
 def require_same_step(step: Any, model: keras.Model, x: Any, tolerance: float) -> None:
-    """Compare the states after a piece that follows another."""
+    """Compare the states after a second chunk."""
     state = model.step(x)[1]
     # Between these bounds, the scores of forbidden tags hide no other difference.
     found, wanted = (np.clip(each(x, state)[1], -1e3, 1e3) for each in (step, model.step))

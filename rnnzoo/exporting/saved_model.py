@@ -25,7 +25,7 @@ from rnnzoo.target_lengths import length_limits
 
 
 def is_export(path: Path) -> bool:
-    """Whether rnnzoo wrote a SavedModel here. Its own file among the others is the record."""
+    """Whether rnnzoo wrote a SavedModel here. Its metadata file is the evidence."""
     return (path / "assets.extra" / MEMBER).is_file()
 
 
@@ -36,11 +36,11 @@ def write_saved_model(
     if backend.NAME != "tensorflow":
         raise UserError("A SavedModel needs KERAS_BACKEND=tensorflow.")
     inputs, search = checking.inference_inputs(model), checking.search_of(metadata)
-    answer = _generating(model, search) if isinstance(model, Seq2Seq) else _predicting(model)
+    serve = _generating(model, search) if isinstance(model, Seq2Seq) else _predicting(model)
     specs = [tf.TensorSpec(s.shape, s.dtype, s.name) for s in tree.flatten(inputs)]
     module = tf.Module()
     module.weights = [variable.value for variable in model.variables]
-    module.serve = _portable(lambda *flat: answer(tree.pack_sequence_as(inputs, flat)), specs)
+    module.serve = _portable(lambda *flat: serve(tree.pack_sequence_as(inputs, flat)), specs)
     signatures = {"serving_default": module.serve}
     if not why_no_step(model):
         signatures["step"] = module.step = _stepping(model, specs)
@@ -55,7 +55,7 @@ def write_saved_model(
         loaded = tf.saved_model.load(str(written))
         for x in probes:
             found = loaded.serve(*tree.flatten(x))
-            for key, wanted in answer(tree.map_structure(tf.constant, x)).items():
+            for key, wanted in serve(tree.map_structure(tf.constant, x)).items():
                 if wanted.dtype.is_integer:
                     checking.require_equal(found[key].numpy(), wanted.numpy())
                 else:
@@ -93,10 +93,10 @@ def _served_name(model: keras.Model) -> str:
 
 
 def _predicting(model: keras.Model) -> Callable[[Any], dict[str, Any]]:
-    def answer(x: Any) -> dict[str, Any]:
+    def serve(x: Any) -> dict[str, Any]:
         return {_served_name(model): checking.predictions_of(model, x, model(x, training=False))}
 
-    return answer
+    return serve
 
 
 def _stepping(model: keras.Model, specs: list[Any]) -> Any:
@@ -113,7 +113,7 @@ def _loaded_step(loaded: Any, x: Any, state: np.ndarray) -> tuple[None, np.ndarr
 
 
 def _generating(model: Seq2Seq, search: dict[str, Any]) -> Callable[[Any], dict[str, Any]]:
-    def answer(source: Any) -> dict[str, Any]:
+    def serve(source: Any) -> dict[str, Any]:
         lengths = tf.math.count_nonzero(source, axis=1, dtype=tf.float32)
         limits = tf.cast(length_limits(keras.ops, lengths, search.get("growth")), tf.int32)
         width = tf.maximum(tf.reduce_max(limits), 1)
@@ -123,4 +123,4 @@ def _generating(model: Seq2Seq, search: dict[str, Any]) -> Callable[[Any], dict[
         longest = tf.reduce_max(tf.math.count_nonzero(ids[:, 0], axis=1, dtype=tf.int32))
         return {"ids": ids[:, 0, : tf.maximum(longest, 0)], "scores": scores[:, 0]}
 
-    return answer
+    return serve

@@ -73,7 +73,7 @@ def _check(
                 checking.require_close(pair[0][real], pair[1][real], tolerance)
             else:
                 checking.require_equal(*pair)
-        # Scores that are merely close may break a near tie differently, so decode the file's own.
+        # Scores that are merely close may break a near tie differently, so decode the export's.
         tags = best_tags(tree.map_structure(ops.convert_to_tensor, found))
         checking.require_equal(found["tags"], np.asarray(ops.convert_to_numpy(tags)))
 

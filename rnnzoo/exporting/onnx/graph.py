@@ -30,8 +30,8 @@ class Packed(NamedTuple):
     packing: "Packing"
 
 
-def plain(x: Value | Packed) -> Value:
-    """A sequence as Keras has it."""
+def unpacked(x: Value | Packed) -> Value:
+    """A sequence as a padded `(batch, time, width)` tensor."""
     return x.packing.unpack(x.value, 0.0) if isinstance(x, Packed) else x
 
 
@@ -41,13 +41,13 @@ class Graph:
     Attributes:
         int8: Whether to use 8 bits where that is possible.
         has_int8: Whether it was.
-        carry: The state of a model that can be run piece by piece.
-        bounds: For some values, the largest size that each column can have.
+        stream: The `StreamState` of a model that can stream.
+        bounds: For some values, each column's largest magnitude. An int8 LSTM needs its input's.
     """
 
     def __init__(self, names: Iterator[int] | None = None, int8: bool = False) -> None:
         self.int8, self.has_int8 = int8, False
-        self.carry: Any = None
+        self.stream: Any = None
         self.bounds: dict[Any, np.ndarray] = {}
         self._packings: dict[Value, Packing] = {}
         self._numbers = names or itertools.count()
@@ -67,6 +67,7 @@ class Graph:
         return self.constants[-1].name
 
     def many(self, operator: str, count: int, *inputs: Any, **attributes: Any) -> list[Value]:
+        """Add an operator that has `count` outputs."""
         outputs = [self.name(operator) for _ in range(count)]
         names = [self.constant(value) for value in inputs]
         self.nodes.append(helper.make_node(operator, names, outputs, outputs[0], **attributes))
@@ -80,15 +81,15 @@ class Graph:
 
     def packed(self, x: Value | Packed, mask: Value | None) -> Packed:
         """A sequence with its real steps first. Without a mask, all are real."""
-        if isinstance(x, Packed) and mask == x.packing.given_mask:
+        if isinstance(x, Packed) and mask == x.packing.input_mask:
             return x
-        x = plain(x)
+        x = unpacked(x)
         mask = mask or self("Expand", True, self("Shape", x, end=2))
         packing = self._packings[mask] = self._packings.get(mask) or Packing(self, mask)
         value = packing.pack(x)
         if x in self.bounds:
             self.bounds[value] = self.bounds[x]
-        else:  # A reading that marks padding may be NaN.
+        else:  # Padded float inputs may be NaN.
             value = self("Where", packing.mask, value, 0.0)
         return Packed(value, packing)
 
@@ -112,7 +113,7 @@ class Graph:
         return self("ConstantOfShape", self("Concat", batch, [width], axis=0))
 
     def checked(self, x: Value, is_wrong: Value) -> Value:
-        """`x`, unless any of `is_wrong` is true. A look-up past a table's end is then the error."""
+        """`x`, unless any of `is_wrong` is true. An out-of-range `Gather` then raises."""
         place = self("ReduceSum", self("Cast", is_wrong, to=INT64), keepdims=0)
         return self("Add", x, self("Gather", [0.0], place))
 
@@ -156,7 +157,7 @@ class Packing:
 
     def __init__(self, graph: Graph, mask: Value) -> None:
         g = self._graph = graph
-        self.given_mask = mask
+        self.input_mask = mask
         self.batch, self._time = g("Shape", mask, end=1), g("Shape", mask, start=1)
         width = g("Max", self._time, [1])
         self._extra = g("Sub", width, self._time)
@@ -176,7 +177,7 @@ class Packing:
         self.is_first = g("Unsqueeze", g("Equal", steps, 0), [1, 2])
 
     def pack(self, x: Value) -> Value:
-        """From `(batch, time, width)`. What stands under the padding is left as it is."""
+        """From `(batch, time, width)`. The values under the padding are left as they are."""
         g = self._graph
         x = g("Pad", x, g("Concat", [0, 0, 0, 0], self._extra, [0], axis=0))
         return g.swap(g("GatherND", x, g.column(self._order), batch_dims=1))
@@ -185,4 +186,4 @@ class Packing:
         """To `(batch, time, width)`, with `fill` under the padding."""
         g = self._graph
         x = g("GatherND", g.swap(x), g.column(self._places), batch_dims=1)
-        return g("Where", g.column(self.given_mask), g("Slice", x, [0], self._time, [1]), fill)
+        return g("Where", g.column(self.input_mask), g("Slice", x, [0], self._time, [1]), fill)

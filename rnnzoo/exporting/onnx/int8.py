@@ -1,6 +1,6 @@
-"""An LSTM in 8 bits whose answer for a row does not depend on the other rows.
+"""An int8 LSTM whose output for a row does not depend on the other rows.
 
-ONNX Runtime rounds an LSTM's input, and each step's state, on a grid that spans their range over
+ONNX Runtime quantizes an LSTM's input, and each step's state, on a grid that spans their range over
 the whole batch. Here that range is always -1 to 1: the input is scaled into it and gets two
 constant columns, and the state gets two units whose biases hold them at 1 and -1.
 """
@@ -26,7 +26,7 @@ def lstm(
 
     Args:
         weights: The kernel, the recurrent kernel and the bias, with gates in ONNX's order.
-        first: The first h, which must lie between -1 and 1, and the first c.
+        first: The initial h, which must lie between -1 and 1, and the initial c.
     """
     units, bounds = len(weights[1]), np.maximum(g.bounds[x], 1e-12)
 

@@ -9,10 +9,10 @@ from keras import tree
 from onnx import helper
 
 from rnnzoo.errors import UserError
-from rnnzoo.exporting.onnx.carry import Carry
-from rnnzoo.exporting.onnx.graph import FLOAT, OPSET, Graph, Output, plain
-from rnnzoo.exporting.onnx.layers.table import translator_for
+from rnnzoo.exporting.onnx.graph import FLOAT, OPSET, Graph, Output, unpacked
+from rnnzoo.exporting.onnx.layers.table import converter_for
 from rnnzoo.exporting.onnx.layers.tokens import LARGE_TABLE
+from rnnzoo.exporting.onnx.streaming import StreamState
 from rnnzoo.models.assembly import all_layers
 from rnnzoo.models.classifier import output_name
 from rnnzoo.models.language_model import LanguageModel
@@ -24,8 +24,8 @@ PRODUCER = "rnnzoo"
 _IR_VERSION = 8  # The one of this opset, so that older runtimes open the file.
 
 
-def _translated(g: Graph, model: keras.Model, arguments: Any) -> list[Any]:
-    """Follow the wiring in a model's config, and translate each layer by its type."""
+def _converted(g: Graph, model: keras.Model, arguments: Any) -> list[Any]:
+    """Follow the wiring in a model's config, and convert each layer by its type."""
     config = model.get_config()
     if "output_layers" not in config:
         raise UserError("ONNX export needs a functional model. Give a folder, for a SavedModel.")
@@ -44,40 +44,40 @@ def _translated(g: Graph, model: keras.Model, arguments: Any) -> list[Any]:
         # An operation such as `keras.ops.not_equal` is known only by its class's name.
         layer = layers.get(entry["name"], entry["class_name"])
         if isinstance(layer, keras.Model):
-            values[entry["name"], number] = _translated(g, layer, args[0])
+            values[entry["name"], number] = _converted(g, layer, args[0])
         else:
-            values[entry["name"], number] = [translator_for(layer)(g, layer, *args, **kwargs)]
+            values[entry["name"], number] = [converter_for(layer)(g, layer, *args, **kwargs)]
     name, number, _ = next(_references(config["output_layers"]))
     # Keras counts a nested model's calls from 1 here, and from 0 in the calls' arguments.
     return values[name, number - isinstance(layers.get(name), keras.Model)]
 
 
 def to_onnx(model: keras.Model, int8: bool) -> Any:
-    for layer in all_layers(model):  # Say what is missing before anything trips over it.
+    for layer in all_layers(model):  # Report an unsupported layer before any other error.
         if not isinstance(layer, keras.layers.InputLayer):
-            translator_for(layer)
+            converter_for(layer)
     g, symbols = Graph(int8=int8), model.inputs
     if not why_no_step(model):
-        g.carry = Carry(g, state_parts(model), symbols[0].name)
-    outputs = _translated(g, model, [symbol.name for symbol in symbols])
+        g.stream = StreamState(g, state_parts(model), symbols[0].name)
+    outputs = _converted(g, model, [symbol.name for symbol in symbols])
     if isinstance(model, LanguageModel):
         real = g.column(g.differs(symbols[0].name, np.int32(0)))
         outputs = [g("Where", real, g("Softmax", outputs[0]), 0.0)]
     if not isinstance(outputs[0], dict):
         key = output_name(model)
-        outputs = [{key: Output(plain(outputs[0]), FLOAT, _shape(model.output))}]
+        outputs = [{key: Output(unpacked(outputs[0]), FLOAT, _shape(model.output))}]
     dtypes = (helper.np_dtype_to_tensor_dtype(np.dtype(symbol.dtype)) for symbol in symbols)
     inputs = [
         helper.make_tensor_value_info(symbol.name, dtype, _shape(symbol))
         for symbol, dtype in zip(symbols, dtypes, strict=True)
     ]
-    if g.carry:
-        inputs.append(g.carry.declared_input())
-        outputs[0]["next_state"] = g.carry.output()
-    return finished(g, recipe_of(model).name or model.name, inputs, outputs[0])
+    if g.stream:
+        inputs.append(g.stream.declared_input())
+        outputs[0]["next_state"] = g.stream.output()
+    return make_model(g, recipe_of(model).name or model.name, inputs, outputs[0])
 
 
-def finished(g: Graph, name: str, inputs: list[Any], outputs: dict[str, Output]) -> Any:
+def make_model(g: Graph, name: str, inputs: list[Any], outputs: dict[str, Output]) -> Any:
     """The ONNX model of a graph."""
     if g.int8 and not g.has_int8:
         raise UserError(f"int8 would change nothing: {_why_no_int8(g)}. Export without it.")

@@ -7,7 +7,7 @@ from onnx import helper, numpy_helper
 
 from rnnzoo.exporting.onnx.graph import BOOL, FLOAT, INT32, INT64, TO_END, Graph, Output, Value
 from rnnzoo.exporting.onnx.layers.decoder import DecoderGraph
-from rnnzoo.exporting.onnx.model import finished
+from rnnzoo.exporting.onnx.model import make_model
 from rnnzoo.exporting.onnx.ops import OnnxOps, Symbol
 from rnnzoo.models.translator import Seq2Seq
 from rnnzoo.search import END, IMPOSSIBLE, PAD, START
@@ -41,10 +41,10 @@ def seq2seq_to_onnx(model: Seq2Seq, search: dict[str, Any], int8: bool) -> Any:
         "beam_ids": Output(_trimmed(g, ids), INT32, ["batch", "beam", "longest"]),
         "beam_scores": Output(scores, FLOAT, ["batch", "beam"]),
     }
-    return finished(g, model.recipe.name, inputs, outputs)
+    return make_model(g, model.recipe.name, inputs, outputs)
 
 
-def _of_beams(g: Graph, x: Value, beams: Value) -> Value:
+def _gather_beams(g: Graph, x: Value, beams: Value) -> Value:
     return g("GatherND", x, g.column(beams), batch_dims=1)
 
 
@@ -59,7 +59,7 @@ def _last_beam(g: Graph, decoding: DecoderGraph, limits: Value) -> tuple[Value, 
         g("Where", is_first, 0.0, IMPOSSIBLE),
         g("Less", zeros, 0),
         g("Add", zeros, START),
-        *(_of_beams(g, g("Unsqueeze", state, [1]), zeros) for state in decoding.initial_states),
+        *(_gather_beams(g, g("Unsqueeze", state, [1]), zeros) for state in decoding.initial_states),
     ]
     kinds = [INT64, FLOAT, BOOL, INT64, *[FLOAT] * len(decoding.initial_states)]
 
@@ -68,29 +68,31 @@ def _last_beam(g: Graph, decoding: DecoderGraph, limits: Value) -> tuple[Value, 
         logits, states = decoding.step(b, tokens, states)
         logs = b("LogSoftmax", logits, axis=2)
         branches = {
-            f"{name}_branch": b.body([], lambda inner, offer=offer: offer(inner, logs, time, size))
-            for name, offer in (("then", _drawn), ("else", _likeliest))
+            f"{name}_branch": b.body(
+                [], lambda inner, propose=propose: propose(inner, logs, time, size)
+            )
+            for name, propose in (("then", _sampled), ("else", _top_k))
         }
-        gains, words = b.many("If", 2, samples, **branches)
+        log_probs, words = b.many("If", 2, samples, **branches)
         stops = b.column(b("Or", ended, b("GreaterOrEqual", time, must_end_at)))
         ending = b("Where", b.column(ended), 0.0, b("Slice", logs, [END], [END + 1], [2]))
-        gains = b("Where", b("Or", stops, _is_reserved(b, words)), IMPOSSIBLE, gains)
-        gains = b("Concat", b("Where", stops, ending, IMPOSSIBLE), gains, axis=2)
+        log_probs = b("Where", b("Or", stops, _is_reserved(b, words)), IMPOSSIBLE, log_probs)
+        log_probs = b("Concat", b("Where", stops, ending, IMPOSSIBLE), log_probs, axis=2)
         words = b("Pad", words, [0, 0, 1, 0, 0, 0], END)
-        scores, best = b.many("TopK", 2, b("Flatten", b("Add", b.column(scores), gains)), size)
-        parents = b("Div", best, b("Shape", gains, start=2))
+        scores, best = b.many("TopK", 2, b("Flatten", b("Add", b.column(scores), log_probs)), size)
+        parents = b("Div", best, b("Shape", log_probs, start=2))
         tokens = b("GatherElements", b("Flatten", words), best, axis=1)
-        lives = b("And", b.differs(tokens, END), b("Greater", scores, IMPOSSIBLE / 2))
-        written = b.column(b("Where", lives, tokens, PAD))
+        alive = b("And", b.differs(tokens, END), b("Greater", scores, IMPOSSIBLE / 2))
+        written = b.column(b("Where", alive, tokens, PAD))
         after = [
-            b("Concat", _of_beams(b, ids, parents), written, axis=2),
+            b("Concat", _gather_beams(b, ids, parents), written, axis=2),
             scores,
-            b("Not", lives),
-            b("Where", lives, tokens, END),
-            *(_of_beams(b, state, parents) for state in states),
+            b("Not", alive),
+            b("Where", alive, tokens, END),
+            *(_gather_beams(b, state, parents) for state in states),
         ]
-        goes_on = b("Greater", b("ReduceSum", b.ints(lives), keepdims=0), 0)
-        return [(goes_on, BOOL), *zip(after, kinds, strict=True)]
+        continues = b("Greater", b("ReduceSum", b.ints(alive), keepdims=0), 0)
+        return [(continues, BOOL), *zip(after, kinds, strict=True)]
 
     body = g.body([INT64, BOOL, *kinds], advance)
     for scalar in body.input[:2]:
@@ -103,12 +105,12 @@ def _is_reserved(g: Graph, ids: Value) -> Value:
     return g("Or", g("Equal", ids, PAD), g("Equal", ids, START))
 
 
-def _likeliest(g: Graph, logs: Value, _: Value, size: Value) -> Any:
+def _top_k(g: Graph, logs: Value, _: Value, size: Value) -> Any:
     count = g("Min", g("Add", size, 2), g("Shape", logs, start=2))
     return zip(g.many("TopK", 2, logs, count), (FLOAT, INT64), strict=True)
 
 
-def _drawn(g: Graph, logs: Value, time: Value, _: Value) -> Any:
+def _sampled(g: Graph, logs: Value, time: Value, _: Value) -> Any:
     ids = g("Range", 0, g("Squeeze", g("Shape", logs, start=2)), 1)
     legal = g("Where", _is_reserved(g, ids), IMPOSSIBLE, logs)
     gaps = g("Sub", legal, g("ReduceMax", legal, axes=[2]))
@@ -127,7 +129,7 @@ def _ranked(g: Graph, ids: Value, scores: Value) -> tuple[Value, Value]:
     ranked = g("Where", exists, ranked, IMPOSSIBLE)
     order = g.many("TopK", 2, ranked, g("Shape", scores, start=1))[1]
     ids, scores = g("Where", g.column(exists), ids, PAD), g("Where", exists, scores, -np.inf)
-    return _of_beams(g, ids, order), _of_beams(g, scores, order)
+    return _gather_beams(g, ids, order), _gather_beams(g, scores, order)
 
 
 def _trimmed(g: Graph, ids: Value) -> Value:

@@ -18,7 +18,7 @@ class DecoderGraph:
 
     Attributes:
         lengths: `(batch,)` counts of real source tokens.
-        first_states: Each `(batch, width)`.
+        initial_states: Each `(batch, width)`.
     """
 
     def __init__(self, g: Graph, model: Seq2Seq, source: Value) -> None:
@@ -89,22 +89,22 @@ class DecoderGraph:
             scores = g("Squeeze", g("MatMul", mixed, attention.vector), [3])
         if before:
             mix = g("Add", g("MatMul", h, attention.move_kernel), attention.move_bias)
-            reached: Any = ELSEWHERE
+            prior: Any = ELSEWHERE
             for share in g.many("Split", MOVES, g("Softmax", mix, axis=2), axis=2):
-                reached, before = (
-                    g("Add", reached, g("Mul", share, before)),
+                prior, before = (
+                    g("Add", prior, g("Mul", share, before)),
                     _shifted_right(g, before),
                 )
-            scores = g("Add", scores, g("Log", reached))
+            scores = g("Add", scores, g("Log", prior))
         return g("Where", self._mask, scores, IMPOSSIBLE)
 
     def _by_id(self, g: Graph, generated: Value, copied: Value) -> Value:
         top = g("Max", *(g("ReduceMax", each, axes=[2]) for each in (generated, copied)))
         generated, copied = (g("Exp", g("Sub", each, top)) for each in (generated, copied))
-        chances = g("Concat", generated, g("Mul", copied, 0.0), axis=2)
+        weights = g("Concat", generated, g("Mul", copied, 0.0), axis=2)
         slots = g("Expand", g("Max", self._copies, 0), g("Shape", copied))
-        chances = g("ScatterElements", chances, slots, copied, axis=2, reduction="add")
-        return g("Max", g("Log", chances), IMPOSSIBLE)
+        weights = g("ScatterElements", weights, slots, copied, axis=2, reduction="add")
+        return g("Max", g("Log", weights), IMPOSSIBLE)
 
 
 def _shifted_right(g: Graph, x: Value) -> Value:

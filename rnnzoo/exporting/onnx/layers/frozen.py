@@ -1,4 +1,4 @@
-"""The frozen layers in ONNX's operators: subword vectors and the linear path."""
+"""The frozen layers in ONNX's operators: subword vectors and the n-gram ensemble."""
 
 import numpy as np
 

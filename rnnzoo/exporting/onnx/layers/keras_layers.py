@@ -11,7 +11,7 @@ import keras
 import numpy as np
 
 from rnnzoo.errors import UserError
-from rnnzoo.exporting.onnx.graph import Graph, Packed, Value, plain
+from rnnzoo.exporting.onnx.graph import Graph, Packed, Value, unpacked
 from rnnzoo.exporting.onnx.layers.recurrent import affine
 
 _ACTIVATIONS = {
@@ -29,29 +29,29 @@ def _refuse(what: str) -> UserError:
 
 
 def _activation(g: Graph, layer: keras.Layer, x: Value | Packed) -> Value:
-    """An activation layer, or another layer's own activation."""
+    """An activation layer, or another layer's `activation`."""
     if isinstance(layer, keras.layers.PReLU):
-        return g("PRelu", plain(x), layer.alpha)
+        return g("PRelu", unpacked(x), layer.alpha)
     if isinstance(layer, keras.layers.LeakyReLU):
-        return g("LeakyRelu", plain(x), alpha=layer.negative_slope)
+        return g("LeakyRelu", unpacked(x), alpha=layer.negative_slope)
     if (name := getattr(layer.activation, "__name__", "")) not in _ACTIVATIONS:
         raise _refuse(name)
-    return g(_ACTIVATIONS[name], plain(x))
+    return g(_ACTIVATIONS[name], unpacked(x))
 
 
 def _dense(g: Graph, layer: Any, x: Value | Packed) -> Value:
-    return _activation(g, layer, affine(g, plain(x), layer))
+    return _activation(g, layer, affine(g, unpacked(x), layer))
 
 
 def _concatenate(g: Graph, layer: Any, parts: list[Any], mask: Any = None) -> Value:
-    joined = g("Concat", *map(plain, parts), axis=layer.axis)
+    joined = g("Concat", *map(unpacked, parts), axis=layer.axis)
     if layer.axis == -1 and all(part in g.bounds for part in parts):
         g.bounds[joined] = np.concatenate([g.bounds[part] for part in parts])
     return joined
 
 
 def _add(g: Graph, layer: Any, parts: list[Any]) -> Value:
-    return reduce(partial(g, "Add"), map(plain, parts))
+    return reduce(partial(g, "Add"), map(unpacked, parts))
 
 
 def _layer_normalization(g: Graph, layer: Any, x: Value | Packed) -> Value:
@@ -60,7 +60,7 @@ def _layer_normalization(g: Graph, layer: Any, x: Value | Packed) -> Value:
         raise _refuse("a LayerNormalization with rms_scaling, or over another axis than the last")
     gamma = np.ones(shape[-1]) if layer.gamma is None else layer.gamma
     beta = np.zeros(shape[-1]) if layer.beta is None else layer.beta
-    return g("LayerNormalization", plain(x), gamma, beta, axis=-1, epsilon=layer.epsilon)
+    return g("LayerNormalization", unpacked(x), gamma, beta, axis=-1, epsilon=layer.epsilon)
 
 
 def _convolution(g: Graph, layer: Any, x: Value | Packed) -> Value:
@@ -70,11 +70,11 @@ def _convolution(g: Graph, layer: Any, x: Value | Packed) -> Value:
     pads = {"valid": [0, 0], "same": [reach // 2, reach - reach // 2], "causal": [reach, 0]}
     weights = [layer.kernel.numpy().T, *([layer.bias] if layer.use_bias else [])]
     options = {"pads": pads[layer.padding], "dilations": layer.dilation_rate, "group": layer.groups}
-    convolved = g("Conv", g("Transpose", plain(x), perm=[0, 2, 1]), *weights, **options)
+    convolved = g("Conv", g("Transpose", unpacked(x), perm=[0, 2, 1]), *weights, **options)
     return _activation(g, layer, g("Transpose", convolved, perm=[0, 2, 1]))
 
 
-TRANSLATORS: dict[Any, Callable[..., Any]] = {
+CONVERTERS: dict[Any, Callable[..., Any]] = {
     keras.layers.Activation: _activation,
     keras.layers.Add: _add,
     keras.layers.Concatenate: _concatenate,

@@ -20,16 +20,16 @@ def affine(g: Graph, x: Value, layer: keras.Layer) -> Value:
 
 def stack(g: Graph, layer: RecurrentStack, x: Any, mask: Value | None = None) -> Packed:
     x, packing = g.packed(x, mask)
-    if not g.carry:
+    if not g.stream:
         return stack_with_states(g, layer, Packed(x, packing))[0]
     count = layer.num_layers * layer.forward_layers[0].num_states
-    kept = iter(g.many("Split", count, g.carry.old[layer.name], axis=1))
+    kept = iter(g.many("Split", count, g.stream.old[layer.name], axis=1))
     firsts = [
-        [g.carry.unless_new(next(kept), first) for first in _initial_states(g, each, packing)]
+        [g.stream.unless_new(next(kept), first) for first in _initial_states(g, each, packing)]
         for each in layer.forward_layers
     ]
     outputs, last = stack_with_states(g, layer, Packed(x, packing), firsts)
-    g.carry.new[layer.name] = g("Concat", *last, axis=1)
+    g.stream.new[layer.name] = g("Concat", *last, axis=1)
     return outputs
 
 
@@ -37,21 +37,23 @@ def stack_with_states(
     g: Graph, layer: RecurrentStack, x: Packed, firsts: list[list[Value]] | None = None
 ) -> tuple[Packed, list[Value]]:
     """The outputs, and the last states in the order of the layer's `return_state`."""
-    ways, packing, last = [x.value] * 2, x.packing, []
+    inputs, packing, last = [x.value] * 2, x.packing, []
     is_empty = g.column(g("Equal", packing.lengths, np.int32(0)))
     for depth, forward in enumerate(layer.forward_layers):
         ends = []
-        for way, each in enumerate([forward, *layer.backward_layers[depth : depth + 1]]):
+        for direction, each in enumerate([forward, *layer.backward_layers[depth : depth + 1]]):
             first = firsts[depth] if firsts else _initial_states(g, each, packing)
-            ways[way], *states = _pass(g, ways[way], packing, each, first, bool(way))
+            inputs[direction], *states = _pass(
+                g, inputs[direction], packing, each, first, bool(direction)
+            )
             ends.append([g("Where", is_empty, *pair) for pair in zip(first, states, strict=True)])
         last += [g("Concat", *both, axis=1) for both in zip(*ends, strict=True)]
         if layer.stacking == "interleaved" or depth == layer.num_layers - 1:
-            ways = [g("Concat", *ways[: len(ends)], axis=2)] * 2
+            inputs = [g("Concat", *inputs[: len(ends)], axis=2)] * 2
         if layer.cell == "lstm":
             width = layer.output_width if layer.stacking == "interleaved" else layer.units
-            g.bounds |= dict.fromkeys(ways, np.ones(width, "float32"))
-    return Packed(ways[0], packing), last
+            g.bounds |= dict.fromkeys(inputs, np.ones(width, "float32"))
+    return Packed(inputs[0], packing), last
 
 
 def _initial_states(g: Graph, layer: Recurrence, packing: Packing) -> list[Value]:
@@ -104,8 +106,8 @@ def _projected(g: Graph, layer: Recurrence, x: Value) -> Value:
 
 
 def _stepped(g: Graph, layer: Recurrence, projected: Value, states: list[Value]) -> list[Value]:
-    own, old = _cell_functions(g, layer)[1], [Symbol(g, state) for state in states]
-    new = layer.cell.step(OnnxOps(g), own, Symbol(g, projected), old, old[0])
+    params, old = _cell_functions(g, layer)[1], [Symbol(g, state) for state in states]
+    new = layer.cell.step(OnnxOps(g), params, Symbol(g, projected), old, old[0])
     return [state.value for state in new]
 
 

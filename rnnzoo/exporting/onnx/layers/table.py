@@ -9,7 +9,7 @@ import numpy as np
 from onnx import TensorProto
 
 from rnnzoo.errors import UserError
-from rnnzoo.exporting.onnx.graph import Graph, Packing, Value, plain
+from rnnzoo.exporting.onnx.graph import Graph, Packing, Value, unpacked
 from rnnzoo.exporting.onnx.layers import frozen, keras_layers, recurrent, tags, tokens, transformer
 from rnnzoo.layers.characters import CharacterEncoder
 from rnnzoo.layers.crf import StackedBiLSTMCRF, TagHead
@@ -22,19 +22,19 @@ from rnnzoo.layers.scaling import ReadingScaling, TargetScaling
 from rnnzoo.layers.stack import RecurrentStack
 
 
-def translator_for(layer: Any) -> Callable[..., Any]:
+def converter_for(layer: Any) -> Callable[..., Any]:
     """The function of `(graph, layer, *arguments of its call)` that adds a layer's operators."""
     for kind in [layer] if isinstance(layer, str) else type(layer).__mro__:
-        if kind in _TRANSLATORS:
-            return _TRANSLATORS[kind]
+        if kind in _CONVERTERS:
+            return _CONVERTERS[kind]
     name = layer if isinstance(layer, str) else type(layer).__name__
     raise UserError(f"ONNX export does not cover {name} layers. Give a folder, for a SavedModel.")
 
 
 def _mask(g: Graph, layer: PaddingMask, x: Value) -> Value:
     mask = _real_steps(g, layer, x)
-    if g.carry:
-        g.carry.count = g("ReduceSum", g.floats(mask), [1])
+    if g.stream:
+        g.stream.count = g("ReduceSum", g.floats(mask), [1])
     return mask
 
 
@@ -61,7 +61,7 @@ def _concatenation(g: Graph, layer: Concatenation, x: Any, mask: Value) -> Value
 
 
 def _beside(g: Graph, layer: Beside, inputs: list[Any]) -> Value:
-    x, numbers = map(plain, inputs)
+    x, numbers = map(unpacked, inputs)
     if len(layer.output.shape) == 3:
         steps = g("Concat", g("Shape", x, end=2), [1], axis=0)
         numbers = g("Expand", g("Unsqueeze", numbers, [1]), steps)
@@ -86,14 +86,14 @@ def _pooling(g: Graph, layer: Pooling, x: Any, mask: Value | None = None) -> Val
     x = g("Where", packing.mask, x, 0.0)
     if layer.mode != "attention":
         pooled = _pooled(g, layer, x, packing)
-        return g.carry.pooled(layer.name, layer.mode, pooled) if g.carry else pooled
+        return g.stream.pooled(layer.name, layer.mode, pooled) if g.stream else pooled
     scores = g("MatMul", g("Tanh", recurrent.affine(g, x, layer)), layer.query)
     scores = g("Where", packing.mask, scores, -1e30)
     pooled = g("ReduceSum", g("Mul", x, g("Softmax", scores, axis=0)), [0], keepdims=0)
-    if not g.carry:
+    if not g.stream:
         return pooled
     state = g("Concat", pooled, g("ReduceLogSumExp", scores, axes=[0], keepdims=0), axis=1)
-    return g("Slice", g.carry.pooled(layer.name, layer.mode, state), [0], [-1], [1])
+    return g("Slice", g.stream.pooled(layer.name, layer.mode, state), [0], [-1], [1])
 
 
 def _pooled(g: Graph, layer: Pooling, x: Value, packing: Packing) -> Value:
@@ -114,7 +114,7 @@ def _stacked_crf(g: Graph, layer: StackedBiLSTMCRF, x: Any, mask: Value | None =
     return tags.head(g, layer.crf, recurrent.stack(g, layer.encoder, x, mask), mask)
 
 
-_TRANSLATORS: dict[Any, Callable[..., Any]] = {
+_CONVERTERS: dict[Any, Callable[..., Any]] = {
     "NotEqual": _not_equal,
     Beside: _beside,
     Blend: frozen.blend,
@@ -122,7 +122,7 @@ _TRANSLATORS: dict[Any, Callable[..., Any]] = {
     SubwordMean: frozen.subword_mean,
     TransformerEncoder: transformer.transformer,
     UnitMean: frozen.unit_mean,
-    CharacterEncoder: tokens.spelling,
+    CharacterEncoder: tokens.character_encoder,
     Concatenation: _concatenation,
     PaddingMask: _mask,
     Pooling: _pooling,
@@ -133,5 +133,5 @@ _TRANSLATORS: dict[Any, Callable[..., Any]] = {
     TagHead: tags.head,
     TokenEmbedding: tokens.embedding,
     keras.layers.Embedding: tokens.embedding,
-    **keras_layers.TRANSLATORS,
+    **keras_layers.CONVERTERS,
 }

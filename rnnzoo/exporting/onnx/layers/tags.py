@@ -16,10 +16,10 @@ def head(g: Graph, layer: TagHead, x: Any, mask: Value | None = None) -> dict[st
     scores = affine(g, x, layer) if layer.project else x
     moves = {key: ops.convert_to_numpy(value) for key, value in layer.constrained_scores().items()}
     if moves:
-        first = g.carry.unless_new(g.carry.old[layer.name], moves["start"]) if g.carry else None
+        first = g.stream.unless_new(g.stream.old[layer.name], moves["start"]) if g.stream else None
         tags = _viterbi(g, scores, packing, **moves | ({"start": first} if first else {}))
         if first:
-            g.carry.new[layer.name] = _next_scores(g, scores, packing, moves["transitions"], first)
+            g.stream.new[layer.name] = _next_scores(g, scores, packing, moves["transitions"], first)
     else:
         tags = g("ArgMax", scores, axis=2)
     tags = packing.unpack(g("Cast", tags, to=INT32), np.int32(-1))
@@ -28,7 +28,7 @@ def head(g: Graph, layer: TagHead, x: Any, mask: Value | None = None) -> dict[st
         "tags": Output(g("Squeeze", tags, [2]), INT32, shape[:2]),
         layer.scores_key: Output(packing.unpack(scores, 0.0), FLOAT, shape),
         **{key: Output(x, FLOAT, list(x.shape)) for key, x in moves.items()},
-        "mask": Output(packing.given_mask, BOOL, shape[:2]),
+        "mask": Output(packing.input_mask, BOOL, shape[:2]),
     }
 
 
@@ -56,9 +56,9 @@ def _viterbi(
         best = body("Sub", best, body("ReduceMax", best, axes=[0]))
         return body("ReduceMax", body("Add", moves, best), axes=[1], keepdims=0), best
 
-    def backward(body: Graph, after: Value, best: Value, goes_on: Value) -> tuple[Value, Value]:
-        into = body("Mul", body("Gather", transitions.T, after), goes_on)
-        tag = body("ArgMax", body("Add", best, into), axis=1, keepdims=0)
+    def backward(body: Graph, after: Value, best: Value, has_next: Value) -> tuple[Value, Value]:
+        incoming = body("Mul", body("Gather", transitions.T, after), has_next)
+        tag = body("ArgMax", body("Add", best, incoming), axis=1, keepdims=0)
         return tag, tag
 
     # As `(to, from, batch)`, the forward step's sum and maximum run over long rows of memory.

@@ -18,12 +18,12 @@ def checked_ids(g: Graph, ids: Value, count: int) -> Value:
 
 
 def looked_up(g: Graph, table: np.ndarray, ids: Value) -> Value:
-    """`table[ids]`. In an int8 file, a large table has 8 bits and a scale for each row."""
+    """`table[ids]`. In an int8 file, a large table is int8, with a scale for each row."""
     ids = checked_ids(g, ids, len(table))
     if g.int8 and len(table) > LARGE_TABLE:
-        whole, scales = quantized(table, axis=1)
-        rows = g("Mul", g.floats(g("Gather", whole, ids)), g("Gather", scales, ids))
-        g.has_int8, table = True, whole * scales
+        integers, scales = quantized(table, axis=1)
+        rows = g("Mul", g.floats(g("Gather", integers, ids)), g("Gather", scales, ids))
+        g.has_int8, table = True, integers * scales
     else:
         rows = g("Gather", table, ids)
     g.bounds[rows] = np.abs(table).max(axis=0)
@@ -42,14 +42,14 @@ def for_distinct_words(
     """Map `(batch, time, parts)` ids to `(batch, time, width)`, encoding equal words once."""
     # One more word and one more part of padding keep every axis from being empty.
     words = g("Pad", g("Flatten", g.ints(parts), axis=2), [0, 0, 1, 1])
-    distinct, _, which = g.many("Unique", 3, words, axis=0, sorted=0)
-    vectors = g("Gather", encode(distinct), g("Slice", which, [0], [-1], [0]))
+    distinct, _, inverse = g.many("Unique", 3, words, axis=0, sorted=0)
+    vectors = g("Gather", encode(distinct), g("Slice", inverse, [0], [-1], [0]))
     shape = g("Concat", g("Shape", parts, end=2), [width], axis=0)
     return g("Reshape", vectors, shape, allowzero=1)
 
 
-def spelling(g: Graph, layer: Any, chars: Value) -> Value:
-    """Only real letters are convolved: a batch's longest word is thrice as long as most."""
+def character_encoder(g: Graph, layer: Any, chars: Value) -> Value:
+    """Only real characters are convolved: the longest word is three times as long as most."""
     table = layer.table.numpy() * (np.arange(layer.vocab_size) > 0)[:, None]
     kernel, reach = layer.kernel.numpy().reshape(-1, layer.filters), layer.width // 2
 

@@ -31,13 +31,13 @@ def transformer(g: Graph, layer: TransformerEncoder, inputs: list[Value]) -> Val
 def _stored(g: Graph, weight: np.ndarray) -> Value:
     """An int8 file holds a matrix in 8 bits, which the runtime turns back into floats as it loads.
 
-    Activations are not rounded: their grid would depend on the batch, or lose their outliers.
+    Activations are not quantized: their grid would depend on the batch, or lose their outliers.
     """
     if not g.int8 or weight.ndim < 2:
         return g.constant(weight)
-    whole, scales = quantized(weight, axis=0)
+    integers, scales = quantized(weight, axis=0)
     g.has_int8 = True
-    return g("Mul", g.floats(whole), scales)
+    return g("Mul", g.floats(integers), scales)
 
 
 def _sums_by_word(
@@ -89,7 +89,7 @@ def _states(
         return g("Add", g("MatMul", x, kernel), bias)
 
     x, outputs = norm(vectors, *weights[:2]), []
-    floor = g("Unsqueeze", g("Where", g("Greater", ids, 0.0), 0.0, -1e9), [1, 2])
+    padding_bias = g("Unsqueeze", g("Where", g("Greater", ids, 0.0), 0.0, -1e9), [1, 2])
     for depth in range(layer.num_layers):
         w = weights[2 + depth * BLOCK_WEIGHTS :]
         parts = g.many("Split", 3, affine(x, w[0], w[1]), axis=2)
@@ -99,7 +99,7 @@ def _states(
             for part, order in zip(parts, orders, strict=True)
         )
         scores = g("Mul", g("MatMul", query, key), (layer.width / layer.num_heads) ** -0.5)
-        mixed = g("MatMul", g("Softmax", g("Add", scores, floor), axis=3), value)
+        mixed = g("MatMul", g("Softmax", g("Add", scores, padding_bias), axis=3), value)
         mixed = g("Reshape", g("Transpose", mixed, perm=orders[0]), [0, 0, layer.width])
         x = norm(g("Add", x, affine(mixed, w[2], w[3])), w[4], w[5])
         hidden = affine(x, w[6], w[7])

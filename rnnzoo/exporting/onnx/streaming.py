@@ -10,14 +10,14 @@ from rnnzoo.exporting.onnx.ops import OnnxOps, Symbol
 from rnnzoo.models.streaming import merged_pooling
 
 
-class Carry:
+class StreamState:
     """The optional input `state`, and the output `next_state`.
 
     Attributes:
         old: Each layer's part of the state, by its name.
-        new: Those of the next state, which the layers' translators fill in.
-        seen: `(batch, 1)`: how many steps a row had before this piece.
-        count: `(batch, 1)`: how many it has in this piece.
+        new: Those of the next state, which the layers' converters fill in.
+        seen: `(batch, 1)`: how many steps a row had before this chunk.
+        count: `(batch, 1)`: how many it has in this chunk.
     """
 
     def __init__(self, g: Graph, parts: dict[str, slice], x: Value) -> None:
@@ -33,9 +33,9 @@ class Carry:
         """`first` for the rows that have had no step, and `old` for the others."""
         return self._graph("Where", self._graph("Greater", self.seen, 0.0), old, first)
 
-    def pooled(self, name: str, mode: str, piece: Value) -> Value:
+    def pooled(self, name: str, mode: str, chunk: Value) -> Value:
         """Merge this chunk's pooling into the layer's state, and return that state."""
-        given = (Symbol(self._graph, x) for x in (self.old[name], piece, self.seen, self.count))
+        given = (Symbol(self._graph, x) for x in (self.old[name], chunk, self.seen, self.count))
         self.new[name] = merged_pooling(OnnxOps(self._graph), mode, *given).value
         return self.new[name]
 
