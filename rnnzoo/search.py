@@ -89,9 +89,8 @@ def nbest(
     ranked = ops.where(scores > IMPOSSIBLE / 2, scores / lengths**length_penalty, IMPOSSIBLE)
     order = ops.cast(ops.top_k(ranked, beam_size)[1], "int32")
     ids = ops.where(ops.isnan(scores)[..., None], -1, ops.where(exists[..., None], ids, PAD))
-    return Sequences(
-        _gather_beams(ids, order), _gather_beams(ops.where(exists, scores, -np.inf), order)
-    )
+    scores = ops.where(exists, scores, -np.inf)
+    return Sequences(_gather_beams(ids, order), _gather_beams(scores, order))
 
 
 def beam_search(*args: Any, **kwargs: Any) -> Sequences:
@@ -127,9 +126,8 @@ def sample(
         threshold = ops.take(draws, time, axis=1)[:, None, None] * sums[..., -1:] * (1 - 1e-6)
         word = ops.sum(ops.cast(sums <= threshold, "int32"), axis=2, keepdims=True)
         word = ops.minimum(word, ids[-1])
-        return _Candidates(
-            ops.zeros_like(word[..., 0]), word, ops.take_along_axis(logits, word, axis=2)
-        )
+        chosen = ops.take_along_axis(logits, word, axis=2)
+        return _Candidates(ops.zeros_like(word[..., 0]), word, chosen)
 
     width = ops.shape(draws)[1] - 1
     ids, scores = _search(step, states, context, limits, width, 1, special, propose, draws)
@@ -187,12 +185,10 @@ def _next_beam(
     batch, beam_size = ops.shape(scores)
     log_z, stops = _log_sums(logits), ops.logical_or(ended, must_end[:, None])
     alive = ops.where(stops, IMPOSSIBLE, scores)
-    candidates = propose(logits, lambda some: alive[..., None] + (some - log_z[..., None]))
-    before, parents_log_z = (
-        _gather_beams(x, candidates.parents)[..., None] for x in (alive, log_z)
-    )
-    longer = before + (candidates.logits - parents_log_z)
-    longer = ops.where(special.is_reserved(candidates.words), IMPOSSIBLE, longer)
+    found = propose(logits, lambda some: alive[..., None] + (some - log_z[..., None]))
+    before, parents_log_z = (_gather_beams(x, found.parents)[..., None] for x in (alive, log_z))
+    longer = before + (found.logits - parents_log_z)
+    longer = ops.where(special.is_reserved(found.words), IMPOSSIBLE, longer)
     # A finished hypothesis competes as it is, and one at its length limit can only end.
     ending = scores
     if special.end != PAD:
@@ -203,10 +199,8 @@ def _next_beam(
         return ops.concatenate([endings, ops.reshape(proposed, (batch, groups * size))], axis=1)
 
     themselves = ops.zeros_like(scores, "int32") + ops.arange(beam_size, dtype="int32")
-    parents = with_endings(
-        themselves, candidates.parents[..., None] + ops.zeros_like(candidates.words)
-    )
-    words = with_endings(ops.full_like(themselves, special.end), candidates.words)
+    parents = with_endings(themselves, found.parents[..., None] + ops.zeros_like(found.words))
+    words = with_endings(ops.full_like(themselves, special.end), found.words)
     new, best = ops.top_k(with_endings(ops.where(stops, ending, IMPOSSIBLE), longer), beam_size)
     best = ops.cast(best, "int32")
     is_finite = ops.logical_and(ops.logical_or(ended, ops.isfinite(log_z)), ~ops.isnan(scores))

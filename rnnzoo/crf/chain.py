@@ -13,7 +13,7 @@ from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.packing import Packing, full_mask, masked, packing_for
 
 FORBIDDEN = -1e30
-"""The score of an illegal transition. Its exponential is exactly 0, and unlike -inf it makes no NaN."""
+"""An illegal transition's score. Its exponential is exactly 0, and unlike -inf it makes no NaN."""
 
 
 def forbid(scores: Tensor, legal: Tensor) -> Tensor:

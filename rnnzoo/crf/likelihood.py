@@ -50,13 +50,13 @@ def log_likelihood(
         emissions = unweighted(emissions, tag_weights)
     chain = chain_of(emissions, transitions, mask, start, end, constraints, allowed, _TRAINING)
     tags = chain.packing.pack(tags)
-    labels = label_mask(tags, chain.num_tags, chain.packing.mask, chain.emissions.dtype)
+    fits = label_mask(tags, chain.num_tags, chain.packing.mask, chain.emissions.dtype)
     if partial:
-        # Adding `0 * labels` makes the checks inside it run, and its NaN under XLA spread.
-        labelled = replace(chain, emissions=forbid(chain.emissions, labels) + 0 * labels)
+        # Adding `0 * fits` makes the checks inside it run, and its NaN under XLA spread.
+        labelled = replace(chain, emissions=forbid(chain.emissions, fits) + 0 * fits)
         gold = step_normalisers(labelled)
     else:
-        gold = chain.path_steps(clipped(tags, chain.num_tags), labels)
+        gold = chain.path_steps(clipped(tags, chain.num_tags), fits)
     # Subtracting step by step keeps a small loss exact beside large scores and in long rows.
     difference = ops.where(gold < FORBIDDEN / 2, gold, gold - step_normalisers(chain))
     return total(difference, chain.packing)
@@ -75,11 +75,9 @@ def label_mask(tags: Tensor, count: int, mask: Tensor, dtype: Any) -> Tensor:
         return require_range(tags, count, ops.cast(hot, dtype), "Tag ids")
     if tags.shape[2] not in (count, None):
         raise ValueError(f"Partial labels need {count} columns, got shape {tuple(tags.shape)}.")
-    labels = masked(ops.cast(tags, dtype), mask, 1)
-    labels = require_range(labels, 2, labels, "Partial labels")
-    return require(
-        ops.max(labels, axis=2) > 0, labels, "A partial label must allow at least one tag."
-    )
+    fits = masked(ops.cast(tags, dtype), mask, 1)
+    fits = require_range(fits, 2, fits, "Partial labels")
+    return require(ops.max(fits, axis=2) > 0, fits, "A partial label must allow at least one tag.")
 
 
 def unweighted(emissions: Tensor, tag_weights: Tensor) -> Tensor:

@@ -76,9 +76,7 @@ def step_normalisers(chain: Chain) -> Tensor:
 
         return crf.step_normalisers(chain.emissions, chain.transitions, chain.packing)
     emissions, transitions = map(ops.stop_gradient, (chain.emissions, chain.transitions))
-    result, pairs = _log_space(emissions, transitions, chain.packing.mask)
-    by_emissions = ops.sum(result.marginals * (chain.emissions - emissions), axis=2)
+    found, pairs = _log_space(emissions, transitions, chain.packing.mask)
+    by_emissions = ops.sum(found.marginals * (chain.emissions - emissions), axis=2)
     by_transitions = ops.sum(pairs * (chain.transitions - transitions), axis=(1, 2))
-    return (
-        result.normalisers + by_emissions + masked(by_transitions[:, None], chain.packing.is_last)
-    )
+    return found.normalisers + by_emissions + masked(by_transitions[:, None], chain.packing.is_last)

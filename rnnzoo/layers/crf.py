@@ -62,10 +62,8 @@ class TagHead(Layer):
 
     def constrained_scores(self) -> dict[str, Tensor]:
         """`transition_scores`, with the illegal ones forbidden."""
-        moves = {
-            key: ops.cast(value, self._score_dtype)
-            for key, value in self.transition_scores().items()
-        }
+        scores = self.transition_scores()
+        moves = {key: ops.cast(value, self._score_dtype) for key, value in scores.items()}
         if self.constraints is None:
             return moves
         return {key: forbid(value, getattr(self.constraints, key)) for key, value in moves.items()}

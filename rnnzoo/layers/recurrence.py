@@ -37,17 +37,15 @@ class Recurrence(Layer):
     ) -> None:
         super().__init__(dtype=dtype)
         self.cell, self.units = cell_named(cell, **cell_options), units
-        self.learn_initial_state, self.num_states = (
-            learn_initial_state,
-            len(self.cell.initial_values),
-        )
+        self.learn_initial_state = learn_initial_state
+        self.num_states = len(self.cell.initial_values)
         if recurrent_dropout and not self.cell.is_recurrent:
             raise UserError(
                 f"recurrent_dropout has no effect on {cell}, whose gates read no state."
             )
-        self.layer_norm, self.state_dropout = layer_norm, None
+        self.layer_norm, self.drop_units = layer_norm, None
         if recurrent_dropout:
-            self.state_dropout = keras.layers.Dropout(recurrent_dropout, dtype=self.dtype_policy)
+            self.drop_units = keras.layers.Dropout(recurrent_dropout, dtype=self.dtype_policy)
         self.rnn = self.cell.keras_layer(
             units, return_sequences=True, return_state=True, dtype=self.dtype_policy
         )
@@ -72,9 +70,9 @@ class Recurrence(Layer):
 
     def dropout_mask(self, batch: Tensor, training: bool) -> Tensor | None:
         """Recurrent dropout's `(batch, units)` mask, which is the same at each of a row's steps."""
-        if self.state_dropout is None or not training:
+        if self.drop_units is None or not training:
             return None
-        return self.state_dropout(ops.ones((batch, self.units), self.compute_dtype), training=True)
+        return self.drop_units(ops.ones((batch, self.units), self.compute_dtype), training=True)
 
     def pass_weights(self) -> list[Tensor]:
         norms = (self.norm_gains, self.norm_offsets) if self.layer_norm else ()

@@ -24,14 +24,12 @@ _SCALED = {
     "target_scaling": "targets",
 }
 _CHUNK_NUMBERS = 1_000_000
-_LEAST_CORRELATION = (
-    0.7  # The correlation from which an output gets a skip connection from an input.
-)
+_LEAST_CORRELATION = 0.7  # For an output to get a skip connection from an input.
 _MOST_ROUNDING = 0.25  # As a share of a column's usual change.
 
 
 class _Rounding:
-    """Each column's rounding error in float32, and how much the column changes from step to step."""
+    """Each column's rounding error in float32, and its usual change from step to step."""
 
     def __init__(self) -> None:
         self._lost = self._changes = np.zeros(())

@@ -94,9 +94,7 @@ class ZooModel(keras.Model):
         kwargs |= self.keras_arguments(loss, metrics, weighted_metrics)
         super().compile(optimizer, **kwargs)
         asked = {"loss": loss, "metrics": metrics, "weighted_metrics": weighted_metrics}
-        self._compile_arguments = Recipe(
-            hparams=asked
-        )  # A bare dict would be tracked and saved by Keras.
+        self._requested = Recipe(hparams=asked)  # Keras would track a bare dict.
         if loss is None:
             self.loss = DEFAULT_LOSS
 
@@ -203,10 +201,8 @@ class ZooModel(keras.Model):
             super().make_test_function(force)
             self.test_function = self._step_function(self.test_step, self.test_function)
 
-    def _step_function(self, step: Any, keras_function: Any) -> Any:
-        return (
-            StepFunction(self, step, keras_function) if runs_as_one_graph(self) else keras_function
-        )
+    def _step_function(self, step: Any, fallback: Any) -> Any:
+        return StepFunction(self, step, fallback) if runs_as_one_graph(self) else fallback
 
     @property
     def distribute_strategy(self) -> Any:
@@ -217,9 +213,7 @@ class ZooModel(keras.Model):
 
     def _has_stock_metrics(self) -> bool:
         """False with a custom loss or metric, whose value may depend on the batching."""
-        return all(
-            isinstance(each, str | None) for each in tree.flatten(self._compile_arguments.hparams)
-        )
+        return all(isinstance(each, str | None) for each in tree.flatten(self._requested.hparams))
 
     def reset_metrics(self) -> None:
         """In one graph where it can. One by one, they take as long as a small `train_on_batch`."""
@@ -241,7 +235,7 @@ class ZooModel(keras.Model):
     def get_compile_config(self) -> dict[str, Any]:
         if not self.compiled:
             return {}
-        asked = keras.saving.serialize_keras_object(self._compile_arguments.hparams)
+        asked = keras.saving.serialize_keras_object(self._requested.hparams)
         extra = {"optimizer_built": self.optimizer.built, "rnnzoo": self._saved()}
         return super().get_compile_config() | asked | extra
 
@@ -321,13 +315,11 @@ class StepModel(ZooModel):
                 f"A {kind} takes only metrics=['accuracy'], since other Keras metrics would count "
                 f"padding; got {shown(asked)}. Compute others from predict()."
             )
-        self._has_accuracy, self._weighted = bool(asked) or metrics is None, bool(weighted_metrics)
-        return (
-            {"weighted_metrics": [keras.metrics.Accuracy("accuracy")]} if self._has_accuracy else {}
-        )
+        self._is_scored, self._weighted = bool(asked) or metrics is None, bool(weighted_metrics)
+        return {"weighted_metrics": [keras.metrics.Accuracy("accuracy")]} if self._is_scored else {}
 
     def compute_metrics(self, x: Any, y: Tensor, y_pred: Any, sample_weight: Tensor = None) -> Any:
-        if not self._has_accuracy:
+        if not self._is_scored:
             return self.get_metrics_result()
         right, counted = (ops.cast(each, "float32") for each in self.correct_steps(x, y, y_pred))
         if self._weighted and sample_weight is not None:

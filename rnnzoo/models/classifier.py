@@ -73,7 +73,7 @@ class _LastCall(threading.local):
     """A model's last outputs on this thread, hidden from Keras's attribute tracking."""
 
     probabilities: Tensor = None
-    hidden_outputs: Tensors = ()  # The head's input, and any scores that are blended in.
+    taps: Tensors = ()  # The head's input, and any scores that are blended in.
 
 
 class ProbabilityModel(ExampleModel):
@@ -86,23 +86,20 @@ class ProbabilityModel(ExampleModel):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        head, blend, with_hidden = self.layers[-1], None, None
+        head, blend, tapped = self.layers[-1], None, None
         if isinstance(head, Blend):
             head, blend = layers_by_name(self).get("head"), head
         if isinstance(head, keras.layers.Dense):
             scores = blend.input[1:] if blend else []
-            with_hidden = keras.Model(self.input, [self.outputs[0], head.input, *scores])
-        self.__dict__.update(
-            _last_call=_LastCall(), _head=head, _blend=blend, _with_hidden=with_hidden
-        )
+            tapped = keras.Model(self.input, [self.outputs[0], head.input, *scores])
+        # `_tapped` also outputs the head's input. These names are in saved files' weight paths.
+        self.__dict__.update(_last_call=_LastCall(), _head=head, _blend=blend, _tapped=tapped)
 
     def call_layers(self, inputs: Any, training: Any, mask: Any) -> Tensor:
-        if self._with_hidden is None:
+        if self._tapped is None:
             return super().call_layers(inputs, training, mask)
         last = self._last_call
-        last.probabilities, *last.hidden_outputs = self._with_hidden.call(
-            inputs, training=training, mask=mask
-        )
+        last.probabilities, *last.taps = self._tapped.call(inputs, training=training, mask=mask)
         return last.probabilities
 
     def logits_of(self, probabilities: Tensor) -> Tensor:
@@ -112,7 +109,7 @@ class ProbabilityModel(ExampleModel):
             return head.logits_of(probabilities)
         if probabilities is not last.probabilities:
             return inverse_link(ops, self.link, probabilities)
-        hidden, *scores = last.hidden_outputs
+        hidden, *scores = last.taps
         logits = ops.matmul(ops.cast(hidden, head.compute_dtype), head.kernel) + head.bias
         return self._blend.blended(logits, scores) if self._blend else logits
 

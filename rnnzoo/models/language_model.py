@@ -117,21 +117,19 @@ class LanguageModel(StepModel):
                 )
         if temperature is None and not top_k and seed is not None:
             raise UserError("seed is for sampling. Give a temperature or top_k too.")
-        if not 0 <= (scale := float(bool(top_k)) if temperature is None else temperature) < np.inf:
+        if not 0 <= (temp := float(bool(top_k)) if temperature is None else temperature) < np.inf:
             raise UserError(f"temperature must be 0 or more, got {shown(temperature)}.")
         k, end = top_k and int(min(top_k, size)), int(end_id or search.PAD)
 
-        def function(prompts: Tensor, limits: Tensor, draws: Tensor, scale: Tensor) -> Any:
+        def function(prompts: Tensor, limits: Tensor, draws: Tensor, temp: Tensor) -> Any:
             last, states = self._encode_prompts(prompts)
             special = search.SpecialTokens(last, end, banned=search.PAD)
             draws = draws[..., 0]
-            return tuple(
-                search.sample(self._next_logits, states, limits, draws, scale, [], k, special)
-            )
+            return tuple(search.sample(self._next, states, limits, draws, temp, [], k, special))
 
-        draws = generating.draws_for(prompts, limits, seed)[..., None] * np.float32(scale > 0)
+        draws = generating.draws_for(prompts, limits, seed)[..., None] * np.float32(temp > 0)
         arrays, key = [prompts, limits, draws], ("generate", k, end)
-        shared = np.array(scale, "float32")
+        shared = np.array(temp, "float32")
         ids, _ = generating.run_search(self, key, function, arrays, shared, batch_size)
         return generating.without_end_padding(ids)
 
@@ -145,7 +143,7 @@ class LanguageModel(StepModel):
         last_ids = ops.sum(masked(prompts, is_last), axis=1)
         return last_ids, ops.unstack(states, states.shape[1], axis=1)
 
-    def _next_logits(self, tokens: Tensor, states: Tensors) -> tuple[Tensor, Tensors]:
+    def _next(self, tokens: Tensor, states: Tensors) -> tuple[Tensor, Tensors]:
         """A `rnnzoo.search.Step` for a beam of one."""
         embedding, new = self.get_layer("embedding"), list[Tensor]()
         x, old = embedding(tokens[:, 0]), iter(state[:, 0] for state in states)

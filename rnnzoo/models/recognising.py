@@ -57,7 +57,7 @@ def is_stock_recurrent(model: keras.Model) -> bool:
     return is_stock(model) and "cell" in model.recipe.hparams
 
 
-def matches_inputs(model: keras.Model, x: Any) -> bool:
+def fits_inputs(model: keras.Model, x: Any) -> bool:
     """Whether `x` has the structure and the shapes of the model's inputs."""
 
     def fits(part: Any, symbol: Any) -> bool:

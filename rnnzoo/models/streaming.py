@@ -139,11 +139,10 @@ def _tags(scores: Scores, old: Tensor, seen: Tensor) -> Tensors:
     first = ops.where(seen > 0, old, scores["start"])
 
     def forward(carry: Tensors, slices: Tensors) -> tuple[Tensors, Tensors]:
-        best = carry[0] + slices[0]
+        (before,), (emitted, is_real) = carry, slices
+        best = before + emitted
         best -= ops.max(best, axis=1, keepdims=True)
-        return [
-            ops.where(slices[1][:, None], ops.max(best[..., None] + moves, axis=1), carry[0])
-        ], []
+        return [ops.where(is_real[:, None], ops.max(best[..., None] + moves, axis=1), before)], []
 
     packing = Packing(mask)
     (new,), _ = scan(forward, [first], [time_major(packing.pack(logits)), time_major(packing.mask)])

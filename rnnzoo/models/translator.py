@@ -48,11 +48,9 @@ class Seq2Seq(StepModel):
         gold = take_along_last_axis(generated, clipped(y, count))[..., None]
         if decoder.copies:
             matches = ops.equal(ids[..., None], packing.for_steps(self._copies(x)))
-            sources = [
-                masked(gold, ids < count, NEVER),
-                masked(logits[..., count:], matches, NEVER),
-            ]
-            gold = ops.logsumexp(ops.concatenate(sources, axis=2), axis=2)[..., None]
+            copied = masked(logits[..., count:], matches, NEVER)
+            both = ops.concatenate([masked(gold, ids < count, NEVER), copied], axis=2)
+            gold = ops.logsumexp(both, axis=2)[..., None]
             y = masked(y, ops.logical_not(ops.any(matches, axis=2)))
         wanted = gold[..., 0] * (1 - smoothing) + ops.mean(generated, axis=2) * smoothing
         losses = packing.row_sums(masked(ops.logsumexp(logits, axis=2) - wanted, counts))
@@ -186,9 +184,8 @@ class Seq2Seq(StepModel):
 
         def function(source: Tensor, target_in: Tensor) -> Tensor:
             packing = Packing(ops.not_equal(source, 0), keep_width=True)
-            weights = weights_of(
-                decoder.teacher_forced([target_in, *self.encode(source)])[1], packing.mask
-            )
+            _, scores = decoder.teacher_forced([target_in, *self.encode(source)])
+            weights = weights_of(scores, packing.mask)
             weights = ops.transpose(packing.unpack(ops.transpose(weights, (0, 2, 1))), (0, 2, 1))
             return masked(weights, ops.not_equal(target_in, 0))
 

@@ -51,10 +51,10 @@ def for_classes(identifier: Any, num_classes: int) -> Any:
         form = "columns" if isinstance(metric, _CATEGORICAL) else "ids"
     else:
         return identifier
-    return _LabelAdapter(metric, form, identifier if isinstance(identifier, str) else metric.name)
+    return _Converting(metric, form, identifier if isinstance(identifier, str) else metric.name)
 
 
-class _LabelAdapter(keras.Metric):
+class _Converting(keras.Metric):
     def __init__(self, metric: keras.Metric, form: Form, name: str) -> None:
         super().__init__(name=name)
         self.metric, self.form = metric, form

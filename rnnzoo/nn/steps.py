@@ -7,14 +7,12 @@ import numpy as np
 from keras import ops, tree
 
 from rnnzoo.nn import backend
-from rnnzoo.nn.backend import Tensor
+from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.compiling import dynamic_specs, traced
 from rnnzoo.nn.replicas import Replicas
 
 
-def gradient_step(
-    model: keras.Model, x: Any, y: Any, weights: Any
-) -> tuple[Tensor, Any, list[Tensor]]:
+def gradient_step(model: keras.Model, x: Any, y: Any, weights: Any) -> tuple[Tensor, Any, Tensors]:
     """Update the model on this replica's batch. Return its loss, outputs and gradients."""
     import tensorflow as tf
 

@@ -97,8 +97,8 @@ def test_each_cells_states_and_gradients_are_equal(options):
 
     def states_and_gradients():
         for layer in (*stack.forward_layers, *stack.backward_layers):
-            if layer.state_dropout:
-                layer.state_dropout.seed_generator.state.assign([3, 0])
+            if layer.drop_units:
+                layer.drop_units.seed_generator.state.assign([3, 0])
         with tf.GradientTape() as tape:
             tape.watch(x)
             states = stack(x, mask=mask, training=True)

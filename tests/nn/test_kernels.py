@@ -49,7 +49,7 @@ def test_activations_are_accurate_and_bounded_and_keep_nan():
 def test_threads_change_no_output_and_only_the_rounding_of_sums(ways, monkeypatch):
     monkeypatch.setattr(threads, "_LEAST_FLOPS", 1)
     x, first = normal(LENGTHS.sum(), 1, 3), normal(len(LENGTHS), 2, ways, 5)
-    weights = [[normal(3, 20), normal(20), normal(5, 20)] for _ in range(ways)]
+    weights = [[normal(3, 20), normal(20), normal(0, 1), normal(5, 20)] for _ in range(ways)]
     chain = normal(3, 3), (LENGTHS.cumsum() - LENGTHS).astype("int32"), LENGTHS
 
     def results(count):

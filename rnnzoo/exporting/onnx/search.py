@@ -68,10 +68,8 @@ def _last_beam(g: Graph, decoding: DecoderGraph, limits: Value) -> tuple[Value, 
         logits, states = decoding.step(b, tokens, states)
         logs = b("LogSoftmax", logits, axis=2)
         branches = {
-            f"{name}_branch": b.body(
-                [], lambda inner, propose=propose: propose(inner, logs, time, size)
-            )
-            for name, propose in (("then", _sampled), ("else", _top_k))
+            f"{name}_branch": b.body([], lambda inner, pick=pick: pick(inner, logs, time, size))
+            for name, pick in (("then", _sampled), ("else", _top_k))
         }
         log_probs, words = b.many("If", 2, samples, **branches)
         stops = b.column(b("Or", ended, b("GreaterOrEqual", time, must_end_at)))

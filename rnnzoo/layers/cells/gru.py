@@ -29,8 +29,8 @@ OLD_H = D_FACTOR  # They share a plane: the backward step reads one, then writes
 
 @subroutine
 def _forward(record: Array, state: Array, read: int, weights: Any, norms: Norms) -> None:
-    to_gates, to_candidate, recurrent_bias = weights
-    resets_after, (rows, _, units) = len(recurrent_bias) > 0, state.shape
+    to_gates, to_candidate, state_bias = weights
+    resets_after, (rows, _, units) = len(state_bias) > 0, state.shape
     gates = planes(record, KEEP, CANDIDATE)
     add_normalised_product(gates, state[:, read], to_gates, record, norms[0])
     for row in range(rows):
@@ -42,7 +42,7 @@ def _forward(record: Array, state: Array, read: int, weights: Any, norms: Norms)
             store(saved, KEEP, u, sigmoid(load(saved, KEEP, u)))
             r = sigmoid(load(saved, RESET, u))
             store(saved, RESET, u, r)
-            store(saved, GATED, u, load(recurrent_bias, 0, u) if resets_after else r * h)
+            store(saved, GATED, u, load(state_bias, 0, u) if resets_after else r * h)
     total, factor = (GATED, READ) if resets_after else (CANDIDATE, GATED)
     add_normalised_product(record[:, total], record[:, factor], to_candidate, record, norms[1])
     for row in range(rows):
@@ -110,22 +110,18 @@ class GRU(Cell):
         return [cell.kernel, bias, *recurrent, cell.bias[1, edge:]]
 
     def step(self, ops: Any, params: Params, xw: Tensor, states: Tensors, read: Tensor) -> Tensors:
-        (h,), (to_gates, to_candidate, recurrent_bias) = states, params.weights
+        (h,), (to_gates, to_candidate, state_bias) = states, params.weights
         *gates, candidate = ops.split(xw, 3, axis=-1)
         recurrent = ops.split(params.norms[0](ops.matmul(read, to_gates)), 2, axis=-1)
         z, r = (ops.sigmoid(a + b) for a, b in zip(gates, recurrent, strict=True))
         product = params.norms[1](ops.matmul(read if self.reset_after else r * read, to_candidate))
-        product = r * (product + recurrent_bias) if self.reset_after else product
+        product = r * (product + state_bias) if self.reset_after else product
         candidate = ops.tanh(candidate + product)
         return [candidate + z * (h - candidate)]
 
     def forward_weights(self, *weights: Array) -> Any:
-        to_gates, to_candidate, recurrent_bias = weights
-        return (
-            panels_of(to_gates),
-            panels_of(to_candidate),
-            recurrent_bias.reshape(-1, len(to_gates)),
-        )
+        to_gates, to_candidate, state_bias = weights
+        return panels_of(to_gates), panels_of(to_candidate), state_bias.reshape(-1, len(to_gates))
 
     def backward_weights(self, *weights: Array) -> Any:
         return panels_of(weights[0].T), panels_of(weights[1].T), self.reset_after

@@ -66,12 +66,8 @@ def _backward(record: Array, d_state: Array, read: int, weights: Any, norms: Nor
     for row in range(len(d_state)):
         saved, d = record[row], d_state[row]
         for u in range(0, d.shape[1], LANES):
-            i, f, candidate = (
-                load(saved, INPUT, u),
-                load(saved, FORGET, u),
-                load(saved, CANDIDATE, u),
-            )
-            old_c, d_c = load(saved, OLD_C, u), load(d, C, u)
+            i, f = load(saved, INPUT, u), load(saved, FORGET, u)
+            candidate, old_c, d_c = load(saved, CANDIDATE, u), load(saved, OLD_C, u), load(d, C, u)
             store(saved, INPUT, u, d_c * candidate * i * (1 - i))
             store(saved, FORGET, u, d_c * old_c * f * (1 - f))
             store(saved, CANDIDATE, u, d_c * i * (1 - candidate * candidate))

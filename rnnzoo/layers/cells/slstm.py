@@ -3,7 +3,7 @@
     i = exp(ĩ)    f, o = σ(f̃, õ)    z = tanh(z̃)    c = f⊙c₋₁ + i⊙z    n = f⊙n₋₁ + i    h = o⊙c/n
 
 where each of ĩ, f̃, z̃ and õ is W·[x, h₋₁] + b. c and n overflow, so the states here are the mean
-m = c/n and s = log n. Any numbers are then legal states, as learned initial states and a decoder's need:
+m = c/n and s = log n. Any numbers are then legal states, which learned or bridged ones need:
 
     d = ĩ − (log f + s₋₁)    m = m₋₁ + σ(d)⊙(z − m₋₁)    s = ĩ + softplus(−d)    h = o⊙m
 """
@@ -35,17 +35,10 @@ def _forward(record: Array, state: Array, read: int, weights: Any, norms: Norms)
     for row in range(len(state)):
         saved, carry = record[row], state[row]
         for u in range(0, carry.shape[1], LANES):
-            log_i, forget, old_mean = (
-                load(saved, INPUT, u),
-                load(saved, FORGET, u),
-                load(carry, MEAN, u),
-            )
+            log_i, forget = load(saved, INPUT, u), load(saved, FORGET, u)
+            z, o = tanh(load(saved, CANDIDATE, u)), sigmoid(load(saved, OUTPUT, u))
             d = log_i + softplus(0 - forget) - load(carry, LOG_TOTAL, u)
-            share, z, o = (
-                sigmoid(d),
-                tanh(load(saved, CANDIDATE, u)),
-                sigmoid(load(saved, OUTPUT, u)),
-            )
+            share, old_mean = sigmoid(d), load(carry, MEAN, u)
             mean = old_mean + share * (z - old_mean)
             store(saved, INPUT, u, share)
             store(saved, FORGET, u, sigmoid(forget))

@@ -16,14 +16,14 @@ from keras import tree
 
 from rnnzoo.models.arrays import rows_of
 from rnnzoo.models.fast.step_function import StepFunction, batch_indices, runs_as_one_graph
-from rnnzoo.models.recognising import is_stock, matches_inputs
+from rnnzoo.models.recognising import fits_inputs, is_stock
 
 BATCH_SIZE = 32
 
 
 def has_array_fast_path(model: keras.Model, x: Any, *others: Any) -> bool:
     """Whether these are NumPy arrays for a stock model. Keras handles all else, errors too."""
-    if not runs_as_one_graph(model) or not is_stock(model) or not matches_inputs(model, x):
+    if not runs_as_one_graph(model) or not is_stock(model) or not fits_inputs(model, x):
         return False
     arrays = [*tree.flatten(x), *(other for other in others if other is not None)]
     return all(
@@ -39,11 +39,9 @@ def with_indexed_batches(model: keras.Model, arguments: dict[str, Any]) -> Itera
     """`fit`'s arguments, with datasets of batch indices in place of arrays where it can."""
     x, y, weights = (arguments[name] for name in ("x", "y", "sample_weight"))
     class_weight, held_out = arguments["class_weight"], arguments["validation_data"]
-    is_fast = (
-        y is not None and has_array_fast_path(model, x, y, weights) and _has_step_functions(model)
-    )
-    is_weighted_twice = class_weight is not None and weights is not None
-    if not is_fast or is_weighted_twice or arguments["shuffle"] == "batch":
+    is_fast = y is not None and has_array_fast_path(model, x, y, weights)
+    is_unusual = arguments["shuffle"] == "batch" or class_weight is not None and weights is not None
+    if not is_fast or not _has_step_functions(model) or is_unusual:
         yield arguments
         return
     data, count = keras.utils.pack_x_y_sample_weight(x, y, weights), len(y)

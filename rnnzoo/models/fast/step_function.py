@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import keras
 import numpy as np
 
-from rnnzoo.models.recognising import is_stock, is_stock_recurrent, matches_inputs
+from rnnzoo.models.recognising import fits_inputs, is_stock, is_stock_recurrent
 from rnnzoo.nn import backend
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.compiling import traced
@@ -75,7 +75,7 @@ class StepFunction:
 
         if not isinstance(iterator, tf.data.Iterator):
             batch = next(iterator)
-            is_plain = self._takes_any_width and matches_inputs(self._model, batch[0])
+            is_plain = self._takes_any_width and fits_inputs(self._model, batch[0])
             return self._on_arrays(batch) if is_plain else self._fallback(iter([batch]))
         if iterator not in self._readers:
             specs = iterator.element_spec

@@ -9,7 +9,7 @@ import keras
 from keras import ops
 
 from rnnzoo.models.fast.unpadded import runs_unpadded
-from rnnzoo.models.recognising import is_stock_recurrent, map_steps, matches_inputs, steps_input
+from rnnzoo.models.recognising import fits_inputs, is_stock_recurrent, map_steps, steps_input
 from rnnzoo.nn import backend
 from rnnzoo.nn.backend import Tensor
 
@@ -21,7 +21,7 @@ def trimmed(model: keras.Model, data: Any) -> Any:
     if not model.has_step_labels and runs_unpadded(model, training=True):
         return data  # Nothing as wide as the batch is ever made.
     x, y, weights = keras.utils.unpack_x_y_sample_weight(data)
-    if y is None or not matches_inputs(model, x) or model.has_step_labels and len(y.shape) < 2:
+    if y is None or not fits_inputs(model, x) or model.has_step_labels and len(y.shape) < 2:
         return data  # The model reports the mismatch.
     if isinstance(x, list | tuple):
         source, target_in = x

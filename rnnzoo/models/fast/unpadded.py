@@ -11,14 +11,9 @@ import keras
 from keras import ops, tree
 
 from rnnzoo.layers.decoding.decoder import Decoder
+from rnnzoo.layers.inputs import PaddingMask
 from rnnzoo.layers.pooling import Concatenation
-from rnnzoo.models.recognising import (
-    is_stock,
-    layers_by_name,
-    map_steps,
-    matches_inputs,
-    steps_input,
-)
+from rnnzoo.models.recognising import fits_inputs, is_stock, map_steps, steps_input
 from rnnzoo.nn import backend
 from rnnzoo.nn.id_checks import require_same_steps
 from rnnzoo.nn.packing import packing_for, unpacked_lazily
@@ -29,7 +24,7 @@ def runs_unpadded(model: keras.Model, training: bool) -> bool:
     return (
         backend.uses_kernels("float32", training)
         and is_stock(model)
-        and "mask" in layers_by_name(model)
+        and any(isinstance(layer, PaddingMask) for layer in model.layers)
         and all(map(_takes_one_row, model.layers))
     )
 
@@ -44,7 +39,7 @@ def without_padding(
     model: keras.Model, layers: Callable[[Any], Any], x: Any, training: bool
 ) -> Any:
     """`layers(x)`, except that the outputs under padding are undefined."""
-    if not runs_unpadded(model, training) or not matches_inputs(model, x):
+    if not runs_unpadded(model, training) or not fits_inputs(model, x):
         return layers(x)
     x = tree.map_structure(lambda part, symbol: ops.cast(part, symbol.dtype), x, model.input)
     mask = model.get_layer("mask").call(steps_input(x))

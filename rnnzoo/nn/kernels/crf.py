@@ -176,9 +176,8 @@ def _backward(
         for row in range(rows):
             position, marginal = positions[begin + row], sums[row]
             for tag in range(tags):
-                marginal[tag] = alpha[row, tag] * (
-                    marginal[tag] if row < continuing else weights[position]
-                )
+                onward = marginal[tag] if row < continuing else weights[position]
+                marginal[tag] = alpha[row, tag] * onward
             for to in range(tags):
                 if later[row, to] != 0:
                     _incoming_score(shares, log_alphas[position], transitions, to)

@@ -1,7 +1,7 @@
 """Matrix products for few rows at a time.
 
 A BLAS repacks the weights in every call, which costs more than a recurrent step's product. Here
-they are packed into panels once, and serve every step. A row's result does not depend on the others.
+they are packed into panels once, and serve every step. A row's result depends on no other.
 """
 
 import math

@@ -129,10 +129,8 @@ def _backward_loop(step: Step) -> Any:
         all_d_outputs: Array,
         direction: int,
     ) -> None:
-        d_outputs, read = (
-            all_d_outputs[:, direction],
-            d_state.shape[1] - 1 if len(dropout_mask) else 0,
-        )
+        d_outputs = all_d_outputs[:, direction]
+        read = d_state.shape[1] - 1 if len(dropout_mask) else 0
         for time in range(len(bounds) - 2, -1, -1):
             begin, rows = bounds[time], bounds[time + 1] - bounds[time]
             for row in range(rows):

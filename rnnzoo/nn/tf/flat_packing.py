@@ -24,7 +24,7 @@ class FlatPacking(Packing):
         self.is_first = tf.equal(self.for_steps(self.starts), tf.range(count))
         self.is_last = tf.roll(self.is_first, -1, axis=1)
 
-    def prepacked(self) -> "EndToEnd":
+    def prepacked(self) -> "FlatPacking":
         """The same layout for tensors that are packed already, and stay packed."""
         layout = copy.copy(self)
         layout._is_prepacked = True

@@ -71,9 +71,8 @@ def _operation(cell: CellKernel, directions: int) -> Callable[..., Tensors]:
 
     @traced_once
     def operation(layer_id: Tensor, *tensors: Tensor) -> tuple[Tensors, Callable[..., Any]]:
-        *results, pass_id = call_kernel(
-            forward, [layer_id, *tensors], [tf.float32] * 2 + [tf.int64]
-        )
+        dtypes = [tf.float32, tf.float32, tf.int64]
+        *results, pass_id = call_kernel(forward, [layer_id, *tensors], dtypes)
 
         def gradients(d_outputs: Tensor, d_last: Tensor) -> Tensors:
             inputs = [layer_id, pass_id, d_outputs, d_last, *tensors]

@@ -25,9 +25,8 @@ def pooled_convolution(chars: Tensor, table: Tensor, kernel: Tensor) -> Tensor:
     windows = tf.gather(tf.reshape(padded, [-1]), first[:, None] + tf.range(width))
     vectors = tf.reshape(take(table, windows), [-1, width * dim])
     features = vectors @ tf.reshape(kernel, [width * dim, filters])
-    return take(
-        tf.math.unsorted_segment_max(features, indices[:, 0], tf.shape(distinct)[0]), inverse
-    )
+    maxima = tf.math.unsorted_segment_max(features, indices[:, 0], tf.shape(distinct)[0])
+    return take(maxima, inverse)
 
 
 # TensorFlow's own gradient of a gather is sparse, and is slowly made dense again.

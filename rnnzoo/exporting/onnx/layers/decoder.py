@@ -91,10 +91,8 @@ class DecoderGraph:
             mix = g("Add", g("MatMul", h, attention.move_kernel), attention.move_bias)
             prior: Any = ELSEWHERE
             for share in g.many("Split", MOVES, g("Softmax", mix, axis=2), axis=2):
-                prior, before = (
-                    g("Add", prior, g("Mul", share, before)),
-                    _shifted_right(g, before),
-                )
+                prior = g("Add", prior, g("Mul", share, before))
+                before = _shifted_right(g, before)
             scores = g("Add", scores, g("Log", prior))
         return g("Where", self._mask, scores, IMPOSSIBLE)
 

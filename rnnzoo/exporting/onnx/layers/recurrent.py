@@ -41,11 +41,9 @@ def stack_with_states(
     is_empty = g.column(g("Equal", packing.lengths, np.int32(0)))
     for depth, forward in enumerate(layer.forward_layers):
         ends = []
-        for direction, each in enumerate([forward, *layer.backward_layers[depth : depth + 1]]):
+        for side, each in enumerate([forward, *layer.backward_layers[depth : depth + 1]]):
             first = firsts[depth] if firsts else _initial_states(g, each, packing)
-            inputs[direction], *states = _pass(
-                g, inputs[direction], packing, each, first, bool(direction)
-            )
+            inputs[side], *states = _pass(g, inputs[side], packing, each, first, bool(side))
             ends.append([g("Where", is_empty, *pair) for pair in zip(first, states, strict=True)])
         last += [g("Concat", *both, axis=1) for both in zip(*ends, strict=True)]
         if layer.stacking == "interleaved" or depth == layer.num_layers - 1:
