@@ -31,6 +31,19 @@ def without_optimizer(model: keras.Model) -> keras.Model:
     return copy
 
 
+def in_float32(model: keras.Model) -> keras.Model:
+    """The model without mixed precision. Its weights are float32 either way."""
+    mixed = ("mixed_float16", "mixed_bfloat16")
+    if not any(layer.dtype_policy.name in mixed for layer in all_layers(model)):
+        return model
+    config = keras.tree.map_structure(
+        lambda x: "float32" if isinstance(x, str) and x in mixed else x, model.get_config()
+    )
+    copy = type(model).from_config(config)
+    copy.set_weights(model.get_weights())
+    return copy
+
+
 def all_layers(model: keras.Model) -> list[keras.Layer]:
     """Its layers, and those of the models inside it."""
     nested = (all_layers(x) if isinstance(x, keras.Model) else [x] for x in model.layers)

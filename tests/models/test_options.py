@@ -1,5 +1,7 @@
 """The registry's contract for each option that changes a model's layers or inputs."""
 
+from functools import partial
+
 import keras
 import keras_tuner
 import numpy as np
@@ -8,7 +10,7 @@ from keras import tree
 from scipy.special import softmax
 
 import rnnzoo
-from tests.keras_support import array, scattered
+from tests.keras_support import BACKEND, array, scattered
 from tests.models.toys import VOCAB, Toy
 
 FEATURES = {"num_features": 2}
@@ -124,3 +126,33 @@ def test_features_and_a_regressions_targets_are_scaled_by_the_training_rows():
     x["features"][3] = np.nan
     with pytest.raises(Exception, match="number in features is NaN"):
         model.predict(x, verbose=0)
+
+
+NEW_LAYERS = {
+    "gru": {"num_classes": 2, "pooling": "attention", "recurrent_dropout": 0.2, **FEATURES},
+    "slstm": {"num_tags": 3, "weight_decay": 0.1, **FEATURES},
+    "language_model": {"cell": "mingru", "tie_embeddings": True},
+}
+
+
+@pytest.mark.all_backends
+@pytest.mark.parametrize(
+    ("name", "policy"),
+    [("gru", "mixed_float16"), ("slstm", "mixed_bfloat16"), ("language_model", "mixed_bfloat16")],
+)
+def test_mixed_precision_is_close_to_float32_and_exports_as_it(
+    name, policy, mixed_precision, tmp_path
+):
+    sizes = {"vocab_size": VOCAB, "units": 6, "embedding_dim": 4, "layer_norm": True}
+    exact = rnnzoo.build(name, **sizes, **NEW_LAYERS[name])
+    mixed_precision(policy)
+    model = rnnzoo.build(name, **sizes, **NEW_LAYERS[name])
+    model.run_eagerly = BACKEND != "jax"
+    x, y = data(Toy(name, "classification" if name == "gru" else "tagging"), NEW_LAYERS[name], 4)
+    x = x | {"features": x["features"] % 1} if isinstance(x, dict) else x
+    assert np.isfinite(model.train_on_batch(x, y)[0])
+    exact.set_weights(model.get_weights())
+    np.testing.assert_allclose(model.embed(x), exact.embed(x), atol=0.1)
+    rnnzoo.export(model, tmp_path / "m.onnx")
+    found, wanted = rnnzoo.load(tmp_path / "m.onnx").step(x), exact.step(x)
+    tree.map_structure(partial(np.testing.assert_allclose, atol=1e-4), found, wanted)

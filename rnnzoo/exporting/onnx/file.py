@@ -16,6 +16,7 @@ from rnnzoo.exporting import checking
 from rnnzoo.exporting.onnx.model import PRODUCER, to_onnx
 from rnnzoo.exporting.onnx.search import seq2seq_to_onnx
 from rnnzoo.layers.best_tags import best_tags
+from rnnzoo.models.assembly import in_float32
 from rnnzoo.models.tagger import Tagger
 from rnnzoo.models.translator import Seq2Seq
 from rnnzoo.pipeline.onnx_checksum import with_checksum
@@ -42,6 +43,7 @@ def write_onnx(
 ) -> None:
     if model.count_params() > MAX_ONNX_WEIGHTS:
         raise UserError(f"ONNX takes at most {MAX_ONNX_WEIGHTS:,} weights. Write a SavedModel.")
+    model = in_float32(model)
     search = checking.search_of(metadata) if isinstance(model, Seq2Seq) else None
     proto = seq2seq_to_onnx(model, search, int8) if search else to_onnx(model, int8)
     onnx.helper.set_model_props(proto, {METADATA_KEY: json.dumps(metadata)})

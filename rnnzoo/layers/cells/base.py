@@ -101,6 +101,7 @@ class Cell(CellKernel, ABC):
     def pass_weights(self, cell: Any, gains: Tensor = None, offsets: Tensor = None) -> list[Tensor]:
         """`weights` in `LayerPass`'s form: any norms' gains and offsets follow the bias."""
         kernel, bias, *recurrent = self.weights(cell)
+        bias = ops.convert_to_tensor(bias)  # JAX's `zeros_like` refuses an autocast variable.
         if gains is None:
             return [kernel, bias, ops.zeros((0, 1), cell.variable_dtype), *recurrent]
         # The bias is added after the input's product is normalised, so it joins those offsets.
