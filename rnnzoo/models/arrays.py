@@ -48,6 +48,8 @@ def as_arrays(x: Any, like: Any) -> Any:
         return converted
 
     if isinstance(like, dict):
+        if not isinstance(x, dict) or not like.keys() <= x.keys():
+            raise UserError(f"This model takes a dict with the keys {', '.join(like)}.")
         return {key: array(x[key], symbol) for key, symbol in like.items()}
     if isinstance(like, list | tuple):
         return [array(value, symbol) for value, symbol in zip(x, like, strict=True)]

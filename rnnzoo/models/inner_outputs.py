@@ -23,7 +23,9 @@ def embed(model: keras.Model, x: Any, batch_size: int | None) -> np.ndarray:
     layers = layers_by_name(model)
     if "decoder" in layers:
         raise UserError("A seq2seq model has no single head whose input could be its vectors.")
-    hidden, *given = tree.flatten(layers.get("head", model.layers[-1]).input)
+    if isinstance(head := layers.get("head", model.layers[-1]), keras.Model):
+        raise UserError("embed cannot reach the head of a model that has an encoder or is nested.")
+    hidden, *given = tree.flatten(head.input)
     by_step = len(hidden.shape) > 2
     masks = [layers["mask"].output] if "mask" in layers else given
     if by_step and masks:

@@ -12,6 +12,7 @@ from scipy.special import softmax
 import rnnzoo
 from tests.keras_support import BACKEND, array, scattered
 from tests.models.toys import VOCAB, Toy
+from tests.support import FORMAT_2
 
 FEATURES = {"num_features": 2}
 OPTIONS = [
@@ -156,3 +157,13 @@ def test_mixed_precision_is_close_to_float32_and_exports_as_it(
     rnnzoo.export(model, tmp_path / "m.onnx")
     found, wanted = rnnzoo.load(tmp_path / "m.onnx").step(x), exact.step(x)
     tree.map_structure(partial(np.testing.assert_allclose, atol=1e-4), found, wanted)
+
+
+def test_embed_and_step_say_what_they_cannot_take():
+    model, ids = Toy("gru", "classification").build(**FEATURES), np.ones((1, 2))
+    for call, x in ((model.embed, ids), (model.step, {"tokens": ids})):
+        with pytest.raises(rnnzoo.UserError, match="keys features, tokens"):
+            call(x)
+    pipeline = rnnzoo.load(FORMAT_2 / "encoder.keras")
+    with pytest.raises(rnnzoo.UserError, match="has an encoder"):
+        pipeline.model.embed(pipeline.encode(["Ada flew"]))
