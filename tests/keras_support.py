@@ -67,3 +67,8 @@ def scattered(rng, width, *arrays, fills=None):
     for wide, x in zip(spread, arrays, strict=True):
         wide[real] = x.reshape(-1, *x.shape[2:])
     return real, *spread
+
+
+def slow(*values):
+    """A test's parameters that only `make test-all` runs."""
+    return pytest.param(*values, marks=pytest.mark.slow)

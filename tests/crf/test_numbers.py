@@ -91,6 +91,7 @@ def test_marginals_can_be_differentiated():
 @pytest.mark.parametrize(
     ("policy", "name"), [("mixed_bfloat16", "bilstm_crf"), ("mixed_float16", "attention_seq2seq")]
 )
+@pytest.mark.slow
 def test_mixed_precision_trains(policy, name, mixed_precision):
     mixed_precision(policy)
     ids = np.random.default_rng(0).integers(0, 9, (16, 6))
@@ -106,6 +107,7 @@ def test_mixed_precision_trains(policy, name, mixed_precision):
 
 @tensorflow_only
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.slow
 def test_400_tags_train_within_2_gb():
     code = """
 import numpy as np, rnnzoo
@@ -120,6 +122,7 @@ print(next(line.split()[1] for line in open("/proc/self/status") if line.startsw
     assert int(run_python(code)) * 1024 < 2e9
 
 
+@pytest.mark.slow
 def test_nbest_among_many_tags_needs_no_table_of_all_pairs_and_ranks():
     code = """
 import resource, numpy as np, rnnzoo

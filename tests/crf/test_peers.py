@@ -16,7 +16,7 @@ from tests.keras_support import array, gradient_of, tensors
 
 ADDONS = ["tensorflow-addons==0.23.0", "tensorflow-cpu==2.15.1"]
 
-pytestmark = pytest.mark.xdist_group("peers")
+pytestmark = [pytest.mark.xdist_group("peers"), pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from rnnzoo import atomic
 from rnnzoo.layers.cells.base import OnnxOperator
 from rnnzoo.layers.cells.lstm import LSTM
 from tests.corpora import NAMES, examples
-from tests.keras_support import array, scattered
+from tests.keras_support import array, scattered, slow
 from tests.models.toys import TOYS, Toy
 from tests.support import FORMAT_2, assert_holds
 
@@ -86,7 +86,9 @@ def test_every_option_on_readings_in_onnx(name, hparams, tmp_path):
 
 
 @pytest.mark.xdist_group("runs")
-@pytest.mark.parametrize("task", ["tagging", "classification", "multi_label", "regression"])
+@pytest.mark.parametrize(
+    "task", ["tagging", "classification", slow("multi_label"), slow("regression")]
+)
 def test_a_pipeline_gives_the_same_results_from_onnx(runs, task, tmp_path):
     pipeline, folder = runs(task)
     texts = [text for text, _ in examples(task, 20, seed=5)] + ["", "Quite unseen wörds"]
@@ -170,7 +172,7 @@ def test_replacing_a_saved_model_keeps_what_else_its_folder_holds(tmp_path):
 
 
 @pytest.mark.xdist_group("runs")
-@pytest.mark.parametrize("task", NAMES)
+@pytest.mark.parametrize("task", [task if task == "tagging" else slow(task) for task in NAMES])
 def test_a_saved_model_serves_any_batch_and_length(runs, task, tmp_path):
     pipeline = runs(task)[0]
     rnnzoo.export(pipeline, tmp_path / "served")

@@ -8,7 +8,7 @@ import pytest
 
 import rnnzoo
 from rnnzoo.layers import CRF, StackedBiLSTM, StackedBiLSTMCRF
-from tests.keras_support import array
+from tests.keras_support import array, slow
 
 IDS = np.random.default_rng(0).integers(0, 12, (48, 6))
 NAMES = ["O", "B-X", "I-X"]
@@ -19,7 +19,9 @@ def embedded(**options):
     return ids, keras.layers.Embedding(12, 8, **options)(ids)
 
 
-@pytest.mark.parametrize("together", [False, pytest.param(True, marks=pytest.mark.all_backends)])
+@pytest.mark.parametrize(
+    "together", [slow(False), pytest.param(True, marks=pytest.mark.all_backends)]
+)
 def test_plain_compile_fit_predict_save_and_load(together, tmp_path):
     ids, x = embedded(mask_zero=True)
     if together:

@@ -7,6 +7,8 @@ from keras import ops
 from rnnzoo.layers import RecurrentStack
 from tests.keras_support import array, gradient_of, tensors
 
+pytestmark = pytest.mark.slow
+
 X = np.random.default_rng(0).normal(size=(3, 40, 4)).astype("float32")
 UNITS = 8
 

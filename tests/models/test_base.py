@@ -16,7 +16,7 @@ def equal(some, others):
     return all(map(np.array_equal, some, others))
 
 
-@pytest.mark.parametrize("frozen", [False, True])
+@pytest.mark.parametrize("frozen", [False, pytest.param(True, marks=pytest.mark.all_backends)])
 def test_a_classifier_starts_from_a_language_model_and_leaves_it_as_it_is(frozen, tmp_path):
     sizes = {"vocab_size": 9, "units": 5, "embedding_dim": 3, "layer_norm": True}
     base = rnnzoo.build("language_model", **sizes, cell="gru")

@@ -1,4 +1,8 @@
-"""What holds for every name in the registry."""
+"""What holds for every name in the registry.
+
+The default run trains one name of each family. The others are built, run on padded rows and
+exported in `tests/exporting/test_export.py` and `test_search.py`, and trained by `make test-all`.
+"""
 
 import warnings
 
@@ -11,7 +15,11 @@ from tests.keras_support import BACKEND, array, scattered, tensorflow_only, tens
 from tests.models.toys import FAMILIES, LENGTH, TOYS, VOCAB
 
 
-@pytest.fixture(scope="module", params=TOYS)
+def slowed(toy):
+    return pytest.param(*toy.values, id=toy.id, marks=[*toy.marks, pytest.mark.slow])
+
+
+@pytest.fixture(scope="module", params=[toy if toy.id in FAMILIES else slowed(toy) for toy in TOYS])
 def toy(request):
     return request.param
 
@@ -84,7 +92,14 @@ def test_it_reloads_with_its_optimizer(toy, model, tmp_path):
 
 
 @tensorflow_only
-@pytest.mark.parametrize("toy", [each for each in TOYS if each.id in FAMILIES])
+@pytest.mark.parametrize(
+    "toy",
+    [
+        toy if toy.id in ("mlp", "gru-tagging") else slowed(toy)
+        for toy in TOYS
+        if toy.id in FAMILIES
+    ],
+)
 def test_it_learns_from_a_dataset_of_varying_lengths_without_a_trace_for_each(toy):
     import tensorflow as tf
 

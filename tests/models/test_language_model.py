@@ -117,6 +117,7 @@ def test_refusals(model, arguments, message):
         model.generate(**{"prompts": PROMPTS} | arguments)
 
 
+@pytest.mark.slow
 def test_it_can_be_searched(tmp_path):
     models = rnnzoo.HyperModel("language_model", vocab_size=VOCAB, units=[4, 6], embedding_dim=4)
     objective, ids = keras_tuner.Objective("val_perplexity", "min"), counting(16)

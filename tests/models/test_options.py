@@ -10,7 +10,7 @@ from keras import tree
 from scipy.special import softmax
 
 import rnnzoo
-from tests.keras_support import BACKEND, array, scattered
+from tests.keras_support import BACKEND, array, scattered, slow
 from tests.models.toys import VOCAB, Toy
 from tests.support import FORMAT_2
 
@@ -18,8 +18,8 @@ FEATURES = {"num_features": 2}
 OPTIONS = [
     ("bigru", "classification", {"pooling": "attention", "layer_norm": True}),
     ("mlp", "classification", {"pooling": "attention", "sequence_length": None, **FEATURES}),
-    ("lstm", "classification", {"recurrent_dropout": 0.1, "weight_decay": 0.01, **FEATURES}),
-    ("bilstm_crf", "tagging", {"layer_norm": True, **FEATURES}),
+    slow(("lstm", "classification", {"recurrent_dropout": 0.1, "weight_decay": 0.01, **FEATURES})),
+    slow(("bilstm_crf", "tagging", {"layer_norm": True, **FEATURES})),
 ]
 
 

@@ -2,11 +2,14 @@
 
 import pickle
 
+import pytest
 from keras import tree
 
 from tests.keras_support import array, tensors
 from tests.models.toys import TOYS
 from tests.support import run_python
+
+pytestmark = pytest.mark.slow
 
 RELOAD = """
 import pathlib, pickle, sys

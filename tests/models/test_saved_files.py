@@ -12,10 +12,15 @@ from tests.support import FORMAT_1, FORMATS, assert_holds, saved_answers
 
 SAVED = FORMAT_1
 FILES = [path for folder in FORMATS for path in sorted(folder.glob("*.keras"))]
+OLD_PIPELINES = [
+    path
+    for path in FILES
+    if path.stem == "vectors" or path.parent == FORMAT_1 and path.stem != "plain"
+]
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.stem}")
-def test_a_saved_model_gives_its_old_answers(path, tmp_path):
+def test_a_saved_model_gives_its_old_answers(path):
     loaded, wanted = rnnzoo.load(path), saved_answers(path)
     if path.stem == "plain":
         np.testing.assert_allclose(loaded.marginals([[3, 0, 5]]), wanted, atol=1e-5)
@@ -25,15 +30,16 @@ def test_a_saved_model_gives_its_old_answers(path, tmp_path):
         np.testing.assert_allclose(loaded.step(np.full((1, 2, 2), 505))[0], wanted, rtol=1e-5)
         return
     assert_holds(loaded.predict(list(wanted)), list(wanted.values()))
-    if path.parent == FORMAT_1 or path.stem == "vectors":  # Saved or exported again, it is whole.
-        loaded.save(tmp_path / "again.keras")
-        assert_holds(
-            rnnzoo.load(tmp_path / "again.keras").predict(list(wanted)), list(wanted.values())
-        )
-        rnnzoo.export(loaded, tmp_path / "again.onnx")
-        assert_holds(
-            rnnzoo.load(tmp_path / "again.onnx").predict(list(wanted)), list(wanted.values())
-        )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", OLD_PIPELINES, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_an_old_pipeline_can_be_saved_and_exported_again(path, tmp_path):
+    loaded, wanted = rnnzoo.load(path), saved_answers(path)
+    loaded.save(tmp_path / "again.keras")
+    rnnzoo.export(loaded, tmp_path / "again.onnx")
+    for name in ("again.keras", "again.onnx"):
+        assert_holds(rnnzoo.load(tmp_path / name).predict(list(wanted)), list(wanted.values()))
 
 
 def rewritten(source, target, member, change):

@@ -8,16 +8,16 @@ from scipy.special import log_softmax, softmax
 
 import rnnzoo
 from rnnzoo.search import END, START, beam_search
-from tests.keras_support import array, scattered, tensorflow_only, tensors
+from tests.keras_support import array, scattered, slow, tensorflow_only, tensors
 
 SOURCE = np.array([[4, 5, 6], [7, 0, 0], [0, 0, 0], [3, 3, 0]], "int32")
 COPY_IDS = np.array([0, 0, 0, 4, 5, 0, 5, 0])
 VARIANTS = [
-    ("seq2seq", {"cell": "rnn", "bidirectional": False, "learn_initial_state": True}),
-    ("seq2seq", {"cell": "gru", "num_layers": 2, "stacking": "separate"}),
-    ("seq2seq", {"cell": "slstm"}),
-    ("attention_seq2seq", {"cell": "mingru", "input_feeding": True}),
-    ("attention_seq2seq", {"attention": "bahdanau", "cell": "gru", "reset_after": True}),
+    slow(("seq2seq", {"cell": "rnn", "bidirectional": False, "learn_initial_state": True})),
+    ("seq2seq", {"cell": "gru", "stacking": "separate", "num_layers": 2}),
+    slow(("seq2seq", {"cell": "slstm"})),
+    slow(("attention_seq2seq", {"cell": "mingru", "input_feeding": True})),
+    slow(("attention_seq2seq", {"attention": "bahdanau", "cell": "gru", "reset_after": True})),
     pytest.param(
         ("attention_seq2seq", {"monotonic": True, "input_feeding": True, "copy_ids": COPY_IDS}),
         marks=pytest.mark.all_backends,

@@ -250,6 +250,7 @@ def test_adam_on_both_paths_and_against_keras(lazy, decay):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_xla_takes_the_same_step_and_gives_no_plausible_number_for_a_wrong_id(toy):
     x, y = toy.data(8)
     losses = []

@@ -56,6 +56,7 @@ print(has_helpers == (usable_cores() > 1), before == (dict(os.environ), list(war
 """
 
 
+@pytest.mark.slow
 def test_a_script_with_nothing_set_has_the_portable_results_on_all_cores():
     assert run_python(SCRIPT).split() == ["True", "True"]
 
