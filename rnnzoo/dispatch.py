@@ -13,7 +13,7 @@ from rnnzoo.config.arguments import (
     settings_and_hparams,
 )
 from rnnzoo.data.files import expanded
-from rnnzoo.distilling.data import DistillationData
+from rnnzoo.distilling.data import Distillation
 from rnnzoo.errors import prefixed
 from rnnzoo.registry import entry_of
 from rnnzoo.terminal import say
@@ -45,8 +45,9 @@ def train(model: str | Path | None = None, /, *, verbose: bool = True, **setting
         entry = entry_of(name)
         chosen, hparams = settings_and_hparams([entry], values)
         entry.check_values(hparams)
-    taught = DistillationData.load(chosen, entry) if chosen.distillation.teacher else None
-    if data := taught.labelled if taught else load_data(chosen, [entry], warm_start, verbose):
+    has_teacher = chosen.distillation.teacher
+    job = Distillation.load(chosen, entry, hparams, verbose) if has_teacher else None
+    if data := job.labelled if job else load_data(chosen, [entry], warm_start, verbose):
         with prefixed(config):
             plan = Plan.of(entry, hparams, data)
         data.print_summary(verbose)
@@ -62,8 +63,8 @@ def train(model: str | Path | None = None, /, *, verbose: bool = True, **setting
     verbose = verbose and replicas.is_chief
     folder = RunFolder(Path(expanded(out)), inputs=inputs) if out and replicas.is_chief else None
     workspace = Workspace(replicas, folder, [Terminal()] if verbose else [])
-    if taught:
-        return distil(entry, hparams, taught, workspace, verbose)
+    if job:
+        return distil(job, workspace)
     assert data
     pipeline = run.train(plan, data, workspace)
     if verbose and not warm_start:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rnnzoo.distilling.data import DistillationData
+from rnnzoo.distilling.data import Distillation
 from rnnzoo.distilling.teachers.base import Teacher
 from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.terminal import print_table
@@ -17,11 +17,11 @@ _TIMED_WORDS = 3000
 
 
 def comparison(
-    teacher: Teacher, student: Pipeline, data: DistillationData, scored: RunData
+    teacher: Teacher, student: Pipeline, job: Distillation, data: RunData
 ) -> dict[str, Any]:
     """What `metrics.json` holds of both. Their speed is on some of the raw texts."""
     texts, words = [], 0
-    for example in random.Random(0).sample(data.raw, len(data.raw)):
+    for example in random.Random(0).sample(job.raw, len(job.raw)):
         texts.append(example.text)
         if (words := words + len(teacher.pipeline.input.parse(example.text, ""))) > _TIMED_WORDS:
             break
@@ -36,11 +36,11 @@ def comparison(
         return {"words_per_second": words / seconds, "megabytes": _weight_bytes(pipeline) / 1e6}
 
     scores = {}
-    for split, examples in (("dev", scored.dev), ("test", scored.test)):
+    for split, examples in (("dev", data.dev), ("test", data.test)):
         if examples and split in teacher.pipeline.metrics:
             scores[split] = teacher.pipeline.metrics[split]
         elif examples:
-            answers = [data.converted(example).answer for example in teacher.label(examples)]
+            answers = [job.converted(example).answer for example in teacher.label(examples)]
             scores[split] = student.task.score(examples, answers)
     return {"teacher": scores | figures(teacher.pipeline), "student": figures(student)}
 

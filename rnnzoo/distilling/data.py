@@ -1,6 +1,6 @@
-"""The data of a run with a teacher: raw texts, and any labelled ones."""
+"""The data of a run with a teacher: raw texts, and any labelled ones. No Keras is needed yet."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -30,11 +30,11 @@ LABEL_FIRST = (
 
 
 @dataclass(frozen=True)
-class DistillationData:
-    """What teacher and student learn from.
+class Distillation:
+    """A student to train, and what it and its teacher learn from.
 
     Attributes:
-        settings: The student's.
+        settings: The student's, as are `entry` and `hparams`.
         raw: The texts to label.
         labelled: The labelled data, if there is any.
         held: The dev and test examples that the user gave, or that were held out.
@@ -42,6 +42,9 @@ class DistillationData:
     """
 
     settings: Settings
+    entry: Entry
+    hparams: Mapping[str, Any]
+    verbose: bool
     raw: list[Example]
     labelled: RunData | None = None
     held: dict[str, list[Example]] = field(default_factory=dict)
@@ -49,7 +52,9 @@ class DistillationData:
     scheme: schemes.Scheme | None = None
 
     @classmethod
-    def load(cls, settings: Settings, entry: Entry) -> "DistillationData":
+    def load(
+        cls, settings: Settings, entry: Entry, hparams: Mapping[str, Any], verbose: bool
+    ) -> "Distillation":
         if settings.features.encoder or settings.training.refit:
             raise UserError("A student is small, and trains once. Leave out `encoder` and `refit`.")
         if settings.training.forget:
@@ -64,24 +69,22 @@ class DistillationData:
         # A refitted teacher's answers would hand the dev labels on to the student.
         settings = settings.changed(refit=False)
         if settings.data.train is None and settings.data.data is None:
-            return cls(settings, raw)
+            return cls(settings, entry, hparams, verbose, raw)
         data = load_data(settings, [entry])
         held = {"dev": data.dev, "test": data.test}
-        return cls(data.settings, raw, data, held, data.notes, data.train.corpus.scheme)
+        scheme = data.train.corpus.scheme
+        return cls(data.settings, entry, hparams, verbose, raw, data, held, data.notes, scheme)
 
-    def matched_with(self, teacher: Pipeline, entry: Entry) -> "DistillationData":
+    def matched_with(self, teacher: Pipeline) -> "Distillation":
         """Check a teacher's task and labels against any labelled data, or else adopt them."""
         task, settings, name = teacher.task.name, self.settings, self.settings.distillation.teacher
-        wanted = (
-            [settings.data.task] if settings.data.task else tasks_for(entry.declared.model_fields)
-        )
+        possible = tasks_for(self.entry.declared.model_fields)
+        wanted = [settings.data.task] if settings.data.task else possible
         if task not in wanted:
             raise UserError(f"{name} does {task}, and cannot teach {' or '.join(wanted)}.")
         if self.labelled:
-            own = self.labelled.train.pipeline
-            if unknown := label_types(own.task, own.labels) - label_types(
-                teacher.task, teacher.labels
-            ):
+            own, known = self.labelled.train.pipeline, label_types(teacher.task, teacher.labels)
+            if unknown := label_types(own.task, own.labels) - known:
                 raise UserError(
                     f"{name} does not know the labels {shown(sorted(unknown))}, so it "
                     "would teach that they never occur. Use a transformer as the teacher."
@@ -93,13 +96,11 @@ class DistillationData:
                 held[split], more = _reader_for(teacher).read(source, **settings.reading.told())
                 _refuse_other_labels(held[split], teacher, str(name))
                 notes += more
-        settings, scheme = (
-            resolved(settings.changed(task=task), [entry]),
-            getattr(teacher.task, "scheme", None),
-        )
+        settings = resolved(settings.changed(task=task), [self.entry])
+        scheme = getattr(teacher.task, "scheme", None)
         return replace(self, settings=settings, held=held, notes=notes, scheme=scheme)
 
-    def without_known_texts(self) -> "DistillationData":
+    def without_known_texts(self) -> "Distillation":
         """Drop the raw texts that repeat one, or are in the labelled, dev or test data."""
         known = [*self.held.values(), self.labelled.train.corpus.examples if self.labelled else []]
         seen, kept = {text_key(example) for examples in known for example in examples}, []
@@ -144,10 +145,8 @@ class DistillationData:
             taught = [replace(example, soft_labels=()) for example in taught]
         taught = list(map(self.converted, taught))
         if self.labelled:
-            corpus, tokenizer = (
-                self.labelled.train.corpus,
-                self.labelled.train.pipeline.input.tokenizer,
-            )
+            corpus, fitted = self.labelled.train.corpus, self.labelled.train.pipeline
+            tokenizer = fitted.input.tokenizer
         else:
             corpus = Corpus(teacher.task.name, [], teacher.layout, scheme=self.scheme)
             # A released teacher does not normalise its input, but a new student does.

@@ -1,55 +1,44 @@
 """Distillation: get a teacher, let it label the raw texts, and train the student on them."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from rnnzoo.distilling.comparison import comparison, print_comparison
-from rnnzoo.distilling.data import LABEL_FIRST, DistillationData
+from rnnzoo.distilling.data import LABEL_FIRST, Distillation
 from rnnzoo.distilling.teachers import TEACHERS
 from rnnzoo.errors import UserError
 from rnnzoo.features.pieces import Pieces
 from rnnzoo.features.subword_vectors import SubwordVectors, reduced
 from rnnzoo.models.assembly import all_layers
 from rnnzoo.pipeline.pipeline import Pipeline
-from rnnzoo.registry import Entry
 from rnnzoo.training.folder.run_folder import ANSWERS, TEACHER, TEACHER_CACHE
 from rnnzoo.training.plan import Plan
 from rnnzoo.training.run import train
 from rnnzoo.training.workspace import Workspace
 
 
-def distil(
-    entry: Entry,
-    hparams: Mapping[str, Any],
-    data: DistillationData,
-    workspace: Workspace,
-    verbose: bool,
-) -> Pipeline:
+def distil(job: Distillation, workspace: Workspace) -> Pipeline:
     """Return the student. Each stage resumes."""
     if workspace.replicas.has_several_hosts:
         raise UserError(f"A teacher works on one host. {LABEL_FIRST}, and train on that file.")
-    teacher = next(found for kind in TEACHERS if (found := kind.of(data, entry, hparams)))
-    data = data.matched_with(teacher.pipeline, entry).without_known_texts()
-    given = {"model": entry.name, **hparams, **data.settings.to_config()}
+    teacher = next(found for kind in TEACHERS if (found := kind.of(job)))
+    job = job.matched_with(teacher.pipeline).without_known_texts()
+    given = {"model": job.entry.name, **job.hparams, **job.settings.to_config()}
     stage, cache = workspace.inner(TEACHER), [f"{TEACHER}/{name}" for name in TEACHER_CACHE]
-
-    def fingerprints() -> dict[str, str]:
-        return data.fingerprints() | {"teacher": teacher.fingerprint()}
-
-    with workspace.claimed(given, fingerprints, data.settings, cache) as save:
-        teacher.learn(stage, verbose)
-        taught = teacher.label_all(data.raw, stage.folder, verbose)
-        wants_vectors = entry.takes("subword_vectors") and not data.settings.features.vectors
+    prints = job.fingerprints() | {"teacher": teacher.fingerprint()}
+    with workspace.claimed(given, lambda: prints, job.settings, cache) as save:
+        teacher.learn(stage)
+        taught = teacher.label_all(job.raw, stage.folder, job.verbose)
+        wants_vectors = job.entry.takes("subword_vectors") and not job.settings.features.vectors
         vectors = _subword_vectors(teacher.pipeline) if wants_vectors else []
-        student_data = data.for_student(teacher.pipeline, taught, vectors)
-        student_data.print_summary(verbose)
-        plan = Plan.of(entry, hparams, student_data)
-        student = train(plan, student_data, workspace)
-        student.metrics |= comparison(teacher, student, data, student_data)
+        data = job.for_student(teacher.pipeline, taught, vectors)
+        data.print_summary(job.verbose)
+        plan = Plan.of(job.entry, job.hparams, data)
+        student = train(plan, data, workspace)
+        student.metrics |= comparison(teacher, student, job, data)
         save(student, plan.config)
         if stage.folder:
             stage.folder.discard(ANSWERS)
-    if verbose:
+    if job.verbose:
         print_comparison(student.metrics)
     return student
 

@@ -36,9 +36,9 @@ class Workspace:
     logs: RunFolder | None = None
     checkpoint: str = CHECKPOINT
 
-    def inner(self, name: str, **changes: Any) -> "Workspace":
-        """That of a stage or a trial, in a folder inside this one's."""
-        return replace(self, folder=self.folder and self.folder.inner(name), **changes)
+    def inner(self, name: str) -> "Workspace":
+        """That of a stage, in a folder inside this one's."""
+        return replace(self, folder=self.folder and self.folder.inner(name))
 
     @contextmanager
     def claimed(

@@ -1,17 +1,16 @@
 """The interface of a teacher."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 from rnnzoo.config.settings import Settings
 from rnnzoo.data.examples import Example
 from rnnzoo.distilling.cache import Row, cached_rows
-from rnnzoo.distilling.data import DistillationData
+from rnnzoo.distilling.data import Distillation
 from rnnzoo.errors import UserError
 from rnnzoo.pipeline.pipeline import Pipeline
-from rnnzoo.registry import Entry
 from rnnzoo.tasks.seq2seq.task import Seq2SeqTask
 from rnnzoo.text.spacing import as_written
 from rnnzoo.training.folder.run_folder import RunFolder
@@ -30,14 +29,14 @@ class Teacher(ABC):
 
     @classmethod
     @abstractmethod
-    def of(cls, data: DistillationData, entry: Entry, hparams: Mapping[str, Any]) -> Self | None:
-        """None if the setting `teacher` is for another kind. The others are the student's."""
+    def of(cls, job: Distillation) -> Self | None:
+        """None if the setting `teacher` is for another kind."""
 
     @abstractmethod
     def fingerprint(self) -> str:
         """What must be the same for a run to resume with its cached answers."""
 
-    def learn(self, workspace: Workspace, verbose: bool) -> None:  # noqa: B027
+    def learn(self, workspace: Workspace) -> None:  # noqa: B027
         """Get ready to label, in a folder of its own."""
 
     def label(self, examples: Sequence[Example]) -> list[Example]:

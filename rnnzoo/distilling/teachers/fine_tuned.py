@@ -1,14 +1,13 @@
 """A fine-tuned transformer as a teacher, which answers with its own head."""
 
 import re
-from collections.abc import Mapping
 from typing import Any, Self
 
 from rnnzoo.config.settings import Settings
 from rnnzoo.data.layout import Layout
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.schemas.label_names import LabelNames, listed_names
-from rnnzoo.distilling.data import DistillationData
+from rnnzoo.distilling.data import Distillation
 from rnnzoo.distilling.teachers.base import Teacher, refuse_training_settings
 from rnnzoo.errors import UserError, shown
 from rnnzoo.features.pieces import Pieces
@@ -18,7 +17,6 @@ from rnnzoo.models.runner import KerasRunner
 from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.pretrained.hub import is_transformer
 from rnnzoo.pretrained.transformer import Transformer
-from rnnzoo.registry import Entry
 from rnnzoo.tasks import TASKS
 from rnnzoo.tasks.base import Task
 from rnnzoo.text import schemes
@@ -44,11 +42,11 @@ class FineTunedTransformer(Teacher):
         super().__init__(Pipeline(text, task, layout, runner))
 
     @classmethod
-    def of(cls, data: DistillationData, entry: Entry, hparams: Mapping[str, Any]) -> Self | None:
-        if not is_transformer(source := str(data.settings.distillation.teacher)):
+    def of(cls, job: Distillation) -> Self | None:
+        if not is_transformer(source := str(job.settings.distillation.teacher)):
             return None
-        teacher = cls(Transformer(source), data.settings)
-        refuse_training_settings(data.settings)
+        teacher = cls(Transformer(source), job.settings)
+        refuse_training_settings(job.settings)
         return teacher
 
     def fingerprint(self) -> str:

@@ -1,14 +1,12 @@
 """A model that `rnnzoo train` saved, as a teacher."""
 
-from collections.abc import Mapping
-from typing import Any, Self
+from typing import Self
 
-from rnnzoo.distilling.data import DistillationData
+from rnnzoo.distilling.data import Distillation
 from rnnzoo.distilling.teachers.base import Teacher, refuse_training_settings
 from rnnzoo.errors import UserError
 from rnnzoo.loading import load, model_fingerprint
 from rnnzoo.pipeline.pipeline import Pipeline
-from rnnzoo.registry import Entry
 
 
 class SavedModel(Teacher):
@@ -21,9 +19,9 @@ class SavedModel(Teacher):
         self._path = path
 
     @classmethod
-    def of(cls, data: DistillationData, entry: Entry, hparams: Mapping[str, Any]) -> Self | None:
-        refuse_training_settings(data.settings)
-        return cls(str(data.settings.distillation.teacher))
+    def of(cls, job: Distillation) -> Self | None:
+        refuse_training_settings(job.settings)
+        return cls(str(job.settings.distillation.teacher))
 
     def fingerprint(self) -> str:
         return model_fingerprint(self._path)

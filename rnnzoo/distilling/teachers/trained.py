@@ -2,9 +2,8 @@
 
 import json
 from base64 import b64decode, b64encode
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -12,13 +11,12 @@ from rnnzoo.config.resolving import require_hparam
 from rnnzoo.config.settings import DistillationSettings
 from rnnzoo.data.examples import Example
 from rnnzoo.distilling.cache import Row
-from rnnzoo.distilling.data import DistillationData
+from rnnzoo.distilling.data import Distillation
 from rnnzoo.distilling.teachers.base import Teacher
 from rnnzoo.distilling.teachers.neighbour_smoothing import VectorKeeper, smoothed
 from rnnzoo.loading import load
 from rnnzoo.pretrained.hub import is_transformer
 from rnnzoo.pretrained.transformer import Transformer
-from rnnzoo.registry import Entry
 from rnnzoo.terminal import say
 from rnnzoo.training.data import RunData, TrainingSet
 from rnnzoo.training.folder.run_folder import METRICS
@@ -31,43 +29,37 @@ from rnnzoo.training.workspace import Workspace
 class TrainedOnLabels(Teacher):
     """If its transformer embeds sentences, its classes are smoothed among similar raw texts."""
 
-    def __init__(self, labelled: RunData, entry: Entry, hparams: Mapping[str, Any]) -> None:
+    def __init__(self, job: Distillation, labelled: RunData) -> None:
         super().__init__(labelled.train.pipeline)
-        require_hparam([entry], "context_dim", "teacher")
-        own = labelled.settings.distillation
-        self._transformer, self._network = Transformer(str(own.teacher)), (entry, hparams)
-        settings = labelled.settings.changed(
-            **dict(DistillationSettings()),
-            **{"encoder": own.teacher, "vectors": None, "epochs": own.teacher_epochs},
-            **{"patience": None, "tensorboard": "off", "overwrite": False},
-        )
-        self._data = replace(labelled, settings=settings)
-        self._smooths = (
-            self._transformer.embeds_sentences and settings.data.task == "classification"
-        )
+        require_hparam([job.entry], "context_dim", "teacher")
+        own, task = labelled.settings.distillation, type(self.pipeline.task)
+        changes = {"encoder": own.teacher, "vectors": None, "epochs": own.teacher_epochs}
+        changes |= {"patience": None, "tensorboard": "off", "overwrite": False}
+        settings = labelled.settings.changed(**dict(DistillationSettings()), **changes)
+        text = self.pipeline.input.for_refit()
+        text = with_encoder_feature(text, settings.features, task, [], job.verbose)
+        train_set = TrainingSet.fit(labelled.train.corpus, settings, text, [])
+        self._data = replace(labelled, settings=settings, train=train_set)
+        self._plan, self._verbose = Plan.of(job.entry, job.hparams, self._data), job.verbose
+        transformer = Transformer(str(own.teacher))
+        self._source = transformer.source
+        self._smooths = transformer.embeds_sentences and task.name == "classification"
 
     @classmethod
-    def of(cls, data: DistillationData, entry: Entry, hparams: Mapping[str, Any]) -> Self | None:
-        is_pretrained = is_transformer(str(data.settings.distillation.teacher))
-        return cls(data.labelled, entry, hparams) if data.labelled and is_pretrained else None
+    def of(cls, job: Distillation) -> Self | None:
+        is_pretrained = is_transformer(str(job.settings.distillation.teacher))
+        return cls(job, job.labelled) if job.labelled and is_pretrained else None
 
     def fingerprint(self) -> str:
-        return self._transformer.source
+        return self._source
 
-    def learn(self, workspace: Workspace, verbose: bool) -> None:
+    def learn(self, workspace: Workspace) -> None:
         if (folder := workspace.folder) and folder.has(METRICS):
             self.pipeline = replace(load(folder.path), metrics=json.loads(folder.read(METRICS)))
             return
-        if verbose:
-            say(f"Training the teacher on {self._transformer.source}.")
-        settings, task = self._data.settings, type(self.pipeline.task)
-        text = with_encoder_feature(
-            self.pipeline.input.for_refit(), settings.features, task, [], verbose
-        )
-        data = replace(
-            self._data, train=TrainingSet.fit(self._data.train.corpus, settings, text, [])
-        )
-        self.pipeline = train(Plan.of(*self._network, data), data, workspace)
+        if self._verbose:
+            say(f"Training the teacher on {self._source}.")
+        self.pipeline = train(self._plan, self._data, workspace)
 
     def rows(self, examples: list[Example]) -> list[Row]:
         if not self._smooths:
