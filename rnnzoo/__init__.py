@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from rnnzoo.models.tagger import Tagger
     from rnnzoo.registry import build, list_models, register
     from rnnzoo.training.board.callback import tensorboard
-    from rnnzoo.training.gradient_flow import gradient_flow
+    from rnnzoo.training.board.gradient_flow import gradient_flow
     from rnnzoo.tuning.hypermodel import HyperModel
     from rnnzoo.tuning.run import tune
 
@@ -29,7 +29,7 @@ _MODULE_OF = {
     "build": "registry",
     "crf": "crf",
     "export": "exporting.run",
-    "gradient_flow": "training.gradient_flow",
+    "gradient_flow": "training.board.gradient_flow",
     "layers": "layers",
     "list_models": "registry",
     "load": "loading",

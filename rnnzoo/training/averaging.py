@@ -4,47 +4,32 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import keras
-import numpy as np
 
-from rnnzoo.training.folder.checkpoint import assign, values_of
+from rnnzoo.training.folder.checkpoint import Checkpoint, assign, values_of
 
 STEPS_APART = 8
 RECENCY = 6
 """A step's share grows with this power of its number, so the last tenth of steps holds half."""
 
 
-class Average:
-    """The average of a model's trainable weights.
+def add_to_average(checkpoint: Checkpoint, model: keras.Model) -> None:
+    """Let the present weights stand for the steps since the last call."""
+    latest, progress = values_of(model.trainable_weights), checkpoint.progress
+    kept = (progress.averaged_step / progress.step) ** (RECENCY + 1)
+    for new, old in zip(latest, checkpoint.average, strict=False):
+        old -= new
+        old *= kept
+        new += old
+    checkpoint.average, progress.averaged_step = latest, progress.step
 
-    Attributes:
-        values: Empty until the first `add`.
-        step: The last step that it has taken in.
-    """
 
-    def __init__(self, model: keras.Model) -> None:
-        self._variables = model.trainable_weights
-        self.values: list[np.ndarray] = []
-        self.step = 0
-
-    def add(self, step: int) -> None:
-        """Let the present weights stand for the steps since the last call, up to `step`."""
-        latest = values_of(self._variables)
-        kept = (self.step / step) ** (RECENCY + 1)
-        for new, old in zip(latest, self.values, strict=False):
-            old -= new
-            old *= kept
-            new += old
-        self.values, self.step = latest, step
-
-    @contextmanager
-    def in_model(self) -> Iterator[None]:
-        """Give the model the average for the length of the block."""
-        if not self.values:
-            yield
-            return
-        latest = values_of(self._variables)
-        assign(self._variables, self.values)
-        try:
-            yield
-        finally:
-            assign(self._variables, latest)
+@contextmanager
+def averaged(checkpoint: Checkpoint, model: keras.Model) -> Iterator[None]:
+    """Give the model the average, if there is one, for the length of the block."""
+    variables = model.trainable_weights if checkpoint.average else []
+    latest = values_of(variables)
+    assign(variables, checkpoint.average)
+    try:
+        yield
+    finally:
+        assign(variables, latest)

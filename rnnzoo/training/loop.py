@@ -15,16 +15,10 @@ from rnnzoo.nn.shapes import as_model_input, rounded_up, with_few_shapes
 from rnnzoo.nn.steps import TrainStep
 from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.tasks.network import DivergedError
-from rnnzoo.training.averaging import STEPS_APART, Average
+from rnnzoo.training.averaging import STEPS_APART, add_to_average, averaged
 from rnnzoo.training.best_epoch import EpochScores, part_scores
 from rnnzoo.training.data import RunData
-from rnnzoo.training.folder.checkpoint import (
-    Checkpoint,
-    Progress,
-    assign,
-    changing_variables,
-    values_of,
-)
+from rnnzoo.training.folder.checkpoint import Checkpoint, assign, changing_variables, values_of
 from rnnzoo.training.folder.run_folder import MODEL
 from rnnzoo.training.observer import Epoch
 from rnnzoo.training.workspace import Workspace
@@ -47,48 +41,35 @@ class Loop:
     def __init__(
         self, settings: TrainingSettings, data: RunData, pipeline: Pipeline, workspace: Workspace
     ) -> None:
-        assert settings.epochs and settings.patience and settings.batch_size
-        self.epochs, self._patience, self._size = (
-            settings.epochs,
-            settings.patience,
-            settings.batch_size,
-        )
-        self.data, self.pipeline, self.model = data, pipeline, pipeline.model
-        self.replicas, self._folder = workspace.replicas, workspace.folder
-        self._settings, self._checkpoint = settings, workspace.checkpoint
-        self._observers, self._batches = workspace.observers, data.train.batches
-        self.step = TrainStep(self.model, self.replicas)
+        self.settings: Any = settings  # None of them is unset.
+        self.data, self.pipeline, self.workspace = data, pipeline, workspace
+        self.epochs = settings.epochs or 0
+        self.model, self._batches = pipeline.model, data.train.batches
+        self.step = TrainStep(self.model, workspace.replicas)
         self._peak_rate = float(ops.convert_to_numpy(self.model.optimizer.learning_rate))
-        self.progress = Progress()
-        # The weights of the two epochs that the run may end up keeping.
-        self._peak, self._late_best = list[np.ndarray](), list[np.ndarray]()
-        self._average = Average(self.model)
         self.parsed_dev = pipeline.input.parse_all(data.dev)
         # An input may fit its normalisation to the first data that it encodes, so that is not dev.
         self._batches.encoded  # noqa: B018
         changing = set(map(id, changing_variables(self.model)))
         self._weights = [weight for weight in self.model.weights if id(weight) in changing]
-        if saved := self.replicas.from_chief(
-            self._folder.read(self._checkpoint) if self._folder else b""
-        ):
-            restored = Checkpoint.restore(saved, self.model)
-            self.progress = restored.progress
-            self._peak, self._late_best = restored.peak, restored.late_best
-            self._average.values, self._average.step = restored.average, restored.averaged_step
+        saved = workspace.folder.read(workspace.checkpoint) if workspace.folder else b""
+        saved = workspace.replicas.from_chief(saved)
+        self._checkpoint = Checkpoint.restore(saved, self.model) if saved else Checkpoint()
+        self.progress = self._checkpoint.progress
         self._saved_at = time.monotonic()
 
     def run(self) -> None:
-        progress = self.progress
-        for observer in self._observers:
+        progress, checkpoint = self.progress, self._checkpoint
+        for observer in self.workspace.observers:
             observer.on_start(self)
         try:
             while not progress.stopped:
                 rate = self._train_epoch()
-                state = self._state()
-                with self._average.in_model():
+                self._take_state()
+                with averaged(self._checkpoint, self.model):
                     epoch = self._score_epoch(rate)
-                    self._save(state)
-                    for observer in self._observers:
+                    self._save()
+                    for observer in self.workspace.observers:
                         observer.on_epoch(self, epoch)
         except DivergedError:
             progress.stopped = "nan"
@@ -98,7 +79,7 @@ class Loop:
                 ) from None
         self._tick()
         keeps_peak = progress.best_epoch == self.epoch_scores().peak
-        assign(self._weights, self._peak if keeps_peak else self._late_best)
+        assign(self._weights, checkpoint.peak if keeps_peak else checkpoint.late_best)
 
     def useful_epochs(self) -> int:
         """How long a refit is. If this run overfitted, its rates add up to those before that."""
@@ -109,8 +90,9 @@ class Loop:
 
     def batch(self, rows: np.ndarray, rng: Any = None) -> tuple[Any, Any, Any]:
         """`x`, `y` and weights, with rows repeated to suit the backend and the replicas."""
-        size = -(-rounded_up(len(rows), self._size) // self.replicas.count) * self.replicas.count
-        x, y = self._batches.batch(np.resize(rows, size), rng, self._settings.word_dropout or 0)
+        count = self.workspace.replicas.count
+        size = -(-rounded_up(len(rows), self.settings.batch_size) // count) * count
+        x, y = self._batches.batch(np.resize(rows, size), rng, self.settings.word_dropout or 0)
         if getattr(self.model, "has_step_labels", False):
             y = tree.map_structure(lambda part: with_few_shapes({"y": part})["y"], y)
         # The repeats weigh nothing, and the rest make up for them.
@@ -119,15 +101,14 @@ class Loop:
 
     def _train_epoch(self) -> float:
         """Take the epoch's remaining steps, and return the last learning rate."""
-        progress, settings = self.progress, self._settings
+        progress, settings, lengths = self.progress, self.settings, self._batches.lengths
         order = np.random.default_rng([settings.seed, progress.epoch])
-        batches = length_batches(
-            self._batches.lengths, self._size, settings.max_batch_tokens, order
-        )
+        batches = length_batches(lengths, settings.batch_size, settings.max_batch_tokens, order)
         rate = 0.0
         for rows in batches[progress.batch :]:
             if time.monotonic() - self._saved_at > CHECKPOINT_SECONDS:
-                self._save(self._state())
+                self._take_state()
+                self._save()
             began = time.monotonic()
             done = (progress.epoch + (progress.batch + 0.5) / len(batches)) / self.epochs
             rate = self._peak_rate * rate_share(done)
@@ -138,9 +119,9 @@ class Loop:
             progress.batch, progress.step = progress.batch + 1, progress.step + 1
             progress.loss_sum += loss * len(rows)
             if settings.average_weights and (len(batches) - progress.batch) % STEPS_APART == 0:
-                self._average.add(progress.step)
+                add_to_average(self._checkpoint, self.model)
             progress.step_seconds += time.monotonic() - began
-            for observer in self._observers:
+            for observer in self.workspace.observers:
                 observer.on_batch(self, len(batches))
         return rate
 
@@ -152,9 +133,8 @@ class Loop:
             scores = task.score(data.dev, answers)
             if not data.is_dev_self_labelled:  # Without parts, no early epoch can win.
                 parts = part_scores(task, data.dev, answers, data.objective)
-            score, parts = json.loads(
-                self.replicas.from_chief(json.dumps([scores[data.objective], parts]).encode())
-            )
+            own = json.dumps([scores[data.objective], parts]).encode()
+            score, parts = json.loads(self.workspace.replicas.from_chief(own))  # All hosts agree.
         progress.epoch += 1
         record = {
             "epoch": progress.epoch,
@@ -170,15 +150,16 @@ class Loop:
         progress.best_epoch = so_far.kept
         is_peak, is_late_best = (progress.epoch == n for n in (so_far.peak, so_far.late_best))
         if is_late_best:  # A new peak is always that too.
-            self._late_best = values_of(self._weights)
+            self._checkpoint.late_best = values_of(self._weights)
         if is_peak:
-            self._peak = self._late_best
+            self._checkpoint.peak = self._checkpoint.late_best
         is_news = is_peak or progress.epoch == progress.best_epoch > so_far.early_epochs
-        if is_news and self._folder and data.dev and not self.pipeline.input.is_precomputed:
-            self._folder.keep_interim(MODEL, self.pipeline.save)
+        folder = self.workspace.folder
+        if is_news and folder and data.dev and not self.pipeline.input.is_precomputed:
+            folder.keep_interim(MODEL, self.pipeline.save)
         if progress.epoch == self.epochs:
             progress.stopped = "epochs"
-        elif so_far.is_out_of(self._patience):
+        elif so_far.is_out_of(self.settings.patience):
             progress.stopped = "patience"
         return Epoch(record, scores, answers, is_peak)
 
@@ -192,14 +173,11 @@ class Loop:
         self.progress.seconds += now - self._saved_at
         self._saved_at = now
 
-    def _state(self) -> list[np.ndarray]:
-        return values_of(changing_variables(self.model)) if self._folder else []
+    def _take_state(self) -> None:
+        if self.workspace.folder:
+            self._checkpoint.state = values_of(changing_variables(self.model))
 
-    def _save(self, state: list[np.ndarray]) -> None:
+    def _save(self) -> None:
         self._tick()
-        if self._folder:
-            average = self._average
-            checkpoint = Checkpoint(
-                self.progress, state, self._peak, self._late_best, average.values, average.step
-            )
-            checkpoint.save(self._folder.file(self._checkpoint))
+        if folder := self.workspace.folder:
+            self._checkpoint.save(folder.file(self.workspace.checkpoint))

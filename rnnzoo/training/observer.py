@@ -24,7 +24,7 @@ class Observer:
         """The model exists, and nothing is written yet."""
 
     def on_start(self, loop: "Loop") -> None:
-        """Training is about to begin, or to go on."""
+        """Training is about to begin, or to resume."""
 
     def on_batch(self, loop: "Loop", batches: int) -> None:
         """A step is done, of `batches` in this epoch."""

@@ -21,8 +21,8 @@ class Terminal(Observer):
 
     def on_start(self, loop: Loop) -> None:
         if loop.data.dev:
-            size = f"{loop.model.count_params():,} parameters"
-            say(f"{loop.model.recipe.name}: {size}, up to {loop.epochs} epochs on {loop.replicas}.")
+            size, devices = f"{loop.model.count_params():,} parameters", loop.workspace.replicas
+            say(f"{loop.model.recipe.name}: {size}, up to {loop.epochs} epochs on {devices}.")
         else:
             count = len(loop.data.train.corpus.examples)
             say(f"Training again on all {count:,} examples, held-out ones too.")
@@ -31,10 +31,8 @@ class Terminal(Observer):
 
     def on_batch(self, loop: Loop, batches: int) -> None:
         if self._advance is None:
-            title, left = (
-                f"epoch {loop.progress.epoch + 1}/{loop.epochs}",
-                batches - loop.progress.batch + 1,
-            )
+            title = f"epoch {loop.progress.epoch + 1}/{loop.epochs}"
+            left = batches - loop.progress.batch + 1
             self._advance = self._bar.enter_context(progress_bar(title, left, sys.stderr.isatty()))
         self._advance(1)
 

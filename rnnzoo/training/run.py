@@ -27,10 +27,8 @@ def train(plan: Plan, data: RunData, workspace: Workspace) -> Pipeline:
     Without dev data, as in a refit, the finishing steps come tuned, and nothing is scored.
     """
     pipeline, observers = _new_pipeline(plan, data, workspace), list(workspace.observers)
-    with (
-        workspace.claimed(plan.config, data.fingerprints, plan.settings) as save,
-        ExitStack() as stack,
-    ):
+    with ExitStack() as stack:
+        save = stack.enter_context(workspace.claimed(plan.config, data.fingerprints, plan.settings))
         observers += workspace.recorders(plan) if data.dev else []
         for observer in observers:
             stack.enter_context(closing(observer))
@@ -55,7 +53,7 @@ def train(plan: Plan, data: RunData, workspace: Workspace) -> Pipeline:
 
 
 def _new_pipeline(plan: Plan, data: RunData, workspace: Workspace) -> Pipeline:
-    """The fitted input and task around a new, seeded model. A misfit shows before any file does."""
+    """The fitted input and task around a new, seeded model. Its errors come before any write."""
     keras.utils.set_random_seed(plan.settings.training.seed)
     with workspace.replicas.scope():
         model = build(plan.entry.name, **plan.hparams)
@@ -78,9 +76,8 @@ def _refitted(
     """A new model from all the examples, held-out ones too, for as long as the first one gained."""
     whole = replace(data, settings=plan.settings).for_refit()
     refit = Plan.of(plan.entry, plan.given, whole, epochs=first.useful_epochs())
-    return train(
-        replace(refit, finishing=steps), whole, replace(workspace, checkpoint=REFIT_CHECKPOINT)
-    )
+    workspace = replace(workspace, checkpoint=REFIT_CHECKPOINT)
+    return train(replace(refit, finishing=steps), whole, workspace)
 
 
 def _metrics(
@@ -98,9 +95,7 @@ def _metrics(
         **{key: value for step in steps for key, value in step.metrics().items()},
         "dev": dev,
     }
-    if data.train.warm_start and (
-        labels := unscored_labels(data.train.warm_start.pipeline, data.dev)
-    ):
+    if (start := data.train.warm_start) and (labels := unscored_labels(start.pipeline, data.dev)):
         metrics["labels_not_in_dev"] = labels
     if data.test:
         metrics["test"] = final.score(data.test)

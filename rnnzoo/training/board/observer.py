@@ -24,8 +24,8 @@ from rnnzoo.terminal import inert
 from rnnzoo.text.identifiers import identifiers, masked_tokens
 from rnnzoo.training.board import markup, summaries
 from rnnzoo.training.board.attention import MAX_TEXTS, write_attention
+from rnnzoo.training.board.gradient_flow import gradient_flow
 from rnnzoo.training.folder.run_folder import PROJECTOR_FILES, RunFolder
-from rnnzoo.training.gradient_flow import gradient_flow
 from rnnzoo.training.loop import Loop
 from rnnzoo.training.observer import Epoch, Observer
 from rnnzoo.training.plan import Plan

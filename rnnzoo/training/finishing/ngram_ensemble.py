@@ -27,10 +27,8 @@ class NgramEnsemble(FinishingStep):
             return self
         classes, name = len(pipeline.labels) or 1, "probabilities" if pipeline.labels else "outputs"
         dev = data.dev[: 10 * CHUNK_NUMBERS // classes]
-        sentences, labels = (
-            pipeline.input.parse_all(dev),
-            task.score_targets(dev)(np.arange(len(dev))),
-        )
+        sentences = pipeline.input.parse_all(dev)
+        labels = task.score_targets(dev)(np.arange(len(dev)))
         labels *= task.example_weights(dev, data.settings.task_options)[:, None]
         outputs = pipeline.network.rows_of(sentences, name, classes)
         return replace(self, shares=_linear_models(data, task).shares(outputs, sentences, labels))
@@ -43,9 +41,8 @@ class NgramEnsemble(FinishingStep):
 
         linear = _linear_models(data, pipeline.task)
         runner = KerasRunner(with_linear_path(pipeline.model, *linear.weights(self.shares)))
-        return replace(
-            pipeline, input=pipeline.input.with_features(*linear.features), runner=runner
-        )
+        with_ngrams = pipeline.input.with_features(*linear.features)
+        return replace(pipeline, input=with_ngrams, runner=runner)
 
     def metrics(self) -> dict[str, Any]:
         return {"shares": self.shares} if self.shares else {}
@@ -58,13 +55,10 @@ def _linear_models(data: RunData, task: Any) -> Any:
     if train not in _fitted and (with_ngrams or vectors):
         from rnnzoo.training.finishing.linear_models import LinearPath  # SciPy is slow to import.
 
-        examples = (
-            train.batches.parsed,
-            task.score_targets(train.corpus.examples),
-            train.batches.weights,
-        )
-        start, seed = _saved(train.warm_start), data.settings.training.seed
-        _fitted[train] = LinearPath.fit(*examples, task.link, with_ngrams, vectors, seed, start)
+        sentences, weights = train.batches.parsed, train.batches.weights
+        labels, start = task.score_targets(train.corpus.examples), _saved(train.warm_start)
+        options = task.link, with_ngrams, vectors, data.settings.training.seed
+        _fitted[train] = LinearPath.fit(sentences, labels, weights, *options, start)
     return _fitted.get(train)
 
 

@@ -1,4 +1,4 @@
-"""Everything that a run needs to go on as if it had never stopped."""
+"""Everything that a run needs to resume as if it had never stopped."""
 
 import io
 import json
@@ -26,6 +26,7 @@ class Progress:
     epoch: int = 0  # Epochs that are done.
     batch: int = 0  # Batches that are done in the current epoch.
     step: int = 0
+    averaged_step: int = 0  # The last one in the running average.
     loss_sum: float = 0.0  # Over the current epoch, as is the next.
     step_seconds: float = 0.0
     seconds: float = 0.0
@@ -52,37 +53,34 @@ def changing_variables(model: keras.Model) -> list[Any]:
 
 @dataclass
 class Checkpoint:
-    """The values of `changing_variables`, the weights of two epochs, and their running average."""
+    """The state of a run, which the loop keeps up to date.
 
-    progress: Progress
-    state: Values
-    peak: Values
-    late_best: Values
-    average: Values
-    averaged_step: int
+    Attributes:
+        state: The values of `changing_variables`.
+        peak: The weights of the epoch with the best dev score.
+        late_best: Those of the best epoch in the last quarter. The run keeps one of the two.
+        average: The running average of the weights.
+    """
+
+    progress: Progress = field(default_factory=Progress)
+    state: Values = field(default_factory=list)
+    peak: Values = field(default_factory=list)
+    late_best: Values = field(default_factory=list)
+    average: Values = field(default_factory=list)
 
     def save(self, path: Path) -> None:
-        named: dict[str, Any] = {
-            f"{group}_{number}": array
-            for group in _GROUPS
-            for number, array in enumerate(getattr(self, group))
-        }
+        arrays: Any = {f"{g}_{n}": x for g in _GROUPS for n, x in enumerate(getattr(self, g))}
         with replacing(path) as partial:
-            np.savez(
-                partial, **named, progress=json.dumps([asdict(self.progress), self.averaged_step])
-            )
+            np.savez(partial, **arrays, progress=json.dumps(asdict(self.progress)))
 
     @classmethod
     def restore(cls, data: bytes, model: keras.Model) -> "Checkpoint":
         """Read a checkpoint, and give the model its state."""
         try:
             with np.load(io.BytesIO(data), allow_pickle=False) as file:
-                state, peak, late_best, average = (
-                    [file[n] for n in file.files if n.startswith(g)] for g in _GROUPS
-                )
-                assign(changing_variables(model), state)
-                progress, averaged_step = json.loads(str(file["progress"]))
-                return cls(Progress(**progress), state, peak, late_best, average, averaged_step)
+                groups = [[file[n] for n in file.files if n.startswith(g)] for g in _GROUPS]
+                assign(changing_variables(model), groups[0])
+                return cls(Progress(**json.loads(str(file["progress"]))), *groups)
         except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
             raise UserError(
                 "The run's checkpoint is damaged, or another release wrote it. Start again with "
