@@ -114,11 +114,6 @@ class FittedFeature(Feature):
         """Learn from the training sentences, and add what the user should know to `notes`."""
 
 
-def with_padding_row(table: np.ndarray) -> np.ndarray:
-    """Put zeros before a row for each distinct token, so that `Batch.forms` can index it."""
-    return np.concatenate([np.zeros((1, *table.shape[1:]), table.dtype), table])
-
-
 def spelling(token: str, lowercase: bool = False) -> str:
     """The spelling under which a token is looked up."""
     token = unicodedata.normalize("NFC", token)

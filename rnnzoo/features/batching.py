@@ -1,6 +1,6 @@
 """Batches of similar length, capped in rows and in tokens."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any
 
@@ -46,6 +46,10 @@ class Rows:
         flat = map(numbers.__getitem__, chain.from_iterable(sequences))
         self.flat = np.fromiter(chain([0], flat), "int32", int(self.lengths.sum()) + 1)
         self.counted = self.flat[: self.lengths[:counted].sum() + 1]
+
+    def table(self, id_of: Callable[[Any], int], padding: int = 0) -> np.ndarray:
+        """A lookup table from the numbers that `padded` gives to the ids of their items."""
+        return np.array([padding, *map(id_of, self.distinct)], "int32")
 
     def padded(self, rows: np.ndarray, extra: int = 0) -> np.ndarray:
         """`(len(rows), longest + extra)` numbers, with 0 for padding. There is always one step."""

@@ -2,8 +2,6 @@
 
 from typing import Any, Self
 
-import numpy as np
-
 from rnnzoo.features.base import Encoder, FittedFeature, Sentences
 from rnnzoo.features.batching import Rows
 from rnnzoo.features.options import FeatureOptions
@@ -44,5 +42,5 @@ class Casing(FittedFeature):
         return {"num_casings": NUM_CASINGS}
 
     def encoder(self, sentences: Rows) -> Encoder:
-        ids = np.array([0, *map(casing_of, sentences.distinct)], "int32")
+        ids = sentences.table(casing_of)
         return lambda batch: {"casing": ids[batch.forms]}

@@ -117,15 +117,11 @@ class SubwordVectors(FittedFeature):
 
     def encoder(self, sentences: Rows) -> Encoder:
         pieces_of = cache(self._run_pieces)
-        words = Rows(
-            [
-                [ids for run in self._runs(tokens) for ids in pieces_of(run)]
-                for tokens in sentences.sequences
-            ]
-        )
+        runs = map(self._runs, sentences.sequences)
+        words = Rows([[ids for run in each for ids in pieces_of(run)] for each in runs])
         pieces = Rows([(), *words.distinct])
         numbers = pieces.padded(np.arange(len(pieces.lengths)))
-        table = np.array([-1, *pieces.distinct], "int32")[numbers] + 1
+        table = pieces.table(int, padding=-1)[numbers] + 1
 
         def encode(batch: Batch) -> Arrays:
             forms = words.padded(batch.rows)

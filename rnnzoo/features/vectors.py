@@ -7,18 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from rnnzoo.data.vectors import read_vectors
-from rnnzoo.features.base import (
-    Arrays,
-    Batch,
-    Encoder,
-    FittedFeature,
-    Sentences,
-    spelling,
-    with_padding_row,
-)
+from rnnzoo.features.base import Arrays, Batch, Encoder, FittedFeature, Sentences, spelling
 from rnnzoo.features.batching import Rows
 from rnnzoo.features.options import FeatureOptions
-from rnnzoo.features.vocabulary import UNKNOWN, Vocabulary, hashed
+from rnnzoo.features.vocabulary import FIRST_ID, UNKNOWN, Vocabulary, hashed
 from rnnzoo.pretrained.hub import is_transformer
 from rnnzoo.text.identifiers import private_tokens
 from rnnzoo.text.normalising import normalised_tokens
@@ -69,7 +61,7 @@ class FileVectors(FittedFeature):
         covered = sum(word in known or word.lower() in known for word in words)
         notes += [*found.notes, f"The vectors cover {covered:,} of {len(words):,} training words."]
         table = found.table[list(rows.values())] * (SCALE / (found.table.std() or 1))
-        return cls(known, np.pad(table, ((known.first, 0), (0, 0))))
+        return cls(known, np.pad(table, ((FIRST_ID, 0), (0, 0))))
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self | None:
@@ -81,9 +73,12 @@ class FileVectors(FittedFeature):
     def hparams(self) -> dict[str, Any]:
         return {"fixed_vectors": self.table}
 
+    def _id_of(self, token: str) -> int:
+        word = spelling(token)
+        return self.vocabulary.id_of(word if word in self.vocabulary else word.lower())
+
     def encoder(self, sentences: Rows) -> Encoder:
-        known, words = self.vocabulary, map(spelling, sentences.distinct)
-        ids = with_padding_row(known.encode(w if w in known else w.lower() for w in words))
+        ids = sentences.table(self._id_of)
 
         def encode(batch: Batch) -> Arrays:
             vectors = ids[batch.forms]

@@ -6,7 +6,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-UNKNOWN = 1
+UNKNOWN, FIRST_ID = 1, 2
 
 
 def hashed(token: str) -> int:
@@ -27,15 +27,15 @@ def commonest_first(counts: Counter[str]) -> list[str]:
 
 
 class Vocabulary:
-    """Entries numbered from `first`. The ids below are reserved: 0 is padding and 1 is unknown.
+    """Entries numbered from `FIRST_ID`. The ids below are reserved: 0 for padding, 1 for unknown.
 
     An entry is a token, or the `hashed` form of one that a saved model must not spell out.
     Reserved ids have no spelling, so no token of a user's can be mistaken for one.
     """
 
-    def __init__(self, entries: Sequence[str | int], first: int = 2) -> None:
-        self.entries, self.first = list(entries), first
-        self._ids = {entry: number for number, entry in enumerate(self.entries, first)}
+    def __init__(self, entries: Sequence[str | int]) -> None:
+        self.entries = list(entries)
+        self._ids = {entry: number for number, entry in enumerate(self.entries, FIRST_ID)}
         self._has_hashes = any(isinstance(entry, int) for entry in self.entries)
 
     @classmethod
@@ -56,10 +56,10 @@ class Vocabulary:
         new = (
             e for e in other.entries if (e not in self if isinstance(e, str) else e not in known)
         )
-        return Vocabulary([*self.entries, *new], self.first)
+        return Vocabulary([*self.entries, *new])
 
     def __len__(self) -> int:
-        return self.first + len(self.entries)
+        return FIRST_ID + len(self.entries)
 
     def __contains__(self, token: str) -> bool:
         return self.id_of(token) != UNKNOWN

@@ -9,16 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rnnzoo.features.base import (
-    Arrays,
-    Batch,
-    Encoder,
-    Feature,
-    FittedFeature,
-    Sentences,
-    spelling,
-    with_padding_row,
-)
+from rnnzoo.features.base import Arrays, Batch, Encoder, Feature, FittedFeature, Sentences, spelling
 from rnnzoo.features.batching import Rows
 from rnnzoo.features.options import FeatureOptions
 from rnnzoo.features.vocabulary import UNKNOWN, Vocabulary, holders
@@ -62,12 +53,11 @@ class Words(FittedFeature):
     def hparams(self) -> dict[str, Any]:
         return {"vocab_size": len(self.vocabulary)}
 
-    def reads(self, token: str) -> bool:
-        return spelling(token, self.lowercase) in self.vocabulary
+    def id_of(self, token: str) -> int:
+        return self.vocabulary.id_of(spelling(token, self.lowercase))
 
     def encoder(self, sentences: Rows) -> Encoder:
-        words = (spelling(token, self.lowercase) for token in sentences.distinct)
-        ids = with_padding_row(self.vocabulary.encode(words))
+        ids = sentences.table(self.id_of)
 
         @cache
         def rarity(rare_count: float) -> np.ndarray:

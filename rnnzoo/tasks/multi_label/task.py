@@ -99,7 +99,7 @@ class MultiLabelTask(WholeTextTask):
         sets = Rows([example.answer for example in examples])
         numbers = {label: number for number, label in enumerate(self.labels)}
         spare = len(self.labels)  # The column for padding, and for labels that training never saw.
-        columns = np.array([spare, *(numbers.get(label, spare) for label in sets.distinct)])
+        columns = sets.table(lambda label: numbers.get(label, spare), padding=spare)
 
         def batch(rows: np.ndarray, _: Any) -> tuple[np.ndarray, dict[str, np.ndarray]]:
             hot = np.zeros((len(rows), spare + 1), "float32")

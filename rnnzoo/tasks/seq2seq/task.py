@@ -18,7 +18,7 @@ from rnnzoo.features.base import Arrays, Sentences
 from rnnzoo.features.batching import Rows
 from rnnzoo.features.options import FeatureOptions
 from rnnzoo.features.text import TextInput
-from rnnzoo.features.vocabulary import commonest_first, holders
+from rnnzoo.features.vocabulary import UNKNOWN, commonest_first, holders
 from rnnzoo.features.words import Words, words_of
 from rnnzoo.scoring.sequences import sequence_scores
 from rnnzoo.target_lengths import MAX_TARGET_TOKENS, SPARE_TOKENS, USUAL_GROWTH, length_limits
@@ -111,7 +111,7 @@ class Seq2SeqTask(Task):
                 ids.append(self._size + _likeliest_place(tokens, number, copies))
                 continue
             first, rest = (token, "") if token in words else _spelled(token)
-            ids += [words.get(first, 1), *(endings.get(letter, 1) for letter in rest)]
+            ids += [words.get(first, UNKNOWN), *(endings.get(letter, UNKNOWN) for letter in rest)]
         return ids
 
     def _pieces(self, ids: Sequence[int], source: Sequence[str]) -> list[str]:
@@ -232,7 +232,7 @@ class Seq2SeqTask(Task):
                     f"tokens times target tokens has a limit of {MAX_PAIR_CELLS:,}. Split the pair."
                 )
         targets = Rows(encoded)
-        table = np.array([0, *targets.distinct], "int32")
+        table = targets.table(int)
 
         def batch(rows: np.ndarray, _: Any) -> tuple[np.ndarray, Arrays]:
             wanted = table[targets.padded(rows, extra=1)]
@@ -292,7 +292,7 @@ class Seq2SeqTask(Task):
             return arrays | {"limits": limits[rows]}
 
         results: list[Any] = [None] * len(texts)
-        reads = words_of(network.input.features).reads
+        id_of = words_of(network.input.features).id_of
         for rows, outputs in network.outputs(sentences, BATCH_ROWS // beam_size, more_inputs):
             if np.isnan(outputs["beam_scores"]).any():
                 raise DivergedError
@@ -300,7 +300,7 @@ class Seq2SeqTask(Task):
                 rows, outputs["beam_ids"], outputs["beam_scores"], strict=True
             ):
                 source = sentences[row]
-                unknown = [token for token in dict.fromkeys(source) if not reads(token)]
+                unknown = [token for token in dict.fromkeys(source) if id_of(token) == UNKNOWN]
                 forms = written_forms(_raw(source)) if unknown else {}
                 results[row] = Result(
                     source=joined(texts[row]),

@@ -166,7 +166,7 @@ class TaggingTask(Task):
         if self.partial:
             table = np.array([self.tag_set.mask(alternatives(t)) for t in ["?", *labels.distinct]])
         else:
-            table = np.array([0, *(self.tag_set.ids[tag] for tag in labels.distinct)], "int32")
+            table = labels.table(self.tag_set.ids.__getitem__)
 
         def batch(rows: np.ndarray, rng: Any) -> tuple[np.ndarray, Arrays]:
             paths = firsts[rows]
