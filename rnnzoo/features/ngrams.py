@@ -25,7 +25,7 @@ class _Hashes:
 
     def __init__(self, sentences: Rows) -> None:
         words = [spelling(token, lowercase=True).strip() for token in sentences.distinct]
-        self._words = np.array([0, *(crc32(_encoded(word)) for word in words)], "int64")
+        self._words = np.array([0, *map(_hash, words)], "int64")
         letters = [[], *map(_letter_hashes, words)]
         self._counts = np.fromiter(map(len, letters), "int64", len(letters))
         self._starts = np.cumsum(self._counts) - self._counts
@@ -41,9 +41,8 @@ class _Hashes:
         are_neighbours = (np.diff(steps) == 1) & (np.diff(rows) == 0)
         pairs = (words[:-1] * 1_000_003 + words[1:] * 31 + 7)[are_neighbours]
         counts = self._counts[real]
-        places = np.repeat(self._starts[real] - np.cumsum(counts) + counts, counts) + np.arange(
-            counts.sum()
-        )
+        offsets = self._starts[real] - np.cumsum(counts) + counts
+        places = np.repeat(offsets, counts) + np.arange(counts.sum())
         hashes = np.concatenate([words % _OF_LETTERS, pairs % _OF_LETTERS, self._letters[places]])
         owners = np.concatenate([rows, rows[1:][are_neighbours], np.repeat(rows, counts)])
         keys, repeats = np.unique(owners << 32 | hashes, return_counts=True)
@@ -67,17 +66,13 @@ class _Hashes:
         return hashes, texts
 
 
-def _encoded(text: str) -> bytes:
-    return text.encode(errors="surrogatepass")
+def _hash(text: str) -> int:
+    return crc32(text.encode(errors="surrogatepass"))
 
 
 def _letter_hashes(word: str) -> list[int]:
     framed = f" {word[: 2 * MAX_LETTERS]} "
-    return [
-        crc32(_encoded(framed[at : at + n]))
-        for n in LETTER_SIZES
-        for at in range(len(framed) - n + 1)
-    ]
+    return [_hash(framed[at : at + n]) for n in LETTER_SIZES for at in range(len(framed) - n + 1)]
 
 
 @dataclass(frozen=True)
@@ -130,9 +125,8 @@ class Ngrams(Feature):
         return cls(np.frombuffer(hashes, "<u4"), np.frombuffer(rarity, "<f2", len(hashes) // 4))
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "ngrams": {key: base64.b64encode(x.tobytes()).decode() for key, x in vars(self).items()}
-        }
+        arrays = {key: base64.b64encode(x.tobytes()).decode() for key, x in vars(self).items()}
+        return {"ngrams": arrays}
 
     def encoder(self, sentences: Rows) -> Encoder:
         source = _Hashes(sentences)
@@ -141,11 +135,8 @@ class Ngrams(Feature):
             rows, hashes, repeats = source.of(batch.forms)
             ids = np.searchsorted(self.hashes, hashes.astype("uint32")) % len(self.hashes)
             known = self.hashes[ids] == hashes
-            rows, ids, kinds = (
-                rows[known],
-                ids[known],
-                2 * rows[known] + (hashes[known] >= _OF_LETTERS),
-            )
+            rows, ids = rows[known], ids[known]
+            kinds = 2 * rows + (hashes[known] >= _OF_LETTERS)
             values = (1 + np.log(repeats[known])) * self.rarity[ids]
             values /= np.sqrt(np.bincount(kinds, values**2))[kinds]
             places = np.arange(len(rows)) - np.searchsorted(rows, rows)

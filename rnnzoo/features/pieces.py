@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -23,11 +24,7 @@ def windows(count: int, room: int) -> list[tuple[int, int, int]]:
     A piece is taken from the window in which it has the most context on both sides.
     """
     starts = [*range(0, count - room, max(int(room * (1 - OVERLAP)), 1)), max(count - room, 0)]
-    edges = [
-        0,
-        *((start + before + room) // 2 for before, start in zip(starts, starts[1:], strict=False)),
-        count,
-    ]
+    edges = [0, *((before + start + room) // 2 for before, start in pairwise(starts)), count]
     return list(zip(starts, edges, edges[1:], strict=False))
 
 
@@ -98,9 +95,8 @@ class Pieces(Feature):
                 for number, (start, first, after) in enumerate(windows(len(ids), room)):
                     framed = [opening, *ids[start : start + room], closing]
                     pieces[row, number, : len(framed)] = np.add(framed, 1)
-                    piece_words[row, number, 1 + first - start : 1 + after - start] = words[
-                        first:after
-                    ]
+                    owned = slice(1 + first - start, 1 + after - start)
+                    piece_words[row, number, owned] = words[first:after]
                     piece_words[row, number, 0] = self.stands_for == "text"
             return {"pieces": pieces, "piece_words": piece_words}
 

@@ -33,10 +33,8 @@ class TextInput(InputKind):
         assert start is not None
         sentences = start.parse_all(corpus.examples)
         spare = start.tokenizer.other_tokens(sentences)
-        readable, kinds = (
-            [*sentences, spare] if spare else sentences,
-            set(map(type, start.features)),
-        )
+        readable = [*sentences, spare] if spare else sentences
+        kinds = set(map(type, start.features))
         wanted = (each for each in FITTED_FEATURES if each.is_wanted(options) and each not in kinds)
         features = [each.fit(readable, options, notes) for each in wanted]
         grown = [feature.grown(readable, options) for feature in start.features]
@@ -44,16 +42,11 @@ class TextInput(InputKind):
 
     def parse(self, value: Any, place: str) -> Sequence[str]:
         """The tokens that a model reads of a raw text, or of a list of tokens."""
-        if isinstance(value, str):
-            tokens = self.tokenizer.read(value)
-        elif isinstance(value, list | tuple | np.ndarray) and all(
-            isinstance(t, str) for t in value
-        ):
-            tokens = self.tokenizer.read(
-                value if isinstance(value, tuple) else list(map(str, value))
-            )
-        else:
+        is_list = isinstance(value, list | tuple | np.ndarray)
+        if not (isinstance(value, str) or is_list and all(isinstance(t, str) for t in value)):
             raise UserError(f"{place}: expected a text or a list of tokens, got {shown(value)}.")
+        given = value if isinstance(value, str | tuple) else list(map(str, value))
+        tokens = self.tokenizer.read(given)
         if len(tokens) > self.max_tokens:
             raise UserError(
                 f"{place}: {len(tokens):,} tokens, but the limit is {self.max_tokens:,}. Split it."
@@ -75,9 +68,8 @@ class TextInput(InputKind):
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         features = [found for kind in FEATURES if (found := kind.from_json(saved["features"]))]
-        return cls(Tokenizer.from_json(saved["tokenizer"]), features).limited_to(
-            saved["max_tokens"]
-        )
+        tokenizer = Tokenizer.from_json(saved["tokenizer"])
+        return cls(tokenizer, features).limited_to(saved["max_tokens"])
 
     def __str__(self) -> str:
         return f"Tokenizer: {self.tokenizer.kind}"
