@@ -8,26 +8,15 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field
 
-from rnnzoo.data.examples import Corpus, Example
-from rnnzoo.data.limits import MAX_CLASSES
+from rnnzoo.data.examples import Example
 from rnnzoo.data.schemas.labelled import LabelledSchema, without_decimals
 from rnnzoo.errors import UserError, shown, suggest
 from rnnzoo.features.base import Sentences
 from rnnzoo.scoring.labels import label_scores
-from rnnzoo.tasks.base import (
-    CHUNK_NUMBERS,
-    FittedData,
-    Mistake,
-    PredictOptions,
-    Reviewed,
-    Text,
-    WholeTextTask,
-    appended,
-    joined,
-    unseen_notes,
-)
+from rnnzoo.tasks.base import CHUNK_NUMBERS, Mistake, Reviewed, Text, joined, unseen_notes
 from rnnzoo.tasks.batches import Targets
 from rnnzoo.tasks.calibration import best_temperature
+from rnnzoo.tasks.classification.labels import ClassOptions, LabelTask
 from rnnzoo.tasks.network import DivergedError, Network
 from rnnzoo.tasks.options import TaskOptions
 from rnnzoo.tasks.results import Result
@@ -36,68 +25,30 @@ from rnnzoo.tasks.views import Grid, confusion
 _SOFT_LABELS = 8
 
 
-class ClassOptions(PredictOptions):
-    top_k: int | None = Field(None, ge=1, description="Keep this many best `probabilities`.")
-    threshold: float | None = Field(
-        None, ge=0, le=1, description="The least probability of a label."
-    )
-
-
-def class_labels(corpus: Corpus, labels: set[str]) -> list[str]:
-    """The labels in order, if a classifier can have so many."""
-    if not 2 <= len(labels) <= MAX_CLASSES:
-        raise UserError(
-            f"{corpus.examples[0].place}: the training data has {len(labels):,} different "
-            f"label(s), and a classifier takes 2 to {MAX_CLASSES:,}. Check label_column."
-        )
-    return sorted(labels)
-
-
-def by_label(labels: Sequence[str], chances: np.ndarray, top_k: int | None) -> dict[str, float]:
-    """One text's `probabilities`: all of them, or the `top_k` best in their order."""
-    if top_k is None:
-        return dict(zip(labels, chances.tolist(), strict=True))
-    best = np.argsort(-chances, kind="stable")[:top_k]
-    return dict(zip((labels[number] for number in best), chances[best].tolist(), strict=True))
-
-
-class ClassificationTask(WholeTextTask):
+class ClassificationTask(LabelTask):
     """Results have `text`, the best `label`, its `probability`, and all `probabilities`."""
 
     name = "classification"
     data_schema = LabelledSchema()
     head_hparam = "num_classes"
-    predict_options = ClassOptions
     link = "softmax"
 
-    labels: list[str]
     temperature: float = Field(1.0, gt=0)
 
     @classmethod
     def labels_in(cls, example: Example) -> Sequence[str]:
         return (example.answer,)
 
-    @classmethod
-    def fit(cls, data: FittedData, options: TaskOptions) -> Self:
-        return cls(labels=class_labels(data.corpus, set(cls.counted_labels(data.corpus))))
-
-    def grown(self, data: FittedData, options: TaskOptions) -> Self:
-        labels = class_labels(data.corpus, {*self.labels, *self.counted_labels(data.corpus)})
-        return type(self)(labels=appended(self.labels, labels))
-
-    def hparams(self, model_input: Any, options: TaskOptions) -> dict[str, Any]:
-        return {"num_classes": len(self.labels)}
-
     def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
         if any(example.soft_labels for example in examples):
             soft = self.score_targets(examples)
             return Targets(lambda rows, _: (soft(rows), {}))
-        numbers = {label: number for number, label in enumerate(self.labels)}
+        numbers = self._label_ids()
         ids = np.array([numbers[example.answer] for example in examples], "int32")
         return Targets(lambda rows, _: (ids[rows], {}))
 
     def score_targets(self, examples: Sequence[Example]) -> Callable[[np.ndarray], np.ndarray]:
-        numbers = {label: number for number, label in enumerate(self.labels)}
+        numbers = self._label_ids()
 
         def shares(rows: np.ndarray) -> np.ndarray:
             wanted = np.zeros((len(rows), len(numbers)), "float32")
@@ -129,7 +80,7 @@ class ClassificationTask(WholeTextTask):
         taught = list(raw)
         for row, chances in self._probabilities(network, sentences):
             soft_labels = tuple(
-                (x, round(p, 4)) for x, p in by_label(self.labels, chances, _SOFT_LABELS).items()
+                (x, round(p, 4)) for x, p in self._by_label(chances, _SOFT_LABELS).items()
             )
             taught[row] = Example(raw[row].text, soft_labels[0][0], raw[row].place, soft_labels)
         return taught
@@ -190,7 +141,7 @@ class ClassificationTask(WholeTextTask):
                 text=joined(texts[row]),
                 label=self.labels[best] if is_sure else None,
                 probability=float(chances[best]),
-                probabilities=by_label(self.labels, chances, options.top_k),
+                probabilities=self._by_label(chances, options.top_k),
             )
         return results
 

@@ -15,20 +15,9 @@ from rnnzoo.errors import UserError
 from rnnzoo.features.base import Sentences
 from rnnzoo.features.batching import Rows
 from rnnzoo.scoring.labels import label_set_scores
-from rnnzoo.tasks.base import (
-    CHUNK_NUMBERS,
-    FittedData,
-    Mistake,
-    Reviewed,
-    Schedule,
-    Text,
-    WholeTextTask,
-    appended,
-    joined,
-    unseen_notes,
-)
+from rnnzoo.tasks.base import CHUNK_NUMBERS, Mistake, Reviewed, Schedule, Text, joined, unseen_notes
 from rnnzoo.tasks.batches import Targets
-from rnnzoo.tasks.classification.task import ClassOptions, by_label, class_labels
+from rnnzoo.tasks.classification.labels import ClassOptions, LabelTask
 from rnnzoo.tasks.network import Network
 from rnnzoo.tasks.options import TaskOptions
 from rnnzoo.tasks.results import Result
@@ -67,37 +56,27 @@ class MultiLabelSchema(LabelledSchema):
         return corpus
 
 
-class MultiLabelTask(WholeTextTask):
+class MultiLabelTask(LabelTask):
     """Results have `text`, the `labels` that reach the threshold, and `probabilities`."""
 
     name = "multi_label"
     data_schema = MultiLabelSchema()
     head_hparam = "multi_label"
-    predict_options = ClassOptions
     link = "sigmoid"
     schedule = Schedule(most_tokens=8_000_000)  # Rare labels are learned last.
 
-    labels: list[str]
     threshold: float = Field(0.5, ge=0, le=1)
 
     @classmethod
     def labels_in(cls, example: Example) -> Sequence[str]:
         return example.answer
 
-    @classmethod
-    def fit(cls, data: FittedData, options: TaskOptions) -> Self:
-        return cls(labels=class_labels(data.corpus, set(cls.counted_labels(data.corpus))))
-
-    def grown(self, data: FittedData, options: TaskOptions) -> Self:
-        labels = class_labels(data.corpus, {*self.labels, *self.counted_labels(data.corpus)})
-        return type(self)(labels=appended(self.labels, labels))
-
     def hparams(self, model_input: Any, options: TaskOptions) -> dict[str, Any]:
-        return {"num_classes": len(self.labels), "multi_label": True}
+        return super().hparams(model_input, options) | {"multi_label": True}
 
     def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
         sets = Rows([example.answer for example in examples])
-        numbers = {label: number for number, label in enumerate(self.labels)}
+        numbers = self._label_ids()
         spare = len(self.labels)  # The column for padding, and for labels that training never saw.
         columns = sets.table(lambda label: numbers.get(label, spare), padding=spare)
 
@@ -163,7 +142,7 @@ class MultiLabelTask(WholeTextTask):
             Result(
                 text=joined(text),
                 labels=self._chosen(chances, threshold),
-                probabilities=by_label(self.labels, chances, options.top_k),
+                probabilities=self._by_label(chances, options.top_k),
             )
             for text, chances in zip(texts, self._chances(network, sentences), strict=True)
         ]
