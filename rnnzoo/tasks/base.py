@@ -4,7 +4,6 @@ import math
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -167,11 +166,15 @@ class Task(BaseModel):
     def targets(self, examples: Sequence[Example], parsed: Parsed) -> Targets:
         """Encode training answers."""
 
+    def example_weights(self, examples: Sequence[Example], options: TaskOptions) -> np.ndarray:
+        """Each example's sample weight in training."""
+        return np.ones(len(examples), "float32")
+
     def batches(self, data: FittedData, options: TaskOptions, seed: int) -> Batches:
         """The training data as the loop takes it."""
         examples = data.corpus.examples
-        targets, weights = self.targets(examples, data.parsed), np.ones(len(examples), "float32")
-        return Batches(data.input, data.parsed, targets, weights)
+        targets = self.targets(examples, data.parsed)
+        return Batches(data.input, data.parsed, targets, self.example_weights(examples, options))
 
     def calibrated(self, network: Network, dev: Sequence[Example], parsed: Parsed) -> Self:
         """The task with what it can learn about a trained model from dev data."""
@@ -264,14 +267,6 @@ class WholeTextTask(Task):
         """What some rows' outputs should be."""
         batch = self.targets(examples, ()).batch
         return lambda rows: batch(rows, None)[0]
-
-    def example_weights(self, examples: Sequence[Example], options: TaskOptions) -> np.ndarray:
-        """How much each example counts in training."""
-        return np.ones(len(examples), "float32")
-
-    def batches(self, data: FittedData, options: TaskOptions, seed: int) -> Batches:
-        weights = self.example_weights(data.corpus.examples, options)
-        return replace(super().batches(data, options, seed), weights=weights)
 
 
 def unseen_notes(

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
@@ -11,7 +11,7 @@ from pydantic import Field
 from rnnzoo.data.examples import Example
 from rnnzoo.data.schemas.labelled import LabelledSchema, without_decimals
 from rnnzoo.errors import UserError, shown, suggest
-from rnnzoo.features.base import Sentences
+from rnnzoo.features.input_kind import Parsed
 from rnnzoo.scoring.labels import label_scores
 from rnnzoo.tasks.base import CHUNK_NUMBERS, Mistake, Reviewed, Text, joined, unseen_notes
 from rnnzoo.tasks.batches import Targets
@@ -31,6 +31,7 @@ class ClassificationTask(LabelTask):
     name = "classification"
     data_schema = LabelledSchema()
     head_hparam = "num_classes"
+    objectives: ClassVar = {"accuracy": 1, "macro_f1": 1}
     link = "softmax"
 
     temperature: float = Field(1.0, gt=0)
@@ -39,7 +40,7 @@ class ClassificationTask(LabelTask):
     def labels_in(cls, example: Example) -> Sequence[str]:
         return (example.answer,)
 
-    def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
+    def targets(self, examples: Sequence[Example], parsed: Parsed) -> Targets:
         if any(example.soft_labels for example in examples):
             soft = self.score_targets(examples)
             return Targets(lambda rows, _: (soft(rows), {}))
@@ -75,19 +76,15 @@ class ClassificationTask(LabelTask):
         return weights / weights.mean()
 
     def pseudo_labelled(
-        self, network: Network, raw: Sequence[Example], sentences: Sentences
+        self, network: Network, raw: Sequence[Example], parsed: Parsed
     ) -> list[Example]:
         taught = list(raw)
-        for row, chances in self._probabilities(network, sentences):
+        for row, chances in self._probabilities(network, parsed):
             soft_labels = tuple(
                 (x, round(p, 4)) for x, p in self._by_label(chances, _SOFT_LABELS).items()
             )
             taught[row] = Example(raw[row].text, soft_labels[0][0], raw[row].place, soft_labels)
         return taught
-
-    @property
-    def objectives(self) -> dict[str, int]:
-        return {"accuracy": 1, "macro_f1": 1}
 
     def conformed(self, examples: list[Example]) -> tuple[list[Example], list[str]]:
         """`1.0` in one file is `1` in another."""
@@ -100,26 +97,24 @@ class ClassificationTask(LabelTask):
         ]
         return examples, unseen_notes(examples, ((e.answer, e.place) for e in examples), known)
 
-    def _probabilities(
-        self, network: Network, sentences: Sentences
-    ) -> Iterator[tuple[int, np.ndarray]]:
+    def _probabilities(self, network: Network, parsed: Parsed) -> Iterator[tuple[int, np.ndarray]]:
         """Each sentence's number and probabilities, one batch at a time, as classes may be many."""
-        for rows, outputs in network.outputs(sentences):
+        for rows, outputs in network.outputs(parsed):
             chances = _tempered(outputs["probabilities"], self.temperature)
             if not np.isfinite(chances).all():
                 raise DivergedError
             yield from zip(rows.tolist(), chances, strict=True)
 
-    def answers(self, network: Network, sentences: Sentences) -> list[Any]:
-        best = {row: chances.argmax() for row, chances in self._probabilities(network, sentences)}
-        return [self.labels[best[row]] for row in range(len(sentences))]
+    def answers(self, network: Network, parsed: Parsed) -> list[Any]:
+        best = {row: chances.argmax() for row, chances in self._probabilities(network, parsed)}
+        return [self.labels[best[row]] for row in range(len(parsed))]
 
     def score(self, examples: Sequence[Example], answers: Sequence[Any]) -> dict[str, Any]:
         return label_scores([example.answer for example in examples], answers)
 
-    def calibrated(self, network: Network, dev: Sequence[Example], sentences: Sentences) -> Self:
+    def calibrated(self, network: Network, dev: Sequence[Example], parsed: Parsed) -> Self:
         count = 10 * CHUNK_NUMBERS // len(self.labels)
-        raw = network.rows_of(sentences[:count], "probabilities", len(self.labels))
+        raw = network.rows_of(parsed[:count], "probabilities", len(self.labels))
         right = np.array(
             [self.labels[n] == e.answer for n, e in zip(raw.argmax(1), dev, strict=False)]
         )
@@ -131,10 +126,10 @@ class ClassificationTask(LabelTask):
         return min(super().chunk_size(options), CHUNK_NUMBERS // numbers)
 
     def results(
-        self, network: Network, texts: Sequence[Text], sentences: Sentences, options: ClassOptions
+        self, network: Network, texts: Sequence[Text], parsed: Parsed, options: ClassOptions
     ) -> list[Result]:
         results: list[Any] = [None] * len(texts)
-        for row, chances in self._probabilities(network, sentences):
+        for row, chances in self._probabilities(network, parsed):
             best = chances.argmax()
             is_sure = float(chances[best]) >= (options.threshold or 0)
             results[row] = Result(
@@ -145,11 +140,9 @@ class ClassificationTask(LabelTask):
             )
         return results
 
-    def review(
-        self, network: Network, examples: Sequence[Example], sentences: Sentences
-    ) -> Reviewed:
+    def review(self, network: Network, examples: Sequence[Example], parsed: Parsed) -> Reviewed:
         answers, mistakes = [""] * len(examples), []
-        for row, chances in self._probabilities(network, sentences):
+        for row, chances in self._probabilities(network, parsed):
             example, answers[row] = examples[row], self.labels[chances.argmax()]
             if answers[row] != example.answer:
                 mistakes.append(
@@ -158,7 +151,7 @@ class ClassificationTask(LabelTask):
         return answers, mistakes
 
     def grids(
-        self, network: Network, dev: Sequence[Example], sentences: Sentences, answers: Sequence[Any]
+        self, network: Network, dev: Sequence[Example], parsed: Parsed, answers: Sequence[Any]
     ) -> Iterator[Grid]:
         yield confusion(zip((example.answer for example in dev), answers, strict=True))
 

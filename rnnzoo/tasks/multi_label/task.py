@@ -1,7 +1,7 @@
 """Any number of labels for a text."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
@@ -12,8 +12,8 @@ from rnnzoo.data.schemas.labelled import LABEL_SEPARATORS, LabelledSchema, witho
 from rnnzoo.data.schemas.twins import note_twins
 from rnnzoo.data.tables.cells import is_list, items_of, scalar
 from rnnzoo.errors import UserError
-from rnnzoo.features.base import Sentences
 from rnnzoo.features.batching import Rows
+from rnnzoo.features.input_kind import Parsed
 from rnnzoo.scoring.labels import label_set_scores
 from rnnzoo.tasks.base import CHUNK_NUMBERS, Mistake, Reviewed, Schedule, Text, joined, unseen_notes
 from rnnzoo.tasks.batches import Targets
@@ -62,6 +62,7 @@ class MultiLabelTask(LabelTask):
     name = "multi_label"
     data_schema = MultiLabelSchema()
     head_hparam = "multi_label"
+    objectives: ClassVar = {"macro_f1": 1, "micro_f1": 1, "exact_match": 1}
     link = "sigmoid"
     schedule = Schedule(most_tokens=8_000_000)  # Rare labels are learned last.
 
@@ -74,7 +75,7 @@ class MultiLabelTask(LabelTask):
     def hparams(self, model_input: Any, options: TaskOptions) -> dict[str, Any]:
         return super().hparams(model_input, options) | {"multi_label": True}
 
-    def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
+    def targets(self, examples: Sequence[Example], parsed: Parsed) -> Targets:
         sets = Rows([example.answer for example in examples])
         numbers = self._label_ids()
         spare = len(self.labels)  # The column for padding, and for labels that training never saw.
@@ -87,37 +88,31 @@ class MultiLabelTask(LabelTask):
 
         return Targets(batch)
 
-    @property
-    def objectives(self) -> dict[str, int]:
-        return {"macro_f1": 1, "micro_f1": 1, "exact_match": 1}
-
     def conformed(self, examples: list[Example]) -> tuple[list[Example], list[str]]:
         found = ((label, example.place) for example in examples for label in example.answer)
         return examples, unseen_notes(examples, found, set(self.labels))
 
-    def _chances(self, network: Network, sentences: Sentences) -> np.ndarray:
-        return network.rows_of(sentences, "probabilities", len(self.labels))
+    def _chances(self, network: Network, parsed: Parsed) -> np.ndarray:
+        return network.rows_of(parsed, "probabilities", len(self.labels))
 
     def _chosen(self, chances: np.ndarray, threshold: float) -> list[str]:
         numbers = np.flatnonzero(chances >= threshold)
         return [self.labels[n] for n in numbers[np.argsort(-chances[numbers], kind="stable")]]
 
-    def answers(self, network: Network, sentences: Sentences) -> list[Any]:
-        return [self._chosen(row, self.threshold) for row in self._chances(network, sentences)]
+    def answers(self, network: Network, parsed: Parsed) -> list[Any]:
+        return [self._chosen(row, self.threshold) for row in self._chances(network, parsed)]
 
     def score(self, examples: Sequence[Example], answers: Sequence[Any]) -> dict[str, Any]:
         return label_set_scores([example.answer for example in examples], answers)
 
-    def dev_answers(
-        self, network: Network, dev: Sequence[Example], sentences: Sentences
-    ) -> list[Any]:
+    def dev_answers(self, network: Network, dev: Sequence[Example], parsed: Parsed) -> list[Any]:
         """Each epoch is judged at its own best threshold."""
-        chances = self._chances(network, sentences)
+        chances = self._chances(network, parsed)
         threshold = self._best_threshold(chances, dev)
         return [self._chosen(row, threshold) for row in chances]
 
-    def calibrated(self, network: Network, dev: Sequence[Example], sentences: Sentences) -> Self:
-        threshold = self._best_threshold(self._chances(network, sentences), dev)
+    def calibrated(self, network: Network, dev: Sequence[Example], parsed: Parsed) -> Self:
+        threshold = self._best_threshold(self._chances(network, parsed), dev)
         return self.model_copy(update={"threshold": threshold})
 
     def _best_threshold(self, chances: np.ndarray, dev: Sequence[Example]) -> float:
@@ -135,7 +130,7 @@ class MultiLabelTask(LabelTask):
         return min(super().chunk_size(options), CHUNK_NUMBERS // len(self.labels))
 
     def results(
-        self, network: Network, texts: Sequence[Text], sentences: Sentences, options: ClassOptions
+        self, network: Network, texts: Sequence[Text], parsed: Parsed, options: ClassOptions
     ) -> list[Result]:
         threshold = self.threshold if options.threshold is None else options.threshold
         return [
@@ -144,13 +139,11 @@ class MultiLabelTask(LabelTask):
                 labels=self._chosen(chances, threshold),
                 probabilities=self._by_label(chances, options.top_k),
             )
-            for text, chances in zip(texts, self._chances(network, sentences), strict=True)
+            for text, chances in zip(texts, self._chances(network, parsed), strict=True)
         ]
 
-    def review(
-        self, network: Network, examples: Sequence[Example], sentences: Sentences
-    ) -> Reviewed:
-        chances = self._chances(network, sentences)
+    def review(self, network: Network, examples: Sequence[Example], parsed: Parsed) -> Reviewed:
+        chances = self._chances(network, parsed)
         answers = [self._chosen(row, self.threshold) for row in chances]
         gaps = np.abs(chances - self.score_targets(examples)(np.arange(len(examples)))).max(axis=1)
         return answers, [

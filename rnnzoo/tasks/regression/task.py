@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 from unicodedata import normalize
 
 import numpy as np
@@ -16,15 +16,8 @@ from rnnzoo.data.schemas.labelled import LabelledSchema, is_number
 from rnnzoo.data.tables.cells import text_of
 from rnnzoo.data.tables.columns import Columns
 from rnnzoo.errors import UserError, shown
-from rnnzoo.features.base import Sentences
-from rnnzoo.tasks.base import (
-    FittedData,
-    Mistake,
-    PredictOptions,
-    Text,
-    WholeTextTask,
-    joined,
-)
+from rnnzoo.features.input_kind import Parsed
+from rnnzoo.tasks.base import FittedData, Mistake, PredictOptions, Text, WholeTextTask, joined
 from rnnzoo.tasks.batches import Targets
 from rnnzoo.tasks.network import Network
 from rnnzoo.tasks.options import TaskOptions
@@ -84,6 +77,7 @@ class RegressionTask(WholeTextTask):
     name = "regression"
     data_schema = ScoredSchema()
     head_hparam = "num_outputs"
+    objectives: ClassVar = {"mae": -1, "rmse": -1, "r2": 1}
     link = "linear"
     sureness_name = "difference"
     is_detected = False
@@ -103,16 +97,12 @@ class RegressionTask(WholeTextTask):
     def hparams(self, model_input: Any, options: TaskOptions) -> dict[str, Any]:
         return {"num_outputs": 1}
 
-    def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
+    def targets(self, examples: Sequence[Example], parsed: Parsed) -> Targets:
         values = (np.array([[example.answer] for example in examples]) - self.mean) / self.spread
         return Targets(lambda rows, _: (values[rows].astype("float32"), {}))
 
-    @property
-    def objectives(self) -> dict[str, int]:
-        return {"mae": -1, "rmse": -1, "r2": 1}
-
-    def answers(self, network: Network, sentences: Sentences) -> list[Any]:
-        scaled = network.rows_of(sentences, "outputs", 1)[:, 0].astype("float64")
+    def answers(self, network: Network, parsed: Parsed) -> list[Any]:
+        scaled = network.rows_of(parsed, "outputs", 1)[:, 0].astype("float64")
         return (scaled * self.spread + self.mean).tolist()
 
     def score(self, examples: Sequence[Example], answers: Sequence[Any]) -> dict[str, Any]:
@@ -123,9 +113,9 @@ class RegressionTask(WholeTextTask):
         return {"mae": float(np.abs(errors).mean()), "rmse": math.sqrt(squared), "r2": float(r2)}
 
     def results(
-        self, network: Network, texts: Sequence[Text], sentences: Sentences, options: PredictOptions
+        self, network: Network, texts: Sequence[Text], parsed: Parsed, options: PredictOptions
     ) -> list[Result]:
-        values = self.answers(network, sentences)
+        values = self.answers(network, parsed)
         return [Result(text=joined(t), value=v) for t, v in zip(texts, values, strict=True)]
 
     def mistake(self, example: Example, answer: float) -> Mistake:

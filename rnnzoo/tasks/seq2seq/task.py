@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import chain
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -22,15 +22,7 @@ from rnnzoo.features.vocabulary import UNKNOWN, commonest_first, holders
 from rnnzoo.features.words import Words, words_of
 from rnnzoo.scoring.sequences import sequence_scores
 from rnnzoo.target_lengths import MAX_TARGET_TOKENS, SPARE_TOKENS, USUAL_GROWTH, length_limits
-from rnnzoo.tasks.base import (
-    FittedData,
-    Mistake,
-    Schedule,
-    Task,
-    Text,
-    appended,
-    joined,
-)
+from rnnzoo.tasks.base import FittedData, Mistake, Schedule, Task, Text, appended, joined
 from rnnzoo.tasks.batches import Augmentations, Batches, Targets
 from rnnzoo.tasks.network import BATCH_ROWS, DivergedError, Network
 from rnnzoo.tasks.options import MAX_PIPELINE_BEAM_SIZE, TaskOptions
@@ -72,6 +64,7 @@ class Seq2SeqTask(Task):
     name = "seq2seq"
     data_schema = PairedSchema()
     head_hparam = "target_vocab_size"
+    objectives: ClassVar = {"chrf": 1, "bleu": 1, "exact_match": 1, "token_error_rate": -1}
     predict_options = Seq2SeqOptions
     echo = "source"
     sureness_name = "difference"
@@ -241,10 +234,6 @@ class Seq2SeqTask(Task):
             return wanted, {"target_in": given}
 
         return Targets(batch, targets.lengths + 1)
-
-    @property
-    def objectives(self) -> dict[str, int]:
-        return {"chrf": 1, "bleu": 1, "exact_match": 1, "token_error_rate": -1}
 
     def answers(
         self, network: Network, sentences: Sentences, beam_size: int | None = None
