@@ -8,9 +8,9 @@ _LIMIT = 4.0  # The temperature stays between this and its inverse.
 _PRIOR = 2.0  # The weight of the belief that it is near 1, which decides where dev data is scarce.
 
 
-def best_temperature(chances_at: Callable[[float], np.ndarray], right: np.ndarray) -> float:
+def best_temperature(chances_at: Callable[[float], np.ndarray], right: list[bool]) -> float:
     """Find the temperature at which the answers' probabilities best predict which are `right`."""
-    if not len(right):
+    if not right:
         return 1.0
     from scipy.optimize import minimize_scalar  # Only training needs it.
 

@@ -80,21 +80,16 @@ class ClassificationTask(LabelTask):
     ) -> list[Example]:
         taught = list(raw)
         for row, chances in self._probabilities(network, parsed):
-            soft_labels = tuple(
-                (x, round(p, 4)) for x, p in self._by_label(chances, _SOFT_LABELS).items()
-            )
+            best = self._by_label(chances, _SOFT_LABELS)
+            soft_labels = tuple((label, round(p, 4)) for label, p in best.items())
             taught[row] = Example(raw[row].text, soft_labels[0][0], raw[row].place, soft_labels)
         return taught
 
     def conformed(self, examples: list[Example]) -> tuple[list[Example], list[str]]:
         """`1.0` in one file is `1` in another."""
         known = {without_decimals(x): x for x in self.labels} | {x: x for x in self.labels}
-        examples = [
-            replace(
-                e, answer=known.get(e.answer) or known.get(without_decimals(e.answer), e.answer)
-            )
-            for e in examples
-        ]
+        labels = (known.get(e.answer) or known.get(without_decimals(e.answer)) for e in examples)
+        examples = [replace(e, answer=x or e.answer) for e, x in zip(examples, labels, strict=True)]
         return examples, unseen_notes(examples, ((e.answer, e.place) for e in examples), known)
 
     def _probabilities(self, network: Network, parsed: Parsed) -> Iterator[tuple[int, np.ndarray]]:
@@ -115,9 +110,7 @@ class ClassificationTask(LabelTask):
     def calibrated(self, network: Network, dev: Sequence[Example], parsed: Parsed) -> Self:
         count = 10 * CHUNK_NUMBERS // len(self.labels)
         raw = network.rows_of(parsed[:count], "probabilities", len(self.labels))
-        right = np.array(
-            [self.labels[n] == e.answer for n, e in zip(raw.argmax(1), dev, strict=False)]
-        )
+        right = [self.labels[n] == e.answer for n, e in zip(raw.argmax(1), dev, strict=False)]
         temperature = best_temperature(lambda each: _tempered(raw, each).max(1), right)
         return self.model_copy(update={"temperature": temperature})
 
@@ -143,11 +136,10 @@ class ClassificationTask(LabelTask):
     def review(self, network: Network, examples: Sequence[Example], parsed: Parsed) -> Reviewed:
         answers, mistakes = [""] * len(examples), []
         for row, chances in self._probabilities(network, parsed):
-            example, answers[row] = examples[row], self.labels[chances.argmax()]
-            if answers[row] != example.answer:
-                mistakes.append(
-                    Mistake(float(chances.max()), example, example.answer, answers[row])
-                )
+            example = examples[row]
+            label = answers[row] = self.labels[chances.argmax()]
+            if label != example.answer:
+                mistakes.append(Mistake(float(chances.max()), example, example.answer, label))
         return answers, mistakes
 
     def grids(

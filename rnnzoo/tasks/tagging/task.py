@@ -305,9 +305,7 @@ class TaggingTask(Task):
                 ]
             )
 
-        return self.model_copy(
-            update={"temperature": best_temperature(chances_at, np.array(right))}
-        )
+        return self.model_copy(update={"temperature": best_temperature(chances_at, right)})
 
     def chunk_size(self, options: TaggingOptions) -> int:
         return min(super().chunk_size(options), CHUNK_NUMBERS // (20 * options.nbest or 1))
