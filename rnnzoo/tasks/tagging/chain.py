@@ -14,7 +14,7 @@ import numpy as np
 
 from rnnzoo.features.base import Arrays
 
-_FORBIDDEN = -1e29  # A model's score for an illegal move is below this.
+FORBIDDEN = -1e29  # A model's score for an illegal move is below this.
 _SAFE_GAP = 300.0  # Within this of their maxima, two factors cannot underflow.
 
 _Propagate = Callable[[np.ndarray], np.ndarray]
@@ -38,7 +38,7 @@ class Chain:
         temperature: float = 1.0,
     ) -> None:
         def scores(values: np.ndarray) -> np.ndarray:
-            return np.where(values < _FORBIDDEN, -np.inf, values.astype("float64") / temperature)
+            return np.where(values < FORBIDDEN, -np.inf, values.astype("float64") / temperature)
 
         emissions = scores(outputs["logits" if "logits" in outputs else "emissions"])
         if allowed is not None:

@@ -81,22 +81,21 @@ class Passages:
         entities = (passage.span(*x) for passage, tags in pairs for x in spans(tags, self._scheme))
         return encode(entities, length, self._scheme)
 
-    def all_tags(self, found: Sequence[list[str]]) -> list[list[str]]:
-        """Every input's tags, from those of every passage."""
-        return [self.tags(row, found[a:b]) for row, (a, b) in enumerate(pairwise(self._firsts))]
+    def all_tags(self, found: Mapping[int, list[str]]) -> list[list[str]]:
+        """Every input's tags, from those of every passage, by its number."""
+        rows = range(len(self._sentences))
+        return [self.tags(row, [found[n] for n in self.numbers(row)]) for row in rows]
 
-    def best_paths(self, row: int, found: Sequence[Sequence[Path]], count: int) -> list[Path]:
+    def best_paths(self, row: int, paths: Mapping[int, Sequence[Path]], count: int) -> list[Path]:
         """An input's `count` best paths, from those of each of its passages, best first.
 
         The passages are independent, so log probabilities add up. The best paths leave the very
         best one only in the `count - 1` passages where that costs least.
         """
-        soft_labels = (number for number, paths in enumerate(found) if len(paths) > 1)
-        closest = heapq.nsmallest(
-            count - 1, soft_labels, key=lambda n: found[n][0][1] - found[n][1][1]
-        )
+        found = [paths[number] for number in self.numbers(row)]
+        margins = {n: each[0][1] - each[1][1] for n, each in enumerate(found) if len(each) > 1}
         best: list[tuple[float, dict[int, int]]] = [(0.0, {})]  # A loss, and the passages' ranks.
-        for number in closest:
+        for number in heapq.nsmallest(count - 1, margins, key=margins.__getitem__):
             losses = [found[number][0][1] - log for _, log in found[number]]
             offers = (
                 (loss + more, place, rank)

@@ -34,6 +34,9 @@ class TagSet:
     def legal_moves(self) -> schemes.LegalMoves:
         return schemes.legal_moves(self.tags, self.scheme)
 
+    def names(self, ids: Sequence[int]) -> list[str]:
+        return list(map(self.tags.__getitem__, ids))
+
     def may_cut(self, cut: int, forced: Mapping[int, np.ndarray]) -> bool:
         """Whether these forced tags let one sequence end before a position, and another begin."""
         edges = (cut - 1, self.legal_moves.end), (cut, self.legal_moves.start)

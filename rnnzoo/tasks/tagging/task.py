@@ -1,7 +1,7 @@
 """Tags and entities for text."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -33,15 +33,16 @@ from rnnzoo.tasks.base import (
 )
 from rnnzoo.tasks.batches import Batches, Targets
 from rnnzoo.tasks.calibration import best_temperature
-from rnnzoo.tasks.network import DivergedError, Network
+from rnnzoo.tasks.network import Network
 from rnnzoo.tasks.options import TaskOptions
 from rnnzoo.tasks.results import Result
 from rnnzoo.tasks.tagging import marks
 from rnnzoo.tasks.tagging.batches import TaggingBatches
-from rnnzoo.tasks.tagging.chain import Chain
+from rnnzoo.tasks.tagging.chain import FORBIDDEN
+from rnnzoo.tasks.tagging.decoding import DecodedBatch, Forced
 from rnnzoo.tasks.tagging.long_texts import SentenceSplitting
 from rnnzoo.tasks.tagging.options import TaggingOptions
-from rnnzoo.tasks.tagging.passages import Passage, Passages
+from rnnzoo.tasks.tagging.passages import Passages
 from rnnzoo.tasks.tagging.run_on_sentences import RunOnSentences
 from rnnzoo.tasks.tagging.tag_set import TagSet, tags_of
 from rnnzoo.tasks.views import MAX_SIDE, Grid, confusion
@@ -52,9 +53,6 @@ from rnnzoo.text.tokenizers import tokenizer_for_tokens
 
 _SOFT_LABELS = 8
 _PAIR_CELLS = 4_000_000  # The most `rows * tags * tags` in a batch.
-
-_Forced = Mapping[int, Mapping[int, np.ndarray]]
-"""For some inputs, and some of their positions, a mask of the tags that are allowed."""
 
 
 class TaggingTask(Task):
@@ -215,30 +213,15 @@ class TaggingTask(Task):
         found = ((tag, e.place) for e in examples for tag in e.answer if not self._is_open(tag))
         return examples, unseen_notes(examples, found, self.tag_set.ids)
 
-    def _outputs(
-        self, network: Network, sentences: Sentences
-    ) -> Iterator[tuple[list[int], np.ndarray, Arrays]]:
-        """Each batch's rows, lengths and outputs."""
-        lengths = np.fromiter(map(len, sentences), "int64", len(sentences))
-        for rows, outputs in network.outputs(sentences, _PAIR_CELLS // len(self.tags) ** 2):
-            yield rows.tolist(), lengths[rows], outputs
-
-    def _best_ids(self, outputs: Arrays, lengths: np.ndarray) -> np.ndarray:
-        """An ONNX file has found them already."""
-        scores = outputs["logits" if "logits" in outputs else "emissions"]
-        if not np.isfinite(scores.sum()):
-            raise DivergedError
-        return outputs["tags"] if "tags" in outputs else Chain(outputs, lengths).best_tags()
-
-    def _names(self, ids: Sequence[int]) -> list[str]:
-        return list(map(self.tags.__getitem__, ids))
-
-    def _entity_chances(self, chain: Chain, ids: np.ndarray, found: np.ndarray) -> np.ndarray:
-        members = self.tag_set.same_type[ids[found[:, 0], found[:, 1]]]
-        return chain.span_probabilities(found, members, self.tag_set.continues)
+    def _decode(
+        self, network: Network, passages: Passages, forced: Forced | None = None
+    ) -> Iterator[DecodedBatch]:
+        for rows, outputs in network.outputs(passages.tokens, _PAIR_CELLS // len(self.tags) ** 2):
+            batch = {number: passages.all[number] for number in rows.tolist()}
+            yield DecodedBatch(batch, outputs, self.tag_set, self.temperature, forced or {})
 
     def _passages(
-        self, network: Network, sentences: Sentences, forced: _Forced | None = None
+        self, network: Network, sentences: Sentences, forced: Forced | None = None
     ) -> Passages:
         """An input with forced tags keeps its marks, since the tags may be for those."""
         forced, cuts = forced or {}, {}
@@ -267,12 +250,8 @@ class TaggingTask(Task):
 
     def answers(self, network: Network, sentences: Sentences) -> list[Any]:
         passages = self._passages(network, sentences)
-        found = [list[str]() for _ in passages.all]
-        for numbers, lengths, outputs in self._outputs(network, passages.tokens):
-            best = self._best_ids(outputs, lengths).tolist()
-            for number, ids, length in zip(numbers, best, lengths, strict=True):
-                found[number] = self._names(ids[:length])
-        return passages.all_tags(found)
+        batches = self._decode(network, passages)
+        return passages.all_tags({n: tags for batch in batches for n, tags in batch.tags.items()})
 
     def score(self, examples: Sequence[Example], answers: Sequence[Any]) -> dict[str, Any]:
         gold = [example.answer for example in examples]
@@ -288,24 +267,15 @@ class TaggingTask(Task):
         settled = [n for n, e in enumerate(dev) if not any(map(self._is_open, e.answer))][:5000]
         gold = [set(spans(dev[row].answer, self.scheme)) for row in settled]
         passages = self._passages(network, [sentences[row] for row in settled])
-        batches, right = [], []
-        for numbers, lengths, outputs in self._outputs(network, passages.tokens):
-            ids = self._best_ids(outputs, lengths)
-            found = self.tag_set.spans(ids, lengths)
-            batches.append((outputs, lengths, ids, found))
-            for at, first, after in found.tolist():
-                passage, label = passages.all[numbers[at]], self.tag_set.types[ids[at, first]]
-                right.append(passage.span(first, after, label) in gold[passage.row])
+        batches = list(self._decode(network, passages))
+        right = [span in gold[row] for batch in batches for row, span in batch.entities()]
 
-        def chances_at(temperature: float) -> np.ndarray:
+        def probabilities_at(temperature: float) -> np.ndarray:
             return np.concatenate(
-                [
-                    self._entity_chances(Chain(outputs, lengths, None, temperature), ids, found)
-                    for outputs, lengths, ids, found in batches
-                ]
+                [b.entity_probabilities(b.chain_at(temperature)) for b in batches]
             )
 
-        return self.model_copy(update={"temperature": best_temperature(chances_at, right)})
+        return self.model_copy(update={"temperature": best_temperature(probabilities_at, right)})
 
     def chunk_size(self, options: TaggingOptions) -> int:
         return min(super().chunk_size(options), CHUNK_NUMBERS // (20 * options.nbest or 1))
@@ -321,73 +291,44 @@ class TaggingTask(Task):
             if (masks := options.forced_tags(row, len(tokens), self.tag_set))
         }
         passages = self._passages(network, sentences, forced)
-        tags, entities, paths = self._decoded(network, passages, forced, options)
+        tags, entities, paths = {}, defaultdict(list), {}
+        for batch in self._decode(network, passages, forced):
+            tags.update(batch.tags)
+            for at, number in enumerate(batch.tags):
+                if (read := batch.passages[at].tokens) and batch.ids[at, 0] < 0:
+                    raise UserError(f"allowed leaves no legal tags for {shown(list(read))}.")
+                if options.nbest:
+                    found = batch.chain.best_paths(at, options.nbest)
+                    paths[number] = [(self.tag_set.names(path), log) for path, log in found]
+            probabilities = batch.entity_probabilities(batch.chain)
+            for (row, span), probability in zip(batch.entities(), probabilities, strict=True):
+                if probability >= options.threshold:
+                    entities[row].append((span, probability))
         results = []
         for row, (text, row_tags) in enumerate(zip(texts, passages.all_tags(tags), strict=True)):
-            tokens, numbers = list(as_written(sentences[row])), passages.numbers(row)
-            found = [entity for number in numbers for entity in entities[number]]
-            located = _located(joined(text), tokens, found) if found else []
+            tokens = list(as_written(sentences[row]))
+            located = (
+                _located(joined(text), tokens, sorted(entities[row])) if row in entities else []
+            )
             results.append(Result(tokens=tokens, tags=row_tags, entities=located))
             if options.nbest:
-                best = passages.best_paths(row, [paths[n] for n in numbers], options.nbest)
                 results[-1]["paths"] = [
                     Result(tags=path, probability=float(np.exp(log)), log_probability=log)
-                    for path, log in best
+                    for path, log in passages.best_paths(row, paths, options.nbest)
                 ]
         return results
-
-    def _decoded(
-        self, network: Network, passages: Passages, forced: _Forced, options: TaggingOptions
-    ) -> tuple[list[Any], list[Any], list[Any]]:
-        """Each passage's tags, its entities with their probabilities, and its best paths."""
-        tags, entities, paths = ([list[Any]() for _ in passages.all] for _ in range(3))
-        for numbers, lengths, outputs in self._outputs(network, passages.tokens):
-            batch = [passages.all[number] for number in numbers]
-            allowed = self._allowed(batch, forced)
-            chain = Chain(outputs, lengths, allowed, self.temperature)
-            ids = self._best_ids(outputs, lengths) if allowed is None else chain.best_tags()
-            for at, (number, best) in enumerate(zip(numbers, ids.tolist(), strict=True)):
-                tokens = batch[at].tokens
-                if tokens and best[0] < 0:
-                    raise UserError(f"allowed leaves no legal tags for {shown(list(tokens))}.")
-                tags[number] = self._names(best[: len(tokens)])
-                if options.nbest:
-                    found = chain.best_paths(at, options.nbest)
-                    paths[number] = [(self._names(path), log) for path, log in found]
-            if len(places := self.tag_set.spans(ids, lengths)):
-                chances = self._entity_chances(chain, ids, places).tolist()
-                for (at, first, after), chance in zip(places.tolist(), chances, strict=True):
-                    if chance >= options.threshold:
-                        span = batch[at].span(first, after, self.tag_set.types[ids[at, first]])
-                        entities[numbers[at]].append((span, chance))
-        return tags, entities, paths
-
-    def _allowed(self, batch: Sequence[Passage], forced: _Forced) -> np.ndarray | None:
-        """`(batch, time, tags)`, true for the tags that each position may take."""
-        if not forced or not any(passage.row in forced for passage in batch):
-            return None
-        longest = max(len(passage.tokens) for passage in batch)
-        allowed = np.ones((len(batch), longest, len(self.tags)), bool)
-        for masks, passage in zip(allowed, batch, strict=True):
-            given = forced.get(passage.row, {})
-            for step, position in enumerate(passage.starts):
-                masks[step] = given.get(position, True)
-        return allowed
 
     def review(
         self, network: Network, examples: Sequence[Example], sentences: Sentences
     ) -> Reviewed:
         """An example counts by the disputed tag of which the model is surest."""
-        passages = self._passages(network, sentences)
-        found = [list[str]() for _ in passages.all]
+        passages, found = self._passages(network, sentences), {}
         sureness = [np.zeros(len(tokens)) for tokens in sentences]
-        for numbers, lengths, outputs in self._outputs(network, passages.tokens):
-            ids = self._best_ids(outputs, lengths)
-            chances = Chain(outputs, lengths, None, self.temperature).tag_probabilities(ids)
-            for at, (number, length) in enumerate(zip(numbers, lengths, strict=True)):
-                passage = passages.all[number]
-                found[number] = self._names(ids[at, :length].tolist())
-                sureness[passage.row][list(passage.starts)] = chances[at, :length]
+        for batch in self._decode(network, passages):
+            found.update(batch.tags)
+            marginals = batch.chain.tag_probabilities(batch.ids)
+            for passage, values in zip(batch.passages, marginals, strict=True):
+                sureness[passage.row][list(passage.starts)] = values[: len(passage.tokens)]
         answers = passages.all_tags(found)
         return answers, [
             self._mistake(float(sure[list(wrong)].max()), example, tags)
@@ -427,14 +368,9 @@ class TaggingTask(Task):
         if "emissions" in outputs:
             few = len(self.tags) <= MAX_SIDE
             ids = [number for number, tag in enumerate(self.tags) if few or tag in confused.rows]
-            scores, names = outputs["transitions"][np.ix_(ids, ids)], self._names(ids)
-            yield Grid(
-                "transitions",
-                np.where(scores > -1e29, scores, np.nan),
-                names,
-                names,
-                ("from", "to"),
-            )
+            scores, names = outputs["transitions"][np.ix_(ids, ids)], self.tag_set.names(ids)
+            legal_scores = np.where(scores > FORBIDDEN, scores, np.nan)
+            yield Grid("transitions", legal_scores, names, names, ("from", "to"))
 
 
 def _tag_pairs(examples: Sequence[Example], answers: Sequence[Any]) -> Iterator[tuple[str, str]]:
