@@ -56,16 +56,10 @@ def _recased(sentences: Sentences, rng: np.random.Generator) -> Sentences:
     If they are all in lower case already, random words get a capital in place of the first.
     """
     distinct = set().union(*sentences)
-    lower, upper, title = (
-        {t: change(t) for t in distinct} for change in (str.lower, str.upper, str.capitalize)
-    )
+    lower, upper = {t: t.lower() for t in distinct}, {t: t.upper() for t in distinct}
     first = [list(map(lower.__getitem__, tokens)) for tokens in sentences]
     if all(token == lower[token] for token in distinct):
-        first = [
-            [
-                title[t] if draw < 0.4 else t
-                for t, draw in zip(tokens, rng.random(len(tokens)), strict=True)
-            ]
-            for tokens in sentences
-        ]
+        for tokens in first:
+            for at in np.flatnonzero(rng.random(len(tokens)) < 0.4):
+                tokens[at] = tokens[at].capitalize()
     return [*first, *(list(map(upper.__getitem__, tokens)) for tokens in sentences)]

@@ -167,11 +167,9 @@ class Chain:
             losses = scores[taken][:, None] - scores
             losses[taken] = np.inf
             wanted = n - len(found)
-            cheapest = (
-                np.argpartition(losses, wanted, axis=None)[:wanted]
-                if losses.size > wanted
-                else range(losses.size)
-            )
+            cheapest = np.arange(losses.size)
+            if losses.size > wanted:
+                cheapest = np.argpartition(losses, wanted, axis=None)[:wanted]
             new = [
                 (cost + float(losses.flat[i]), len(paths) - 1, *divmod(int(i), the_end))
                 for i in cheapest

@@ -13,6 +13,9 @@ from rnnzoo.features.base import Sentences
 from rnnzoo.text.schemes import Scheme, Span, encode, spans
 from rnnzoo.text.spacing import Sentence, excerpt, gaps_of
 
+MARKS = ".,?!;:…。，？！"
+_LEAST_SHARE = 0.02  # Of sentences with any mark, from which data counts as punctuated.
+
 Path = tuple[list[str], float]
 """A sequence of tags, and its log probability."""
 
@@ -111,6 +114,16 @@ class Passages:
             (self.tags(row, [tags for tags, _ in parts]), sum(log for _, log in parts))
             for parts in chosen
         ]
+
+
+def unseen_marks(sentences: Sentences) -> str:
+    """All the marks if the sentences have next to none, as transcribed speech has. Else nothing."""
+    punctuated = sum(any(not token.strip(MARKS) for token in tokens) for tokens in sentences)
+    return MARKS if punctuated < _LEAST_SHARE * len(sentences) else ""
+
+
+def hidden_positions(tokens: Sequence[str], marks: str) -> set[int]:
+    return {position for position, token in enumerate(tokens) if token and not token.strip(marks)}
 
 
 def _passages(

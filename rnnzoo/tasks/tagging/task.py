@@ -36,13 +36,12 @@ from rnnzoo.tasks.calibration import best_temperature
 from rnnzoo.tasks.network import Network
 from rnnzoo.tasks.options import TaskOptions
 from rnnzoo.tasks.results import Result
-from rnnzoo.tasks.tagging import marks
 from rnnzoo.tasks.tagging.batches import TaggingBatches
 from rnnzoo.tasks.tagging.chain import FORBIDDEN
 from rnnzoo.tasks.tagging.decoding import DecodedBatch, Forced
 from rnnzoo.tasks.tagging.long_texts import SentenceSplitting
 from rnnzoo.tasks.tagging.options import TaggingOptions
-from rnnzoo.tasks.tagging.passages import Passages
+from rnnzoo.tasks.tagging.passages import Passages, hidden_positions, unseen_marks
 from rnnzoo.tasks.tagging.run_on_sentences import RunOnSentences
 from rnnzoo.tasks.tagging.tag_set import TagSet, tags_of
 from rnnzoo.tasks.views import MAX_SIDE, Grid, confusion
@@ -104,15 +103,14 @@ class TaggingTask(Task):
     @classmethod
     def show(cls, example: Example, tokens: Sequence[str]) -> str:
         pairs = zip(tokens[:30], example.answer, strict=False)
-        return " ".join(f"{token[:40]}/{tag[:40]}" for token, tag in pairs) + " ..." * (
-            len(tokens) > 30
-        )
+        more = " ..." * (len(tokens) > 30)
+        return " ".join(f"{token[:40]}/{tag[:40]}" for token, tag in pairs) + more
 
     @classmethod
     def fit(cls, data: FittedData, options: TaskOptions) -> Self:
         corpus, sentences = data.corpus, data.parsed
         assert corpus.scheme is not None
-        hidden = "" if corpus.scheme == "plain" else marks.unseen_marks(sentences)
+        hidden = "" if corpus.scheme == "plain" else unseen_marks(sentences)
         return cls(
             tags=tags_of(corpus),
             scheme=corpus.scheme,
@@ -127,7 +125,7 @@ class TaggingTask(Task):
             tags=appended(self.tags, tags_of(corpus)),
             scheme=self.scheme,
             partial=corpus.partial,
-            hidden_marks=marks.unseen_marks(sentences) and self.hidden_marks,
+            hidden_marks=unseen_marks(sentences) and self.hidden_marks,
             splitting=self.splitting and self.splitting.grown(sentences),
         )
 
@@ -170,13 +168,8 @@ class TaggingTask(Task):
             paths = firsts[rows]
             if rng and len(labels.lengths) > len(examples):
                 low, high = edges[paths], edges[firsts[rows + 1]]
-                drawn = (
-                    np.searchsorted(
-                        edges, low + (high - low) * rng.spawn(1)[0].random(len(rows)), "right"
-                    )
-                    - 1
-                )
-                paths = np.minimum(drawn, firsts[rows + 1] - 1)
+                draws = low + (high - low) * rng.spawn(1)[0].random(len(rows))
+                paths = np.minimum(np.searchsorted(edges, draws, "right"), firsts[rows + 1]) - 1
             return table[labels.padded(paths)], {}
 
         return Targets(batch)
@@ -186,19 +179,12 @@ class TaggingTask(Task):
     ) -> list[Example]:
         texts = list(map(as_written, sentences))
         results = self.results(network, texts, sentences, TaggingOptions(nbest=_SOFT_LABELS))
-        return [
-            Example(
-                tuple(result.tokens),
-                tuple(result.tags),
-                example.place,
-                tuple(
-                    (tuple(p.tags), round(p.probability, 4))
-                    for p in result.paths
-                    if p.probability > 0.01
-                ),
-            )
-            for example, result in zip(raw, results, strict=True)
-        ]
+        examples = []
+        for example, result in zip(raw, results, strict=True):
+            likely = (path for path in result.paths if path.probability > 0.01)
+            soft = tuple((tuple(path.tags), round(path.probability, 4)) for path in likely)
+            examples.append(Example(tuple(result.tokens), tuple(result.tags), example.place, soft))
+        return examples
 
     @property
     def objectives(self) -> dict[str, int]:
@@ -237,7 +223,7 @@ class TaggingTask(Task):
         for row in forced.keys() & cuts.keys():
             cuts[row] = [cut for cut in cuts[row] if self.tag_set.may_cut(cut, forced[row])]
         hidden = {
-            row: marks.hidden_positions(tokens, self.hidden_marks)
+            row: hidden_positions(tokens, self.hidden_marks)
             for row, tokens in enumerate(sentences if self.hidden_marks else ())
             if row not in forced
         }
@@ -383,15 +369,7 @@ def _located(text: str, tokens: list[str], found: list[tuple[Span, float]]) -> l
     offsets, entities = token_offsets(text, tokens[: found[-1][0].end]), []
     for (first, after, label), chance in found:
         start, end = offsets[first][0], offsets[after - 1][1]
-        entities.append(
-            Result(
-                text=text[start:end],
-                label=label,
-                start=start,
-                end=end,
-                token_start=first,
-                token_end=after,
-                probability=chance,
-            )
-        )
+        entity = Result(text=text[start:end], label=label, start=start, end=end)
+        entity.update(token_start=first, token_end=after, probability=chance)
+        entities.append(entity)
     return entities
