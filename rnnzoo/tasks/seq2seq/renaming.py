@@ -3,17 +3,37 @@
 import random
 import string
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
+import numpy as np
 import regex
 
 from rnnzoo.data.examples import Example
+from rnnzoo.features.base import Arrays
+from rnnzoo.tasks.batches import Augmentations, Batches
 
+RENAMED_SHARE = 0.5
 WANTED = 20_000
 MOST_FOR_A_PAIR = 50
 
 _NAME = regex.compile(r"(?<![\p{Lu}\p{Ll}])\p{Lu}[\p{Lu}\p{Ll}\p{M}]+|\d+")
 _RARE_LETTERS = "ëïøßłžğñđő"
+
+
+@dataclass
+class RenamedBatches(Batches):
+    """`parsed` and `targets` have the examples, and then the copies that `augmentations` draws."""
+
+    augmentations: Augmentations
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return super().lengths[: len(self.weights)]
+
+    def batch(self, rows: np.ndarray, rng: Any = None, dropout: float = 0.0) -> tuple[Arrays, Any]:
+        return super().batch(self.augmentations.drawn(rows, rng), rng, dropout)
 
 
 def renamed(examples: Sequence[Example], seed: int) -> Iterator[tuple[int, Example]]:
@@ -42,9 +62,9 @@ def _like(old: str, words: Sequence[str], rng: random.Random) -> str:
         digits = string.digits + "0" * rng.choice([0, 0, 20])
         return "".join(rng.choices(digits, k=rng.randint(1, max(len(old), 7))))
     name = _name(words, rng)
-    return (
-        name if rng.random() < 0.85 else name + rng.choice(["-", " ", "'", ""]) + _name(words, rng)
-    )
+    if rng.random() < 0.85:
+        return name
+    return name + rng.choice(["-", " ", "'", ""]) + _name(words, rng)
 
 
 def _name(words: Sequence[str], rng: random.Random) -> str:

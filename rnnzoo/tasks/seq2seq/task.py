@@ -19,7 +19,7 @@ from rnnzoo.features.batching import Rows
 from rnnzoo.features.options import FeatureOptions
 from rnnzoo.features.text import TextInput
 from rnnzoo.features.vocabulary import UNKNOWN, commonest_first, holders
-from rnnzoo.features.words import Words, words_of
+from rnnzoo.features.words import words_of
 from rnnzoo.scoring.sequences import sequence_scores
 from rnnzoo.target_lengths import MAX_TARGET_TOKENS, SPARE_TOKENS, USUAL_GROWTH, length_limits
 from rnnzoo.tasks.base import FittedData, Mistake, Schedule, Task, Text, appended, joined
@@ -27,9 +27,8 @@ from rnnzoo.tasks.batches import Augmentations, Batches, Targets
 from rnnzoo.tasks.network import BATCH_ROWS, DivergedError, Network
 from rnnzoo.tasks.options import MAX_PIPELINE_BEAM_SIZE, TaskOptions
 from rnnzoo.tasks.results import Result
-from rnnzoo.tasks.seq2seq.batches import RENAMED_SHARE, RenamedBatches
 from rnnzoo.tasks.seq2seq.options import Seq2SeqOptions
-from rnnzoo.tasks.seq2seq.renaming import renamed
+from rnnzoo.tasks.seq2seq.renaming import RENAMED_SHARE, RenamedBatches, renamed
 from rnnzoo.tasks.seq2seq.respelling import keeps_spellings, respelled, written_forms
 from rnnzoo.tasks.seq2seq.sizes import defaults_for
 from rnnzoo.tasks.views import MAX_SIDE, Grid
@@ -107,10 +106,6 @@ class Seq2SeqTask(Task):
             ids += [words.get(first, UNKNOWN), *(endings.get(letter, UNKNOWN) for letter in rest)]
         return ids
 
-    def _pieces(self, ids: Sequence[int], source: Sequence[str]) -> list[str]:
-        entries = [*[""] * FIRST_TARGET, *self.words, *self.endings, *self._written(source)]
-        return [entries[number] for number in ids]
-
     def _decoded(self, ids: Sequence[int], source: Sequence[str]) -> str:
         tokens: list[str] = []
         for number in ids:
@@ -175,25 +170,20 @@ class Seq2SeqTask(Task):
         growth = max(
             (size - SPARE_TOKENS) / max(len(s), 1) for s, size in zip(sentences, sizes, strict=True)
         )
-        decoding = BeamSettings(
-            beam_size=options.beam_size,
-            length_penalty=options.length_penalty,
-            growth=max(USUAL_GROWTH, 1.25 * growth),
-        )
+        search = options.model_dump(include={"beam_size", "length_penalty"})
         return cls(
             target_tokenizer=writer.to_json(),
             targets=commonest_first(words),
             endings=endings,
-            search=decoding,
+            search=BeamSettings(**search, growth=max(USUAL_GROWTH, 1.25 * growth)),
         )
 
     def hparams(self, model_input: TextInput, options: TaskOptions) -> dict[str, Any]:
-        copying = (
-            {"copy_ids": self._copy_ids(words_of(model_input.features))} if self.copies else {}
-        )
+        copying = {"copy_ids": self._copy_ids(model_input)} if self.copies else {}
         return {"target_vocab_size": self._size} | copying
 
-    def _copy_ids(self, sources: Words) -> np.ndarray:
+    def _copy_ids(self, model_input: TextInput) -> np.ndarray:
+        sources = words_of(model_input.features)
         table = np.zeros(len(sources.vocabulary), "int32")
         # In lower case, several tokens share a source id. Only its position tells them apart.
         for word, number in () if sources.lowercase else self._ids[0].items():
@@ -283,11 +273,10 @@ class Seq2SeqTask(Task):
         results: list[Any] = [None] * len(texts)
         id_of = words_of(network.input.features).id_of
         for rows, outputs in network.outputs(sentences, BATCH_ROWS // beam_size, more_inputs):
-            if np.isnan(outputs["beam_scores"]).any():
+            beam_ids, beam_scores = outputs["beam_ids"], outputs["beam_scores"]
+            if np.isnan(beam_scores).any():
                 raise DivergedError
-            for row, ids, scores in zip(
-                rows, outputs["beam_ids"], outputs["beam_scores"], strict=True
-            ):
+            for row, ids, scores in zip(rows, beam_ids, beam_scores, strict=True):
                 source = sentences[row]
                 unknown = [token for token in dict.fromkeys(source) if id_of(token) == UNKNOWN]
                 forms = written_forms(_raw(source)) if unknown else {}
@@ -299,9 +288,8 @@ class Seq2SeqTask(Task):
                     unknown=[forms.get(token, token) for token in unknown],
                 )
                 if options.nbest:
-                    results[row]["alternatives"] = self._alternatives(ids, scores, source)[
-                        : options.nbest
-                    ]
+                    alternatives = self._alternatives(ids, scores, source)
+                    results[row]["alternatives"] = alternatives[: options.nbest]
         return results
 
     def _alternatives(self, ids: Any, scores: np.ndarray, source: Sequence[str]) -> list[Result]:
@@ -320,7 +308,8 @@ class Seq2SeqTask(Task):
         given = {"target_in": np.array([[START, *ids]], "int32")}
         weights = next(network.outputs([source], more_inputs=lambda _: given))[1].get("attention")
         shown = None if weights is None else weights[0, : len(ids), : len(source)]
-        return self._pieces(ids, source), shown
+        entries = [*[""] * FIRST_TARGET, *self.words, *self.endings, *self._written(source)]
+        return [entries[number] for number in ids], shown
 
     def mistake(self, example: Example, answer: str) -> Mistake | None:
         distance = 1 - SequenceMatcher(None, example.answer[:300], answer[:300]).ratio()
