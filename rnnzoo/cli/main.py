@@ -24,7 +24,7 @@ COMMANDS = {
     "train": ("train:train", "NAME|CONFIG|MODEL", "train on files, or go on from a saved model"),
     "tune": ("train:tune", "NAME|CONFIG.yaml", "search for the best hyperparameters"),
     "evaluate": ("evaluate:evaluate", "MODEL FILE", "score a model"),
-    "review": ("review:review", "MODEL FILE", "where a model and the labels disagree"),
+    "review": ("evaluate:review", "MODEL FILE", "where a model and the labels disagree"),
     "predict": ("predict:predict", "MODEL [FILE|-]", "answer texts"),
     "export": ("export:export", "MODEL OUT", "write ONNX or a SavedModel"),
     "serve": ("serve:serve", "MODEL", "answer HTTP requests, with a page to try the model on"),

@@ -91,11 +91,8 @@ def predict(
 def _items(
     path: PathLike, unit: str | None, told: dict[str, Any], pipeline: Pipeline, report: Report
 ) -> Iterable[Item]:
-    encoding, layout, schema = (
-        told.get("encoding", "utf-8"),
-        pipeline.layout,
-        pipeline.task.data_schema,
-    )
+    layout, schema = pipeline.layout, pipeline.task.data_schema
+    encoding = told.get("encoding", "utf-8")
     for_tables = told.keys() - {"encoding"}
     if unit and for_tables:
         raise UserError(f"`{min(for_tables)}` does not apply with --{unit}. Remove it.")

@@ -12,30 +12,17 @@ from rnnzoo.cli.arguments import given, set_option
 from rnnzoo.config.arguments import name_and_values
 from rnnzoo.terminal import say
 
-_SHARED = (
-    click.argument("model"),
-    click.option("--train", help="A file, folder or quoted pattern, or two parallel files as a,b."),
-    click.option("--dev", help="Data that picks the best epoch. Unset: some is held out."),
-    click.option("--test", help="Data to score at the end."),
-    click.option("--out", help="The run folder. The default is runs/NAME."),
-    click.option(
-        "--overwrite",
-        is_flag=True,
-        default=None,
-        help="Replace the folder's run, and nothing else.",
-    ),
-    set_option("Any hyperparameter or setting. See `rnnzoo show`."),
-)
-
-
-def _with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_SHARED):
-        command = option(command)
-    return command
-
 
 @click.command()
-@_with_shared_options
+@click.argument("model")
+@click.option("--train", help="A file, folder or quoted pattern, or two parallel files as a,b.")
+@click.option("--dev", help="Data that picks the best epoch. Unset: some is held out.")
+@click.option("--test", help="Data to score at the end.")
+@click.option("--out", help="The run folder. The default is runs/NAME.")
+@click.option(
+    "--overwrite", is_flag=True, default=None, help="Replace the folder's run, and nothing else."
+)
+@set_option("Any hyperparameter or setting. See `rnnzoo show`.")
 def train(model: str, values: dict[str, Any], **flags: Any) -> None:
     """Train on files. The same command resumes a stopped run.
 
@@ -44,8 +31,7 @@ def train(model: str, values: dict[str, Any], **flags: Any) -> None:
     _run(rnnzoo.train, model, values | given(**flags))
 
 
-@click.command()
-@_with_shared_options
+@click.command(params=list(train.params))
 @click.option("--trials", type=int, help="How many trials to run.")
 @click.option("--tuner", help="local, random, hyperband or bayesian.")
 @click.option("--minutes", type=float, help="A time budget.")
