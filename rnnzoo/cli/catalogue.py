@@ -19,11 +19,10 @@ HEADER = ("name", "default", "values", "searched", "meaning")
 @click.command()
 def list_models() -> None:
     """List the models."""
-    entries = map(registry.entry_of, registry.list_models())
-    rows = [
-        (entry.name, ", ".join(tasks_for(entry.declared.model_fields)), entry.summary)
-        for entry in entries
-    ]
+    rows = []
+    for entry in map(registry.entry_of, registry.list_models()):
+        tasks = tasks_for(entry.declared.model_fields) or ["build"]  # Only `rnnzoo.build` takes it.
+        rows.append((entry.name, ", ".join(tasks), entry.summary))
     print_table("", ("name", "tasks", "model"), rows)
 
 
@@ -37,9 +36,8 @@ def show(name: str) -> None:
         return
     entry = registry.entry_of(name)
     fixed = "".join(f", {key}={value}" for key, value in entry.fixed.items())
-    print_table(
-        f"{name}: {entry.summary}{fixed}", HEADER, declaration_rows(entry.free, entry.defaults)
-    )
+    rows = declaration_rows(entry.free, entry.defaults)
+    print_table(f"{name}: {entry.summary}{fixed}", HEADER, rows)
 
 
 def declaration_rows(
@@ -52,7 +50,6 @@ def declaration_rows(
         conditions = " and ".join(map(str, marks(field, When)))
         meaning = (field.description or "") + (f" Only with {conditions}." if conditions else "")
         searched = "".join(map(str, marks(field, Search)))
-        rows.append(
-            [key, "" if default is None else str(default), legal_values(field), searched, meaning]
-        )
+        default = "" if default is None else str(default)
+        rows.append([key, default, legal_values(field), searched, meaning])
     return rows
