@@ -2,9 +2,10 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import partial
+from itertools import product
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
 
@@ -95,7 +96,7 @@ class Entry:
         others = [
             entry.name
             for entry in _ENTRIES.values()
-            if entry.builder is self.builder
+            if entry.declared is self.declared
             and all(np.array_equal(wanted.get(k, ()), v) for k, v in entry.fixed.items())
         ]
         mend = f" Use {others[0]!r}." if others else ""
@@ -111,70 +112,50 @@ class Entry:
         }
 
 
-@cache
-def _builder(path: str) -> Callable[[Any], Any]:
-    """A builder that is imported when it is called, so that this table needs no Keras."""
-    return lambda hparams: resolve_name(f"rnnzoo.models.builders.{path}")(hparams)
+def _family(declared: type[Declared], builder: str) -> Callable[..., Entry]:
+    """Make entries whose builder is imported when it is called, so this table needs no Keras."""
+    path = f"rnnzoo.models.builders.{builder}"
+    return partial(Entry, declared=declared, builder=lambda hparams: resolve_name(path)(hparams))
 
 
-def _builtin_entries() -> list[Entry]:
-    build_mlp, build_recurrent = _builder("mlp:build_mlp"), _builder("recurrent:build_recurrent")
-    entries = [
-        Entry("slp", "No hidden layer", MLPHparams, build_mlp, {"num_layers": 0}, {"dropout": 0.0}),
-        Entry("mlp", "Dense layers over the tokens' vectors", MLPHparams, build_mlp),
-    ]
-    for stacked in (False, True):
-        for bidirectional in (False, True):
-            for cell, title in ((k, row.title) for k, row in CELLS.items() if row.has_four_names):
-                name = "stacked_" * stacked + "bi" * bidirectional + cell
-                summary = "stacked " * stacked + "bidirectional " * bidirectional + title
-                fixed: dict[str, Any] = {"cell": cell, "bidirectional": bidirectional}
-                fixed |= {} if stacked else {"num_layers": 1}
-                summary = summary[0].upper() + summary[1:]
-                entries.append(Entry(name, summary, RecurrentHparams, build_recurrent, fixed))
+def _recurrent_entries() -> Iterator[Entry]:
+    recurrent = _family(RecurrentHparams, "recurrent:build_recurrent")
+    for stacked, bidirectional, (cell, row) in product((False, True), (False, True), CELLS.items()):
+        if row.has_four_names:
+            name = "stacked_" * stacked + "bi" * bidirectional + cell
+            title = "stacked " * stacked + "bidirectional " * bidirectional + row.title
+            depth = {} if stacked else {"num_layers": 1}
+            fixed = {"cell": cell, "bidirectional": bidirectional, **depth}
+            yield recurrent(name, title[0].upper() + title[1:], fixed=fixed)
     one_layer = {"bidirectional": False, "num_layers": 1}
     for cell, (title, _, has_four_names) in CELLS.items():
         if not has_four_names:
-            summary, fixed = title[0].upper() + title[1:], {"cell": cell}
-            entries.append(
-                Entry(cell, summary, RecurrentHparams, build_recurrent, fixed, one_layer)
-            )
-    crf: dict[str, Any] = {
-        "declared": TaggerHparams,
-        "builder": _builder("recurrent:build_crf_tagger"),
-    }
-    bilstm, tagging = (
-        {"cell": "lstm", "bidirectional": True},
-        {"learning_rate": 0.006, "char_width": 5},
-    )
-    steady = {"dropout": 0.3, "variational_dropout": True}
-    seq2seq: dict[str, Any] = {"builder": _builder("seq2seq:build_seq2seq"), "overrides": steady}
-    return [
-        *entries,
-        Entry(
-            "bilstm_crf",
-            "BiLSTM with a CRF",
-            **crf,
-            fixed=bilstm | {"num_layers": 1},
-            overrides=tagging,
-        ),
-        Entry(
-            "stacked_bilstm_crf",
-            "Separate forward and backward LSTM towers with a CRF",
-            **crf,
-            fixed=bilstm,
-            overrides=tagging | {"stacking": "separate"},
-        ),
-        Entry(
-            "language_model",
-            "The next id, with perplexity and text generation",
-            LanguageModelHparams,
-            _builder("language_model:build_language_model"),
-            overrides={"dropout": 0.15},
-        ),
-        Entry("seq2seq", "Encoder-decoder", Seq2SeqHparams, **seq2seq),
-        Entry("attention_seq2seq", "Encoder-decoder with attention", AttentionHparams, **seq2seq),
-    ]
+            summary = title[0].upper() + title[1:]
+            yield recurrent(cell, summary, fixed={"cell": cell}, overrides=one_layer)
+
+
+def _builtin_entries() -> Iterator[Entry]:
+    mlp = _family(MLPHparams, "mlp:build_mlp")
+    yield mlp("slp", "No hidden layer", fixed={"num_layers": 0}, overrides={"dropout": 0.0})
+    yield mlp("mlp", "Dense layers over the tokens' vectors")
+    yield from _recurrent_entries()
+
+    crf = _family(TaggerHparams, "recurrent:build_crf_tagger")
+    bilstm = {"cell": "lstm", "bidirectional": True}
+    tuned = {"learning_rate": 0.006, "char_width": 5}
+    yield crf("bilstm_crf", "BiLSTM with a CRF", fixed=bilstm | {"num_layers": 1}, overrides=tuned)
+    summary = "Separate forward and backward LSTM towers with a CRF"
+    separate = tuned | {"stacking": "separate"}
+    yield crf("stacked_bilstm_crf", summary, fixed=bilstm, overrides=separate)
+
+    language_model = _family(LanguageModelHparams, "language_model:build_language_model")
+    summary = "The next id, with perplexity and text generation"
+    yield language_model("language_model", summary, overrides={"dropout": 0.15})
+
+    dropout = {"dropout": 0.3, "variational_dropout": True}
+    seq2seq = partial(_family(Seq2SeqHparams, "seq2seq:build_seq2seq"), overrides=dropout)
+    yield seq2seq("seq2seq", "Encoder-decoder")
+    yield seq2seq("attention_seq2seq", "Encoder-decoder with attention", declared=AttentionHparams)
 
 
 _ENTRIES = {entry.name: entry for entry in _builtin_entries()}
