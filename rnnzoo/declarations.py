@@ -150,12 +150,9 @@ def _message(group: type[Group], values: Mapping[str, Any], error: Any) -> str:
     if choices and isinstance(values[key], str):
         return f"Unknown {key} {shown(values[key])}. {suggest(values[key], choices)}"
     wanted = legal_values(field)
-    mend = (
-        f"must be {wanted}"
-        if wanted and not isinstance(values[key], dict)
-        else f"is wrong ({error['msg']})"
-    )
-    return f"{key} {mend}, got {shown(values[key])}."
+    if wanted and not isinstance(values[key], dict):
+        return f"{key} must be {wanted}, got {shown(values[key])}."
+    return f"{key} is wrong ({error['msg']}), got {shown(values[key])}."
 
 
 def _plain(value: Any) -> Any:

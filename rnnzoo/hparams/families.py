@@ -45,9 +45,7 @@ class MLPHparams(ExampleHead, TokenInputs):
     )
 
     @model_validator(mode="after")
-    def _check(self) -> Self:
-        _exactly_one(self, "vocab_size", "input_dim")
-        _exactly_one(self, "num_classes", "num_outputs")
+    def _check_sequence_length(self) -> Self:
         if self.vocab_size and self.pooling == "concat" and self.sequence_length is None:
             raise ValueError("Concatenating needs sequence_length. Give it, or use pooling='mean'.")
         return self
@@ -64,13 +62,6 @@ class TaggerHparams(Stack, TokenInputs):
     tag_weights: Annotated[Any, WITH_TAGS] = Field(
         None, description="For each tag, how much it counts, as a class weight does."
     )
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        _exactly_one(self, "vocab_size", "input_dim")
-        heads = ("num_classes", "num_tags", "num_outputs")
-        _exactly_one(self, *(name for name in heads if name in type(self).model_fields))
-        return self
 
 
 class RecurrentHparams(ExampleHead, TaggerHparams):
@@ -146,11 +137,3 @@ class AttentionHparams(Seq2SeqHparams):
                     "copy_ids must hold a target id, or 0, for each of the source ids."
                 )
         return self
-
-
-def _exactly_one(hparams: Any, *names: str) -> None:
-    """Require one of the hyperparameters `names`, and no more."""
-    given = [name for name in names if getattr(hparams, name) is not None]
-    if len(given) != 1:
-        found = f", got {' and '.join(given)}" if given else ""
-        raise ValueError(f"Give exactly one of {', '.join(names)}{found}.")

@@ -1,10 +1,10 @@
 """The hyperparameters that several families share."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from rnnzoo.declarations import Declared, Search, When
 from rnnzoo.hparams.base_model import inherited
@@ -25,14 +25,16 @@ WITH_TAGS = When("num_tags")
 WITH_VANILLA_CELL = When("cell", ("rnn",))
 
 
-def table_of(value: Any, name: str) -> np.ndarray | None:
-    """Check a table of pretrained vectors."""
+def _checked_table(value: Any) -> np.ndarray | None:
     if value is None:
         return None
     table = np.asarray(value)
     if table.ndim != 2 or table.dtype.kind not in "fiu" or not np.isfinite(table).all():
-        raise ValueError(f"{name} must be an array of finite numbers, of shape (ids, width).")
+        raise ValueError("must be an array of finite numbers, of shape (ids, width)")
     return table
+
+
+VectorTable = Annotated[Any, AfterValidator(_checked_table), WITH_IDS]
 
 
 class Common(Declared):
@@ -44,7 +46,7 @@ class Common(Declared):
     embedding_dim: Annotated[int, WITH_IDS, Search(choices=(50, 100, 200, 300))] = Field(
         100, ge=1, le=MAX_WIDTH, description="Width of a token's vector."
     )
-    embeddings: Annotated[Any, WITH_IDS] = Field(
+    embeddings: VectorTable = Field(
         None, description="Pretrained `(vocab_size, width)` array to start the embedding from."
     )
     freeze_embeddings: Annotated[bool, When("embeddings")] = Field(
@@ -78,11 +80,6 @@ class Common(Declared):
         True, description="Update only the embedding rows that a batch uses."
     )
 
-    @field_validator("embeddings")
-    @classmethod
-    def _check_embeddings(cls, value: Any) -> Any:
-        return table_of(value, "embeddings")
-
     @classmethod
     def implied(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         # Dropout shrinks a regression's outputs, so there it has to be asked for.
@@ -91,9 +88,9 @@ class Common(Declared):
             implied["label_smoothing"] = 0.0  # Its output is read as a probability.
         if np.ndim(table := given.get("embeddings", ())) == 2:
             implied["embedding_dim"] = np.shape(table)[1]
-        return (
-            implied if given.get("base") is None else implied | inherited(given, cls.model_fields)
-        )
+        if given.get("base") is not None:
+            implied |= inherited(given, cls.model_fields)
+        return implied
 
 
 class TokenInputs(Common):
@@ -129,10 +126,10 @@ class TokenInputs(Common):
     num_casings: Annotated[int | None, WITH_IDS] = Field(
         None, ge=2, le=1000, description="Number of casing ids. Adds the input `casing`."
     )
-    fixed_vectors: Annotated[Any, WITH_IDS] = Field(
+    fixed_vectors: VectorTable = Field(
         None, description="A second, frozen `(ids, width)` table. Adds the input `vectors`."
     )
-    subword_vectors: Annotated[Any, WITH_IDS] = Field(
+    subword_vectors: VectorTable = Field(
         None, description="A frozen `(ids, width)` table of word pieces. Adds the input `subwords`."
     )
     context_dim: Annotated[int | None, WITH_IDS] = Field(
@@ -142,17 +139,22 @@ class TokenInputs(Common):
         description="Width of a given vector for each word. Adds the input `context`.",
     )
 
-    @field_validator("fixed_vectors", "subword_vectors")
-    @classmethod
-    def _check_vectors(cls, value: Any, info: Any) -> Any:
-        return table_of(value, info.field_name)
-
     @field_validator("char_width")
     @classmethod
     def _check_odd(cls, value: int) -> int:
         if value % 2 == 0:
             raise ValueError(f"char_width must be odd, got {value}.")
         return value
+
+    @model_validator(mode="after")
+    def _check_one_input_and_one_head(self) -> Self:
+        for group in (("vocab_size", "input_dim"), ("num_classes", "num_tags", "num_outputs")):
+            names = [name for name in group if name in type(self).model_fields]
+            given = [name for name in names if getattr(self, name) is not None]
+            if len(given) != 1:
+                found = f", got {' and '.join(given)}" if given else ""
+                raise ValueError(f"Give exactly one of {', '.join(names)}{found}.")
+        return self
 
 
 class ExampleHead(Declared):
