@@ -52,13 +52,10 @@ def _problem(search: Search) -> str:
     low, high = bounds
     if not isinstance(low, int | float) or not isinstance(high, int | float) or not low < high:
         return "needs a min below its max"
-    if search.step is not None and (search.log or not _positive(search.step)):
+    step = search.step
+    if step is not None and (search.log or not (isinstance(step, int | float) and step > 0)):
         return "needs a positive step, and none with log"
     return "needs a positive min with log" if search.log and low <= 0 else ""
-
-
-def _positive(value: Any) -> bool:
-    return isinstance(value, int | float) and value > 0
 
 
 def edge_values(search: Search) -> Sequence[Any]:
@@ -109,81 +106,68 @@ class Space:
                 for each in edge_values(search) if search else [value]:
                     entry.check_values({key: each})
 
-    def check(self, implied: Mapping[str, Mapping[str, Any]] | None = None) -> None:
+    def check(self, implied: Mapping[str, Any] | None = None) -> None:
         """Refuse what no trial could use. `implied` holds each name's values from the data."""
         from keras_tuner import HyperParameters  # It loads Keras, which checking a range need not.
 
-        used: set[str] = set()
-        for entry in self.entries:
-            more = (implied or {}).get(entry.name, {})
-            entry.validate(self._values(HyperParameters(), entry, more))
-            pinned, ranges = self._parted(entry, more)
-            used |= {key for key in self.given if self._can_apply(entry, key, pinned, ranges)}
-        for key in self.given.keys() - used:
-            entry = self.entries[0]
-            reason = entry.unmet(key, self._parted(entry, (implied or {}).get(entry.name, {}))[0])
-            raise UserError(f"{key} has no effect in this search: it applies only with {reason}.")
+        spaces = self._model_spaces(implied)
+        for space in spaces:
+            space.entry.validate(space.draw(HyperParameters()))
+        for key in self.given:
+            if not any(space.can_apply(key) for space in spaces):
+                when = spaces[0].entry.unmet(key, spaces[0].pinned)
+                raise UserError(f"{key} has no effect in this search: it applies only with {when}.")
 
     def draw(
-        self, hp: "HyperParameters", implied: Mapping[str, Mapping[str, Any]] | None = None
+        self, hp: "HyperParameters", implied: Mapping[str, Any] | None = None
     ) -> tuple[Entry, dict[str, Any]]:
         """Declare the whole space in `hp`, and return the model and the values that it selects."""
-        implied = implied or {}
-        if len(self.entries) == 1:
-            entry = self.entries[0]
-            return entry, self._values(hp, entry, implied.get(entry.name, {}))
-        chosen = hp.Choice("model", [entry.name for entry in self.entries])
-        found = {}
-        for entry in self.entries:
-            with hp.conditional_scope("model", [entry.name]):
-                more = implied.get(entry.name, {})
-                found[entry.name] = self._values(hp, entry, more, f"{entry.name}/")
-        return entry_of(chosen), found[chosen]
+        spaces = self._model_spaces(implied)
+        if len(spaces) == 1:
+            return spaces[0].entry, spaces[0].draw(hp)
+        chosen, values = hp.Choice("model", [entry.name for entry in self.entries]), {}
+        for space in spaces:
+            with hp.conditional_scope("model", [name := space.entry.name]):
+                values[name] = space.draw(hp, f"{name}/")
+        return entry_of(chosen), values[chosen]
 
-    def _parted(
-        self, entry: Entry, implied: Mapping[str, Any]
-    ) -> tuple[dict[str, Any], dict[str, Search]]:
-        """An entry's pinned values and its ranges. Our own ranges always hold our default."""
-        pinned, ranges = dict(implied), {}
-        decided = entry.declared.implied(self.given)
+    def _model_spaces(self, implied: Mapping[str, Any] | None) -> list["_ModelSpace"]:
+        return [_ModelSpace(e, self.given, (implied or {}).get(e.name, {})) for e in self.entries]
+
+
+class _ModelSpace:
+    """One name's `pinned` values and `ranges`. A declared range always includes the default."""
+
+    def __init__(self, entry: Entry, given: Mapping[str, Any], implied: Mapping[str, Any]) -> None:
+        self.entry, self.pinned, self.ranges = entry, dict(implied), dict[str, Search]()
+        decided = entry.declared.implied(given)
         for key, declaration in entry.free.items():
-            if key in self.given:
-                if search := range_of(key, self.given[key], declaration):
-                    ranges[key] = search
-                    pinned.pop(key, None)
-                else:
-                    pinned[key] = self.given[key]
-            elif key not in pinned and key not in decided:
+            if key in given and (search := range_of(key, given[key], declaration)):
+                self.ranges[key] = search
+                self.pinned.pop(key, None)
+            elif key in given:
+                self.pinned[key] = given[key]
+            elif key not in implied and key not in decided:
                 for search in marks(declaration, Search):
                     default = entry.defaults.get(key)
                     if search.choices is not None and default not in (None, *search.choices):
                         search = Search(choices=[*search.choices, default])
-                    ranges[key] = search
-        return pinned, ranges
+                    self.ranges[key] = search
 
-    @staticmethod
-    def _can_apply(
-        entry: Entry, key: str, pinned: Mapping[str, Any], ranges: Mapping[str, Search]
-    ) -> bool:
-        known = {**entry.defaults, **pinned}
-        return (
-            key in entry.fixed
-            or key in entry.free
-            and all(
-                _parent_values(when, ranges[when.other])
-                if when.other in ranges
-                else when.holds(known)
-                for when in marks(entry.free[key], When)
-            )
+    def can_apply(self, key: str) -> bool:
+        """Whether the conditions on a hyperparameter can hold in some trial."""
+        if key not in self.entry.free:
+            return key in self.entry.fixed
+        known, ranges = {**self.entry.defaults, **self.pinned}, self.ranges
+        return all(
+            _parent_values(when, ranges[when.other]) if when.other in ranges else when.holds(known)
+            for when in marks(self.entry.free[key], When)
         )
 
-    def _values(
-        self, hp: "HyperParameters", entry: Entry, implied: Mapping[str, Any], prefix: str = ""
-    ) -> dict[str, Any]:
-        pinned, ranges = self._parted(entry, implied)
-        live = {k: s for k, s in ranges.items() if self._can_apply(entry, k, pinned, ranges)}
+    def draw(self, hp: "HyperParameters", prefix: str = "") -> dict[str, Any]:
+        entry, values = self.entry, dict(self.pinned)
+        live = {key: search for key, search in self.ranges.items() if self.can_apply(key)}
         parents = {when.other for key in live for when in marks(entry.free[key], When)}
-        values = dict(pinned)
         for key in sorted(live, key=lambda key: key not in parents):
             with ExitStack() as scopes:
                 for when in marks(entry.free[key], When):
