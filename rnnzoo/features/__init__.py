@@ -1,4 +1,4 @@
-"""What a model reads of a text. Each input is one module, and one row of a table here."""
+"""Input features: from tokens to arrays. Each is one module, and one row of a table here."""
 
 from rnnzoo.features.base import Feature, FittedFeature
 from rnnzoo.features.casing import Casing
@@ -16,7 +16,7 @@ FITTED_FEATURES: tuple[type[FittedFeature], ...] = (
     FileVectors,
     SubwordVectors,
 )
-"""Those that a builder's network reads."""
+"""The features that settings turn on, and that are fitted to the training data."""
 
 FEATURES: tuple[type[Feature], ...] = (*FITTED_FEATURES, Pieces, Ngrams)
-"""Those that a saved model may have."""
+"""All the features that a saved model may have."""

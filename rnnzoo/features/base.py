@@ -1,4 +1,4 @@
-"""What every input feature does."""
+"""The interface of an input feature, such as word ids or characters."""
 
 import unicodedata
 from abc import ABC, abstractmethod
@@ -17,12 +17,12 @@ Sentences = Sequence[Sequence[str]]
 
 @dataclass(frozen=True)
 class Noise:
-    """The randomness of a training batch.
+    """Word dropout for one training batch.
 
     Attributes:
         draws: `(batch, time)`, uniform from 0 to 1, and 1 under padding. All features share them,
             so that a word that is dropped is dropped from each.
-        word_dropout: The share of words to read as unknown.
+        word_dropout: The probability of reading a word as unknown.
         rare_count: On top of that, a word seen n times has its own id dropped with probability
             `rare_count / (rare_count + n)`.
     """
@@ -34,11 +34,11 @@ class Noise:
 
 @dataclass(frozen=True)
 class Batch:
-    """Some of the sentences.
+    """A batch of sentences, as the features' encoders get it.
 
     Attributes:
-        rows: Their numbers.
-        forms: `(batch, time)`: each token's number among the distinct ones, with 0 for padding.
+        rows: The sentences' indices.
+        forms: `(batch, time)`: each token's index among the distinct tokens, with 0 for padding.
         noise: None outside training.
     """
 
@@ -63,19 +63,19 @@ class Feature(ABC):
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self | None:
-        """Find its own keys among those of all features. None if the model lacks it."""
+        """Restore it from the saved keys of all features. None if the model lacks it."""
         return None
 
     @abstractmethod
     def to_json(self) -> dict[str, Any]:
-        """What it needs to encode text again."""
+        """Its keys in a saved model: all that it needs to encode text."""
 
     def hparams(self) -> dict[str, Any]:
-        """The hyperparameters that it decides."""
+        """The model's hyperparameters that follow from it, such as `vocab_size`."""
         return {}
 
     def grown(self, sentences: Sentences, options: FeatureOptions) -> Self:
-        """The feature with what new training sentences add. Its ids keep their meaning."""
+        """For fine-tuning: a copy extended by new sentences. Existing ids keep their meaning."""
         return self
 
     def word_vectors(self, arrays: Arrays) -> np.ndarray:
@@ -83,12 +83,12 @@ class Feature(ABC):
         raise NotImplementedError
 
     def sizes(self, sentences: Rows) -> np.ndarray:
-        """How much of a batch each sentence takes when a model is run, in tokens."""
+        """Each sentence's cost in tokens, by which inference batches are capped."""
         return sentences.lengths
 
     @abstractmethod
     def encoder(self, sentences: Rows) -> Encoder:
-        """Do what can be done once for these sentences, such as encoding each distinct token."""
+        """Return a function that encodes batches. Work that they share is done once, here."""
 
 
 class FittedFeature(Feature):
@@ -115,6 +115,6 @@ class FittedFeature(Feature):
 
 
 def spelling(token: str, lowercase: bool = False) -> str:
-    """The spelling under which a token is looked up."""
+    """The normalised form under which a token is looked up."""
     token = unicodedata.normalize("NFC", token)
     return token.lower() if lowercase else token

@@ -1,4 +1,4 @@
-"""Batches of similar length, capped in rows and in tokens."""
+"""Bucketing by length, and padding. Batches are capped in rows and in tokens."""
 
 from collections.abc import Callable, Sequence
 from itertools import chain
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 LENGTH_JITTER = 0.1
-"""In training, lengths are blurred by this share, so that batches differ between epochs."""
+"""In training, lengths are jittered by this fraction, so that batches differ between epochs."""
 
 
 def length_batches(
@@ -31,10 +31,10 @@ def length_batches(
 
 
 class Rows:
-    """Sequences, stored flat as numbers: 1 for the first distinct item, and so on.
+    """Ragged sequences, stored flat as numbers: 1 for the first distinct item, and so on.
 
     Attributes:
-        counted: The numbers of the first `counted` sequences, if the others are copies of those.
+        counted: The items of the first `counted` sequences. Any others are augmented copies.
     """
 
     def __init__(self, sequences: Sequence[Sequence[Any]], counted: int | None = None) -> None:

@@ -11,24 +11,24 @@ from rnnzoo.features.base import Arrays
 from rnnzoo.features.options import FeatureOptions
 
 Parsed = Sequence[Any]
-"""Some inputs as `InputKind.parse` gives them. Each has a length: of a text, its tokens."""
+"""Inputs as `InputKind.parse` returns them. Each has a length: a text is a list of tokens."""
 
 
 class Encoded(Protocol):
     """Parsed inputs, ready to be cut into batches."""
 
     def sizes(self) -> np.ndarray:
-        """How much of a batch each input takes, in steps."""
+        """Each input's cost in time steps, by which batches are capped."""
 
     def batch(self, rows: np.ndarray, rng: Any = None, dropout: float = 0.0) -> Arrays:
-        """The model's arrays for these rows. In training, `rng` drops this share of the input."""
+        """The model's arrays for these rows. With `rng`, input `dropout` is applied."""
 
 
 class InputKind(ABC):
-    """What a model has learned about its input from the training data, such as a vocabulary.
+    """Preprocessing that is fitted to the training data, such as a tokenizer and a vocabulary.
 
     Attributes:
-        hparam: The hyperparameter by which a builder shows that it reads this kind.
+        hparam: A builder that takes this hyperparameter can read this kind of input.
     """
 
     hparam: ClassVar[str]
@@ -38,7 +38,7 @@ class InputKind(ABC):
     def fit(
         cls, corpus: Corpus, options: FeatureOptions, notes: list[str], start: Self | None
     ) -> tuple[Self, Parsed]:
-        """Learn from the training data, and parse it. What `start` has fitted already is kept."""
+        """Fit to the training data, and parse it. What `start` has fitted already is kept."""
 
     @abstractmethod
     def parse(self, value: Any, place: str) -> Any:
@@ -49,11 +49,11 @@ class InputKind(ABC):
 
     @abstractmethod
     def hparams(self) -> dict[str, Any]:
-        """The hyperparameters that it decides."""
+        """The model's hyperparameters that follow from it, such as `vocab_size`."""
 
     @abstractmethod
     def to_json(self) -> dict[str, Any]:
-        """Its own keys of a saved pipeline."""
+        """Its keys in a saved pipeline."""
 
     @classmethod
     @abstractmethod
@@ -71,10 +71,10 @@ class InputKind(ABC):
         return None
 
     def limited_to(self, steps: int | None) -> Self:
-        """The same, but refusing an input that is longer than its model takes."""
+        """A copy that refuses inputs of more than `steps`, which is its model's limit."""
         return self
 
     @property
     def is_precomputed(self) -> bool:
-        """Whether a part of the model runs ahead of training, so that it cannot yet be saved."""
+        """Whether a frozen encoder's outputs are precomputed, so the model cannot yet be saved."""
         return False

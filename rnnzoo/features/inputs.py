@@ -10,7 +10,7 @@ from rnnzoo.features.batching import Rows
 
 RARE_COUNT = 0.5
 RARE_COUNT_WITH_PRETRAINING = 10.0
-"""A model that can learn a word's id by heart does not learn from its pretrained vector."""
+"""Ids are dropped more often, since a model that memorises them ignores pretrained vectors."""
 
 
 class Inputs:
@@ -27,7 +27,7 @@ class Inputs:
         self.lengths = self._rows.lengths
 
     def sizes(self) -> np.ndarray:
-        """How much of a batch each sentence takes, by the feature for which it takes most."""
+        """Each sentence's cost in tokens: the largest over the features."""
         return np.max([feature.sizes(self._rows) for feature in self._features], axis=0)
 
     def batch(self, rows: np.ndarray, rng: Any = None, dropout: float = 0.0) -> Arrays:

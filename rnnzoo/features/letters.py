@@ -1,4 +1,4 @@
-"""The input `chars`: each word's letters."""
+"""The input `chars`: the ids of each word's characters."""
 
 from collections import Counter
 from dataclasses import dataclass, replace

@@ -12,16 +12,16 @@ from rnnzoo.features.batching import Rows, length_batches
 from rnnzoo.features.letters import MAX_LETTERS
 from rnnzoo.text.identifiers import private_tokens
 
-LETTER_SIZES = range(2, 6)
+CHAR_SIZES = range(2, 6)
 MAX_NGRAMS = 200_000
-LEAST_IDENTIFIERS = 5
-"""How many texts must hold an n-gram of numbers and addresses, which two often share by chance."""
+MIN_IDENTIFIER_TEXTS = 5
+"""How many texts must contain an n-gram of a number or an address. Two may share one by chance."""
 
-_OF_LETTERS = 1 << 31  # The top bit of a hash says which of the two kinds it is.
+_CHAR_BIT = 1 << 31  # A hash's top bit marks a character n-gram, as against a word n-gram.
 
 
 class _Hashes:
-    """The n-grams of some sentences. Those of a word's letters are hashed once for each word."""
+    """The hashed n-grams of some sentences. Character n-grams are hashed once for each word."""
 
     def __init__(self, sentences: Rows) -> None:
         words = [spelling(token, lowercase=True).strip() for token in sentences.distinct]
@@ -29,12 +29,12 @@ class _Hashes:
         letters = [[], *map(_letter_hashes, words)]
         self._counts = np.fromiter(map(len, letters), "int64", len(letters))
         self._starts = np.cumsum(self._counts) - self._counts
-        self._letters = np.fromiter((h for each in letters for h in each), "int64") | _OF_LETTERS
+        self._letters = np.fromiter((h for each in letters for h in each), "int64") | _CHAR_BIT
 
     def of(self, forms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each different n-gram of each row: its row, its hash, and how often it stands there.
+        """Each distinct n-gram of each row: its row, its hash, and its count in that row.
 
-        No pair reaches over a 0 in `forms`.
+        No bigram spans a 0 in `forms`.
         """
         rows, steps = np.nonzero(forms)
         real, words = forms[rows, steps], self._words[forms[rows, steps]]
@@ -43,17 +43,17 @@ class _Hashes:
         counts = self._counts[real]
         offsets = self._starts[real] - np.cumsum(counts) + counts
         places = np.repeat(offsets, counts) + np.arange(counts.sum())
-        hashes = np.concatenate([words % _OF_LETTERS, pairs % _OF_LETTERS, self._letters[places]])
+        hashes = np.concatenate([words % _CHAR_BIT, pairs % _CHAR_BIT, self._letters[places]])
         owners = np.concatenate([rows, rows[1:][are_neighbours], np.repeat(rows, counts)])
         keys, repeats = np.unique(owners << 32 | hashes, return_counts=True)
         return keys >> 32, keys & 0xFFFFFFFF, repeats
 
     def of_words(self, forms: np.ndarray) -> np.ndarray:
         """The hashes of these whole words."""
-        return self._words[forms] % _OF_LETTERS
+        return self._words[forms] % _CHAR_BIT
 
-    def holders(self, sentences: Rows, forms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The n-grams' hashes in order, and how many sentences hold each.
+    def frequencies(self, sentences: Rows, forms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The n-grams' sorted hashes, and how many sentences contain each.
 
         `forms` gives each distinct token its own number, or 0 to leave it out.
         """
@@ -72,15 +72,15 @@ def _hash(text: str) -> int:
 
 def _letter_hashes(word: str) -> list[int]:
     framed = f" {word[: 2 * MAX_LETTERS]} "
-    return [_hash(framed[at : at + n]) for n in LETTER_SIZES for at in range(len(framed) - n + 1)]
+    return [_hash(framed[at : at + n]) for n in CHAR_SIZES for at in range(len(framed) - n + 1)]
 
 
 @dataclass(frozen=True)
 class Ngrams(Feature):
-    """Words, word pairs, and runs of 2 to 5 letters. The two kinds are each scaled to length 1.
+    """Word unigrams and bigrams, and character 2- to 5-grams. Each kind is L2-normalised.
 
     Attributes:
-        hashes: Those that training saw, in order. Number 0 is padding, so the first has id 1.
+        hashes: The n-grams seen in training, sorted. Id 0 is padding, so the first has id 1.
         rarity: Each one's inverse document frequency.
     """
 
@@ -89,19 +89,19 @@ class Ngrams(Feature):
 
     @classmethod
     def of(cls, sentences: Sentences) -> Self:
-        """Keep the commonest.
+        """Fit to the sentences, keeping the most frequent n-grams.
 
-        An n-gram that only one text holds is dropped, since from its pairs of words the text could
-        be put together again. A whole word is kept, unless it is a part of a number or an address.
+        An n-gram that only one text contains is dropped, since the text could be reconstructed
+        from its bigrams. A whole word is kept, unless it is a part of a number or an address.
         """
         rows = Rows(list(dict.fromkeys(tuple(map(str.lower, tokens)) for tokens in sentences)))
         source, forms = _Hashes(rows), np.arange(len(rows.distinct) + 1)
-        hashes, texts = source.holders(rows, forms)
+        hashes, texts = source.frequencies(rows, forms)
         is_shared = texts > 1
         if private := private_tokens(sentences):
             forms[1:] *= [token not in private for token in rows.distinct]
-            public, holders = source.holders(rows, forms)
-            is_shared = np.isin(hashes, public[holders > 1]) | (texts >= LEAST_IDENTIFIERS)
+            public, public_texts = source.frequencies(rows, forms)
+            is_shared = np.isin(hashes, public[public_texts > 1]) | (texts >= MIN_IDENTIFIER_TEXTS)
         wanted = np.flatnonzero(is_shared | np.isin(hashes, source.of_words(forms[forms > 0])))
         if not len(wanted):  # The layer needs a row.
             return cls(np.zeros(1, "<u4"), np.ones(1, "<f2"))
@@ -110,7 +110,7 @@ class Ngrams(Feature):
         return cls(hashes[kept].astype("<u4"), rarity.astype("<f2"))
 
     def joined_with(self, other: "Ngrams") -> "Ngrams":
-        """These n-grams, and the other's commonest as far as there is room."""
+        """These n-grams, and the other's most frequent ones, up to `MAX_NGRAMS`."""
         new = np.flatnonzero(~np.isin(other.hashes, self.hashes))
         new = new[np.argsort(other.rarity[new], kind="stable")[: MAX_NGRAMS - len(self.hashes)]]
         hashes = np.concatenate([self.hashes, other.hashes[new]])
@@ -136,7 +136,7 @@ class Ngrams(Feature):
             ids = np.searchsorted(self.hashes, hashes.astype("uint32")) % len(self.hashes)
             known = self.hashes[ids] == hashes
             rows, ids = rows[known], ids[known]
-            kinds = 2 * rows + (hashes[known] >= _OF_LETTERS)
+            kinds = 2 * rows + (hashes[known] >= _CHAR_BIT)
             values = (1 + np.log(repeats[known])) * self.rarity[ids]
             values /= np.sqrt(np.bincount(kinds, values**2))[kinds]
             places = np.arange(len(rows)) - np.searchsorted(rows, rows)

@@ -1,4 +1,4 @@
-"""The inputs `pieces` and `piece_words`: a text as a transformer reads it, in windows."""
+"""The inputs `pieces` and `piece_words`: a transformer's subword ids, in sliding windows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,13 +13,13 @@ from rnnzoo.text.spacing import gaps_of
 from rnnzoo.text.subwords import Subwords
 
 OVERLAP = 0.25
-"""The share of a window that the next one reads again."""
-_TOKENS_A_PIECE = 4
-"""A transformer fills a core with a quarter of the usual batch, which wastes less on padding."""
+"""The fraction by which a window overlaps the next."""
+_TOKENS_PER_PIECE = 4
+"""A quarter of the usual batch keeps a core busy with a transformer, and needs less padding."""
 
 
 def windows(count: int, room: int) -> list[tuple[int, int, int]]:
-    """Cover `count` pieces. Give each window's start, and the run of pieces that it answers for.
+    """Cover `count` pieces. Return each window's start, and the range whose outputs it gives.
 
     A piece is taken from the window in which it has the most context on both sides.
     """
@@ -34,15 +34,15 @@ class Pieces(Feature):
 
     Attributes:
         window: The most pieces that the transformer reads at once.
-        stands_for: What stands for a word: all its pieces or its first. With "text", the piece
-            that opens each window stands for the first word, as fine-tuned classifiers have it.
+        pooling: Which pieces represent a word: all, or its first. With "text", each window's
+            opening piece (`[CLS]`) represents the first word, as fine-tuned classifiers expect.
         keeps_spacing: Whether the pieces are those of the whole text, where one that covers
             several tokens belongs to the first. Otherwise each token is split as after a space.
     """
 
     subwords: Subwords
     window: int
-    stands_for: Literal["all", "first", "text"] = "all"
+    pooling: Literal["all", "first", "text"] = "all"
     keeps_spacing: bool = True
 
     @classmethod
@@ -79,7 +79,7 @@ class Pieces(Feature):
 
     def sizes(self, sentences: Rows) -> np.ndarray:
         counts = np.array([each.shape[1] for each in self._split(sentences)], "int64")
-        return _TOKENS_A_PIECE * (counts + 2)
+        return _TOKENS_PER_PIECE * (counts + 2)
 
     def encoder(self, sentences: Rows) -> Encoder:
         split = self._split(sentences)
@@ -90,14 +90,14 @@ class Pieces(Feature):
             shape = (len(batch.rows), len(windows(most, room)), min(most, room) + 2)
             pieces, piece_words = np.zeros(shape, "int32"), np.zeros(shape, "int32")
             for row, (ids, words) in enumerate(map(split.__getitem__, batch.rows)):
-                if self.stands_for != "all":
-                    words = words * (np.diff(words, prepend=0) > 0) * (self.stands_for == "first")
+                if self.pooling != "all":
+                    words = words * (np.diff(words, prepend=0) > 0) * (self.pooling == "first")
                 for number, (start, first, after) in enumerate(windows(len(ids), room)):
                     framed = [opening, *ids[start : start + room], closing]
                     pieces[row, number, : len(framed)] = np.add(framed, 1)
                     owned = slice(1 + first - start, 1 + after - start)
                     piece_words[row, number, owned] = words[first:after]
-                    piece_words[row, number, 0] = self.stands_for == "text"
+                    piece_words[row, number, 0] = self.pooling == "text"
             return {"pieces": pieces, "piece_words": piece_words}
 
         return encode

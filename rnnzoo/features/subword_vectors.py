@@ -1,4 +1,4 @@
-"""The input `subwords`: each word's pieces, for a transformer's table of frozen vectors."""
+"""The input `subwords`: each word's pieces, for a transformer's frozen embedding table."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,21 +19,21 @@ from rnnzoo.text.subwords import Subwords
 
 WIDTH = 128
 SCALE = 1.5
-"""The table's deviation. At thrice a trained feature's, a network learns to lean on it first."""
+"""The table's standard deviation: three times a trained feature's, so it is relied on first."""
 MAX_PIECES = 12
 """A longer word's vector is the mean of its first and last six pieces."""
 
 
 def reduced(table: np.ndarray) -> np.ndarray:
-    """The table's main components, largest first, after a row of zeros for padding."""
+    """The table reduced by PCA, largest component first, after a row of zeros for padding."""
     table = table - table.mean(axis=0)
     axes = np.linalg.eigh((table.T @ table).astype("float64"))[1][:, ::-1][:, :WIDTH]
-    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), range(axes.shape[1])])  # The same everywhere.
+    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), range(axes.shape[1])])  # Reproducible signs.
     table = table @ axes.astype("float32")
     return np.pad(table * (SCALE / (table.std() or 1)), ((1, 0), (0, 0)))
 
 
-def _shortened(ids: list[int]) -> tuple[int, ...]:
+def _truncated(ids: list[int]) -> tuple[int, ...]:
     half = MAX_PIECES // 2
     return tuple(ids if len(ids) <= MAX_PIECES else ids[:half] + ids[-half:])
 
@@ -89,15 +89,15 @@ class SubwordVectors(FittedFeature):
         return {"subword_vectors": self.table}
 
     def _word_pieces(self, word: str) -> list[int]:
-        """Those of the letter case that has the fewest, since `PARIS` and `obama` fall to bits."""
+        """The pieces of whichever casing has the fewest, since `PARIS` and `obama` fragment."""
         (ids,) = self.subwords.ids([word])
         others = dict.fromkeys([word.capitalize(), word.lower()] if len(ids) > 1 else ())
         return min([ids, *self.subwords.ids(each for each in others if each != word)], key=len)
 
     def _run_pieces(self, run: tuple[str, ...]) -> list[tuple[int, ...]]:
-        """Each token's pieces, for tokens that touch. The letter case is chosen as for a word."""
+        """Each token's pieces, for tokens with no spaces between. Casing is chosen as above."""
         if len(run) == 1:
-            return [_shortened(self._word_pieces(spelling(run[0])))]
+            return [_truncated(self._word_pieces(spelling(run[0])))]
         gaps = [""] * len(run)
         pieces = self.subwords.pieces(run, gaps, " ")
         for other in _other_cases(run) if len(pieces) > len(run) else ():
@@ -106,7 +106,7 @@ class SubwordVectors(FittedFeature):
         for piece in pieces:
             for position in range(piece.first, piece.last + 1):
                 ids[position].append(piece.id)
-        return list(map(_shortened, ids))
+        return list(map(_truncated, ids))
 
     def _runs(self, tokens: Sequence[str]) -> Iterator[tuple[str, ...]]:
         """The groups of tokens that are split together."""
@@ -133,7 +133,7 @@ class SubwordVectors(FittedFeature):
         return encode
 
     def word_vectors(self, arrays: Arrays) -> np.ndarray:
-        """What the model's layer makes of the input, but for its rounding to 8 bits."""
+        """What the model's layer computes from the input, apart from its int8 quantization."""
         assert self.table is not None
         ids = arrays["subwords"]
         return self.table[ids].sum(axis=2) / np.maximum(np.count_nonzero(ids, axis=2), 1)[..., None]

@@ -32,13 +32,13 @@ class TextInput(InputKind):
         """`start` has at least the tokenizer. Its features gain the new words."""
         assert start is not None
         sentences = start.parse_all(corpus.examples)
-        spare = start.tokenizer.other_tokens(sentences)
-        readable = [*sentences, spare] if spare else sentences
+        extra = start.tokenizer.other_tokens(sentences)
+        for_fitting = [*sentences, extra] if extra else sentences
         kinds = set(map(type, start.features))
         wanted = (each for each in FITTED_FEATURES if each.is_wanted(options) and each not in kinds)
-        features = [each.fit(readable, options, notes) for each in wanted]
-        grown = [feature.grown(readable, options) for feature in start.features]
-        return replace(start, features=[*features, *grown]), sentences
+        features = [each.fit(for_fitting, options, notes) for each in wanted]
+        extended = [feature.grown(for_fitting, options) for feature in start.features]
+        return replace(start, features=[*features, *extended]), sentences
 
     def parse(self, value: Any, place: str) -> Sequence[str]:
         """The tokens that a model reads of a raw text, or of a list of tokens."""
@@ -54,7 +54,7 @@ class TextInput(InputKind):
         return tokens
 
     def encoded(self, parsed: Sentences, counted: int | None = None) -> Inputs:
-        """Only the first `counted` sentences tell how rare a word is."""
+        """Word frequencies, for word dropout, are counted in the first `counted` sentences."""
         return Inputs(self.features, parsed, counted)
 
     def hparams(self) -> dict[str, Any]:

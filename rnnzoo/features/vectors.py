@@ -17,14 +17,14 @@ from rnnzoo.text.normalising import normalised_tokens
 from rnnzoo.text.spacing import as_written
 
 SCALE = 0.5
-"""Files differ in scale. This deviation suits the trained features that vectors stand beside."""
+"""Files differ in scale. This standard deviation suits the trained features beside the vectors."""
 
 
 @dataclass(frozen=True)
 class FileVectors(FittedFeature):
     """Words that are kept only because the training data has them are stored as hashes.
 
-    None is kept for a number or an address that only one example holds.
+    No vector is kept for a number or an address that only one example contains.
 
     Attributes:
         table: The vectors, until a model holds them.
@@ -56,7 +56,7 @@ class FileVectors(FittedFeature):
         found = read_vectors(options.vectors, wanted=wanted, limit=options.max_vectors)
         rows: dict[str, int] = {}
         for row, word in enumerate(normalised_tokens(found.words)):
-            rows.setdefault(word, row)  # Of two spellings, the commoner comes first.
+            rows.setdefault(word, row)  # Of two spellings, the more frequent comes first.
         known = Vocabulary([w if row < found.from_top else hashed(w) for w, row in rows.items()])
         covered = sum(word in known or word.lower() in known for word in words)
         notes += [*found.notes, f"The vectors cover {covered:,} of {len(words):,} training words."]

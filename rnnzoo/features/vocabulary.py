@@ -10,26 +10,28 @@ UNKNOWN, FIRST_ID = 1, 2
 
 
 def hashed(token: str) -> int:
-    """It hides a word from a reader, but not from someone who tries every likely word."""
+    """A 32-bit hash. It hides a word from a reader, but not from a dictionary attack."""
     return int.from_bytes(blake2b(token.encode(errors="surrogatepass"), digest_size=4).digest())
 
 
-def holders(sentences: Iterable[Sequence[str]], key: Callable[[str], str] = str) -> Counter[str]:
-    """Count the different sentences that hold each token."""
+def sentence_counts(
+    sentences: Iterable[Sequence[str]], key: Callable[[str], str] = str
+) -> Counter[str]:
+    """For each token, the number of distinct sentences that contain it."""
     distinct = set(map(tuple, sentences))
     keys = {token: key(token) for token in set().union(*distinct)}
     return Counter(each for sentence in distinct for each in {keys[token] for token in sentence})
 
 
-def commonest_first(counts: Counter[str]) -> list[str]:
-    """Ties are sorted, since in the order of the data rare tokens would spell out its examples."""
+def by_frequency(counts: Counter[str]) -> list[str]:
+    """Most frequent first. Ties are sorted: in the data's order, they would leak its examples."""
     return sorted(counts, key=lambda token: (-counts[token], token))
 
 
 class Vocabulary:
     """Entries numbered from `FIRST_ID`. The ids below are reserved: 0 for padding, 1 for unknown.
 
-    An entry is a token, or the `hashed` form of one that a saved model must not spell out.
+    An entry is a token, or the `hashed` form of one that a saved model must not reveal.
     Reserved ids have no spelling, so no token of a user's can be mistaken for one.
     """
 
@@ -45,8 +47,8 @@ class Vocabulary:
         min_count: int = 1,
         is_private: Callable[[str], bool] | None = None,
     ) -> "Vocabulary":
-        """The tokens seen at least `min_count` times, commonest first, and then the hashes."""
-        tokens = [token for token in commonest_first(counts) if counts[token] >= min_count]
+        """The tokens seen at least `min_count` times, by frequency, and then the hashed ones."""
+        tokens = [token for token in by_frequency(counts) if counts[token] >= min_count]
         private = set(filter(is_private, tokens)) if is_private else set()
         return cls([*(t for t in tokens if t not in private), *sorted(set(map(hashed, private)))])
 

@@ -12,13 +12,13 @@ import numpy as np
 from rnnzoo.features.base import Arrays, Batch, Encoder, Feature, FittedFeature, Sentences, spelling
 from rnnzoo.features.batching import Rows
 from rnnzoo.features.options import FeatureOptions
-from rnnzoo.features.vocabulary import UNKNOWN, Vocabulary, holders
+from rnnzoo.features.vocabulary import UNKNOWN, Vocabulary, sentence_counts
 from rnnzoo.text.identifiers import private_tokens
 
 
 @dataclass(frozen=True)
 class Words(FittedFeature):
-    """A word that only one training example holds is stored as a hash.
+    """A word that only one training example contains is stored as a hash.
 
     If it is a part of a number or an address, it is not stored at all, and reads as unknown.
     """
@@ -36,8 +36,10 @@ class Words(FittedFeature):
         for token, count in Counter(chain.from_iterable(sentences)).items():
             if token.lower() not in private:
                 counts[spelling(token, lowercase)] += count
-        held_by = holders(sentences, lambda token: spelling(token, lowercase))
-        return cls(Vocabulary.of(counts, options.min_count, lambda w: held_by[w] == 1), lowercase)
+        num_examples = sentence_counts(sentences, lambda token: spelling(token, lowercase))
+        return cls(
+            Vocabulary.of(counts, options.min_count, lambda w: num_examples[w] == 1), lowercase
+        )
 
     def grown(self, sentences: Sentences, options: FeatureOptions) -> Self:
         new = self.fit(sentences, options, []).vocabulary

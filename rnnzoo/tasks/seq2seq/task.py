@@ -18,7 +18,7 @@ from rnnzoo.features.base import Arrays, Sentences
 from rnnzoo.features.batching import Rows
 from rnnzoo.features.options import FeatureOptions
 from rnnzoo.features.text import TextInput
-from rnnzoo.features.vocabulary import UNKNOWN, commonest_first, holders
+from rnnzoo.features.vocabulary import UNKNOWN, by_frequency, document_frequencies
 from rnnzoo.features.words import words_of
 from rnnzoo.scoring.sequences import sequence_scores
 from rnnzoo.target_lengths import MAX_TARGET_TOKENS, SPARE_TOKENS, USUAL_GROWTH, length_limits
@@ -157,10 +157,10 @@ class Seq2SeqTask(Task):
     def _with_writer(cls, writer: Tokenizer, data: FittedData, options: TaskOptions) -> Self:
         corpus, sentences = data.corpus, data.parsed
         written = [writer.split(example.answer) for example in corpus.examples]
-        held_by = holders(written, str.strip)
+        num_examples = document_frequencies(written, str.strip)
         least = 1 if writer.kind == "subword" else 2
         parts = [
-            [(t, "") if held_by[t.strip()] >= least else _spelled(t) for t in each]
+            [(t, "") if num_examples[t.strip()] >= least else _spelled(t) for t in each]
             for each in written
         ]
         words = Counter(first for first, _ in chain.from_iterable(parts))
@@ -173,7 +173,7 @@ class Seq2SeqTask(Task):
         search = options.model_dump(include={"beam_size", "length_penalty"})
         return cls(
             target_tokenizer=writer.to_json(),
-            targets=commonest_first(words),
+            targets=by_frequency(words),
             endings=endings,
             search=BeamSettings(**search, growth=max(USUAL_GROWTH, 1.25 * growth)),
         )

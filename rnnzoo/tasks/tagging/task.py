@@ -230,7 +230,7 @@ class TaggingTask(Task):
         by_first_piece = (
             feature.covered_positions
             for feature in network.input.features
-            if isinstance(feature, Pieces) and feature.stands_for == "first"
+            if isinstance(feature, Pieces) and feature.pooling == "first"
         )
         return Passages(sentences, self.scheme, cuts, hidden, next(by_first_piece, None))
 
