@@ -36,7 +36,7 @@ class Review(list[Result]):
         for mistake in sorted(mistakes, key=lambda mistake: -mistake.sureness):
             example = mistake.example
             fields = {"place": example.place, "text": joined(example.text)}
-            result = Result(fields, gold=mistake.right, predicted=mistake.predicted)
+            result = Result(fields, gold=mistake.gold, predicted=mistake.predicted)
             result[self.measure] = mistake.sureness
             if mistake.tags:
                 result.update(tokens=list(example.text), gold_tags=list(example.answer))

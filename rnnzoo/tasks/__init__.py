@@ -1,4 +1,4 @@
-"""What a model is for. Each task is one folder, and one row of `TASKS`."""
+"""The tasks, such as tagging and classification. Each is one folder, and one row of `TASKS`."""
 
 from collections.abc import Container
 
@@ -14,7 +14,7 @@ TASKS: dict[str, type[Task]] = {task.name: task for task in _ALL}
 
 
 def tasks_for(hparams: Container[str]) -> list[str]:
-    """The tasks that a builder can do, if it takes these hyperparameters."""
+    """The tasks that a builder with these hyperparameters can do."""
     return [
         name
         for name, task in TASKS.items()

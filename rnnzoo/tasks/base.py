@@ -1,4 +1,7 @@
-"""The interface of a task: from answers to targets, and from outputs to results and scores."""
+"""The interface of a task: from answers to targets, and from outputs to results and scores.
+
+An answer is a label in the data's own form: a class, a list of tags, a number or a target text.
+"""
 
 import math
 from abc import abstractmethod
@@ -30,11 +33,11 @@ Text = str | Sequence[str]
 MIN_EPOCHS, MAX_EPOCHS = 4, 150
 CHUNK_TEXTS = 4096
 CHUNK_NUMBERS = 1_000_000
-"""The most texts that are answered at once, and the most numbers in their results."""
+"""The most texts that are predicted at once, and the most numbers in their results."""
 
 
 class FittedData(NamedTuple):
-    """Training examples, the input that was fitted to them, and what it made of them."""
+    """The training examples, the `InputKind` that was fitted to them, and their parsed inputs."""
 
     corpus: Corpus
     input: Any
@@ -46,9 +49,9 @@ class Schedule(NamedTuple):
     """How many epochs a run takes by default.
 
     Attributes:
-        epochs: On data of a middling size.
-        least_steps: Little data gets more epochs, to take this many steps.
-        most_tokens: Much data gets fewer, to read no more than this in all.
+        epochs: For a medium-sized data set.
+        least_steps: A small data set gets more epochs, to reach this many optimizer steps.
+        most_tokens: A large one gets fewer, to train on at most this many tokens in all.
     """
 
     epochs: int = 20
@@ -61,13 +64,13 @@ class Schedule(NamedTuple):
 
 
 class Mistake(NamedTuple):
-    """A place where the model and the labels disagree. The higher `sureness`, the more so."""
+    """A prediction that differs from the gold label. Reviews list the highest `sureness` first."""
 
     sureness: float
     example: Example
-    right: str
+    gold: str
     predicted: str
-    tags: Sequence[str] = ()  # All that a tagger gave.
+    tags: Sequence[str] = ()  # A tagger's whole predicted sequence.
 
 
 Reviewed = tuple[list[Any], list[Mistake]]
@@ -79,7 +82,7 @@ class PredictOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
     def for_texts(self, begin: int, end: int) -> Self:
-        """The options for a run of the texts."""
+        """The options for the chunk `texts[begin:end]`."""
         return self
 
     def check_count(self, count: int) -> None:
@@ -87,20 +90,20 @@ class PredictOptions(BaseModel):
 
 
 class Task(BaseModel):
-    """A task, fitted to some data. Its fields are what a saved model holds of it.
+    """A task, fitted to some data. Its fields are saved with the model.
 
-    A new task gives the first three attributes and the abstract methods. All else has a default.
+    A new task defines the first three attributes and the abstract methods. The rest is optional.
 
     Attributes:
         name: The value of the setting `task`.
         data_schema: How it reads data.
-        head_hparam: The hyperparameter by which a builder shows that it can do the task.
+        head_hparam: A builder that takes this hyperparameter can do the task.
         input_kind: What its models read.
         predict_options: The options of `predict`.
-        is_detected: Whether the data alone can show it. If not, the setting `task` asks for it.
+        is_detected: Whether it can be detected from the data. If not, users must set `task`.
         has_step_labels: Whether an answer has a label for each token.
         echo: The field of a result that repeats the input.
-        sureness_name: What a mistake's `sureness` is.
+        sureness_name: What a review calls a mistake's `sureness`.
         schedule: How long a run is by default.
         word_dropout: The default of that setting.
     """
@@ -123,7 +126,7 @@ class Task(BaseModel):
 
     @classmethod
     def labels_in(cls, example: Example) -> Sequence[str]:
-        """The labels that training must see."""
+        """An example's labels. Holding out dev data leaves each label in the training data."""
         return ()
 
     @classmethod
@@ -139,14 +142,14 @@ class Task(BaseModel):
     @classmethod
     @abstractmethod
     def fit(cls, data: FittedData, options: TaskOptions) -> Self:
-        """Learn what the answers can be."""
+        """Fit the label set, or whatever else describes the possible answers."""
 
     def grown(self, data: FittedData, options: TaskOptions) -> Self:
-        """For fine-tuning: the task with the further answers of new data, after its own."""
+        """For fine-tuning: a copy with the new data's labels appended to its own."""
         return self
 
     def conformed(self, examples: list[Example]) -> tuple[list[Example], list[str]]:
-        """Dev or test examples in this task's terms, and notes on what training never saw."""
+        """Map dev or test labels to the task's own, with notes on those unseen in training."""
         return examples, []
 
     # Training
@@ -156,7 +159,7 @@ class Task(BaseModel):
         """The hyperparameters of the model's heads."""
 
     def defaults(self, count: int, takes: Callable[[str], bool]) -> dict[str, Any]:
-        """The hyperparameters and settings that suit `count` examples, for a model that `takes`."""
+        """Hyperparameters and settings for `count` examples. `takes(key)`: the model has it."""
         return {}
 
     def check_model(self, model: Any) -> None:
@@ -177,7 +180,7 @@ class Task(BaseModel):
         return Batches(data.input, data.parsed, targets, self.example_weights(examples, options))
 
     def calibrated(self, network: Network, dev: Sequence[Example], parsed: Parsed) -> Self:
-        """The task with what it can learn about a trained model from dev data."""
+        """A copy that is calibrated on dev data, such as by a temperature or a threshold."""
         return self
 
     # Scoring
@@ -185,19 +188,19 @@ class Task(BaseModel):
     @property
     @abstractmethod
     def objectives(self) -> dict[str, int]:
-        """The scores that can pick a model, the main one first: 1 if higher is better, else -1."""
+        """The metrics that can select a model, main one first: 1 if higher is better, else -1."""
 
     @abstractmethod
     def answers(self, network: Network, parsed: Parsed) -> list[Any]:
-        """Bare predictions, like `Example.answer`."""
+        """Predictions in the form of `Example.answer`."""
 
     def dev_answers(self, network: Network, dev: Sequence[Example], parsed: Parsed) -> list[Any]:
-        """The answers by which an epoch is judged."""
+        """The predictions that are scored after each epoch."""
         return self.answers(network, parsed)
 
     @abstractmethod
     def score(self, examples: Sequence[Example], answers: Sequence[Any]) -> dict[str, Any]:
-        """Compare answers with the examples' own."""
+        """Score predictions against the examples' gold answers."""
 
     # Predicting
 
@@ -208,13 +211,13 @@ class Task(BaseModel):
         """What `predict` returns."""
 
     def chunk_size(self, options: Any) -> int:
-        """How many inputs to answer at once."""
+        """How many inputs to predict at once."""
         return CHUNK_TEXTS
 
     def pseudo_labelled(
         self, network: Network, raw: Sequence[Example], parsed: Parsed
     ) -> list[Example]:
-        """The inputs with this model's answers, for a student to learn from."""
+        """For distillation: the inputs, labelled with this model's predictions."""
         answers = self.answers(network, parsed)
         return [Example(e.text, answer, e.place) for e, answer in zip(raw, answers, strict=True)]
 
@@ -237,7 +240,7 @@ class Task(BaseModel):
         return answers, [mistake for mistake in found if mistake]
 
     def mistake(self, example: Example, answer: Any) -> Mistake | None:
-        """One disagreement, if its answer alone tells how grave it is."""
+        """The mistake, if there is one. It serves tasks that can rank it by the answer alone."""
         is_wrong = answer != example.answer
         return Mistake(1.0, example, str(example.answer), str(answer)) if is_wrong else None
 
@@ -245,26 +248,26 @@ class Task(BaseModel):
         """A mistake's input and both answers for the logs, without numbers and addresses."""
         text = mistake.example.text
         hidden = masked(text) if isinstance(text, str) else joined(masked_tokens(text))
-        return hidden, mistake.right, mistake.predicted
+        return hidden, mistake.gold, mistake.predicted
 
     def grids(
         self, network: Network, dev: Sequence[Example], parsed: Parsed, answers: Sequence[Any]
     ) -> Iterator[Grid]:
-        """The matrices that show how the model does on dev data."""
+        """Heatmaps of the model on dev data, such as a confusion matrix."""
         return iter(())
 
 
 class WholeTextTask(Task):
-    """A task with one vector of scores for a text, to which linear models can add their own.
+    """A task with one vector of logits for a text, so it can be ensembled with linear models.
 
     Attributes:
-        link: What turns the scores into the model's outputs.
+        link: The activation that turns the logits into the model's outputs.
     """
 
     link: ClassVar[str]
 
     def score_targets(self, examples: Sequence[Example]) -> Callable[[np.ndarray], np.ndarray]:
-        """What some rows' outputs should be."""
+        """A function from row numbers to their dense `(rows, outputs)` targets."""
         batch = self.targets(examples, ()).batch
         return lambda rows: batch(rows, None)[0]
 
@@ -275,7 +278,7 @@ def unseen_notes(
     """A note on the labels, each given with its place, that training never saw.
 
     Raises:
-        UserError: The known labels stand where the texts should.
+        UserError: The columns of texts and labels are swapped.
     """
     unseen = [(label, place) for label, place in found if label not in known]
     if not unseen:

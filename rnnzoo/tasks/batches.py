@@ -1,4 +1,4 @@
-"""Training examples as batches of numbers."""
+"""Training examples as batches of arrays."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from rnnzoo.features.input_kind import Encoded, InputKind, Parsed
 
 @dataclass(frozen=True)
 class Targets:
-    """Training answers as numbers.
+    """The training answers, encoded.
 
     Attributes:
         batch: For some rows, `y` and any inputs that come from the answers. With several heads,
@@ -30,7 +30,7 @@ class Batches:
     """All that the training loop sees of the data. A task's subclass may augment it.
 
     Attributes:
-        weights: How much each row counts.
+        weights: Each row's sample weight.
     """
 
     input: InputKind
@@ -45,7 +45,7 @@ class Batches:
 
     @cached_property
     def encoded(self) -> Encoded:
-        """It is made when first needed, since that may run a frozen encoder."""
+        """The inputs, encoded lazily, since that may run a frozen encoder."""
         return self.input.encoded(self.parsed)
 
     def batch(self, rows: np.ndarray, rng: Any = None, dropout: float = 0.0) -> tuple[Arrays, Any]:
@@ -59,25 +59,25 @@ class Batches:
 
 
 class Augmentations:
-    """Changed copies of some examples, numbered after the examples, to read in their place.
+    """Augmented copies of some examples, numbered after the examples, to train on instead.
 
     Args:
         count: The number of examples.
-        originals: The example of each copy.
-        chance: How often an example that has copies is replaced by one.
+        originals: For each copy, the row of its original.
+        probability: How often an example that has copies is replaced by one.
     """
 
-    def __init__(self, count: int, originals: Sequence[int], chance: float) -> None:
-        rows, self._chance = np.array(originals, "int64"), chance
+    def __init__(self, count: int, originals: Sequence[int], probability: float) -> None:
+        rows, self._probability = np.array(originals, "int64"), probability
         self._copies = np.append(count + np.argsort(rows, kind="stable"), 0)
         self._counts = np.bincount(rows, minlength=count)
         self._ends = np.cumsum(self._counts)
 
     def drawn(self, rows: np.ndarray, rng: Any) -> np.ndarray:
         """The rows, some of them replaced by one of their copies."""
-        if not rng or not self._chance:
+        if not rng or not self._probability:
             return rows
-        # A child generator, so that rows which only fill a batch change no other draw.
-        draws = rng.spawn(1)[0].random(len(rows)) / self._chance
+        # A child generator, so that rows which only pad a batch change no other draw.
+        draws = rng.spawn(1)[0].random(len(rows)) / self._probability
         places = self._ends[rows] - 1 - (np.minimum(draws, 1) * self._counts[rows]).astype(int)
         return np.where((draws < 1) & (self._counts[rows] > 0), self._copies[places], rows)

@@ -1,4 +1,4 @@
-"""Results as HTML that needs no script and no outside file. Users' text stays text."""
+"""Results as HTML that needs no script and no outside file. Users' text is always escaped."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
@@ -11,7 +11,7 @@ _BEST_CLASSES = 5
 
 
 class Html(str):
-    """Markup of our own, which `table` does not escape."""
+    """Trusted markup, which `table` does not escape."""
 
 
 def text(value: Any) -> Html:
@@ -22,7 +22,7 @@ def text(value: Any) -> Html:
 
 
 def block(*parts: str) -> Html:
-    """The classes keep a notebook from reading `$` as mathematics."""
+    """Wrap in a `div` whose CSS classes keep a notebook from reading `$` as MathJax."""
     return Html(f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>')
 
 
@@ -57,7 +57,7 @@ def _shown_fields(result: Mapping[str, Any]) -> dict[str, Any]:
         fields["alternatives"] = " | ".join(each["text"] for each in result["alternatives"])
     if "probabilities" in result:
         best = sorted(result["probabilities"].items(), key=lambda pair: -pair[1])[:_BEST_CLASSES]
-        fields["probabilities"] = ", ".join(f"{label} {chance:.2f}" for label, chance in best)
+        fields["probabilities"] = ", ".join(f"{label} {p:.2f}" for label, p in best)
     return fields
 
 

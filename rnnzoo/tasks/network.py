@@ -18,7 +18,7 @@ BATCH_TOKENS = 2048
 
 
 class DivergedError(UserError):
-    """The model's outputs are not numbers."""
+    """The model's outputs are NaN or infinite."""
 
     def __init__(self, *_: object) -> None:
         super().__init__("The model's scores are not finite. Train it with a lower learning_rate.")
@@ -28,7 +28,7 @@ class Runner(Protocol):
     """Keras or ONNX Runtime.
 
     Attributes:
-        threads: How many batches to give it side by side.
+        threads: How many batches to run in parallel.
     """
 
     threads: int
@@ -39,7 +39,7 @@ class Runner(Protocol):
 
 @dataclass(frozen=True)
 class Network:
-    """A model's input, and the runner that reads it."""
+    """A model's preprocessing, and the runner that does its inference."""
 
     input: Any  # An `InputKind`, whose own attributes its task may read.
     runner: Runner

@@ -8,7 +8,7 @@ SHOWN_IN_NOTEBOOK = 50
 
 
 class Result(dict[str, Any]):
-    """Fields read as attributes or as keys, and a result is ready for JSON."""
+    """One prediction. Its fields can be read as attributes or keys, and it serializes to JSON."""
 
     __slots__ = ()
 

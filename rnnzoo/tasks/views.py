@@ -1,4 +1,4 @@
-"""Matrices that a task shows of its dev data and its model."""
+"""Heatmaps for TensorBoard, such as confusion matrices and attention weights."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -21,15 +21,13 @@ class Grid:
 
 
 def confusion(pairs: Iterable[tuple[str, str]]) -> Grid:
-    """Each right label's share of answers. Of many labels, those most often confused are shown."""
+    """A row-normalised confusion matrix of at most `MAX_SIDE` labels: those most confused."""
     counts = Counter(pairs)
     errors: Counter[str] = Counter()
     totals: Counter[str] = Counter()
-    for (right, given), count in counts.items():
-        totals[right] += count
-        errors.update({right: count * (right != given), given: count * (right != given)})
+    for (gold, given), count in counts.items():
+        totals[gold] += count
+        errors.update({gold: count * (gold != given), given: count * (gold != given)})
     labels = sorted(label for label, _ in errors.most_common(MAX_SIDE))
-    shares = [
-        [counts[right, given] / max(totals[right], 1) for given in labels] for right in labels
-    ]
+    shares = [[counts[gold, given] / max(totals[gold], 1) for given in labels] for gold in labels]
     return Grid("confusion", np.array(shares), labels, labels, ("right", "predicted"))

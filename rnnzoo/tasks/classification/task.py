@@ -1,4 +1,4 @@
-"""A label for a text."""
+"""Text classification: one label for each text."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +22,7 @@ from rnnzoo.tasks.options import TaskOptions
 from rnnzoo.tasks.results import Result
 from rnnzoo.tasks.views import Grid, confusion
 
-_SOFT_LABELS = 8
+_SOFT_LABELS = 8  # How many classes' probabilities a teacher passes on.
 
 
 class ClassificationTask(LabelTask):
@@ -51,18 +51,18 @@ class ClassificationTask(LabelTask):
     def score_targets(self, examples: Sequence[Example]) -> Callable[[np.ndarray], np.ndarray]:
         numbers = self._label_ids()
 
-        def shares(rows: np.ndarray) -> np.ndarray:
+        def distributions(rows: np.ndarray) -> np.ndarray:
             wanted = np.zeros((len(rows), len(numbers)), "float32")
             for row, example in zip(wanted, map(examples.__getitem__, rows), strict=True):
-                for label, chance in example.soft_labels or [(example.answer, 1.0)]:
+                for label, probability in example.soft_labels or [(example.answer, 1.0)]:
                     if label in numbers:
-                        row[numbers[label]] = chance
+                        row[numbers[label]] = probability
             return wanted / np.maximum(wanted.sum(axis=1, keepdims=True), 1e-9)
 
-        return shares
+        return distributions
 
     def example_weights(self, examples: Sequence[Example], options: TaskOptions) -> np.ndarray:
-        """Their mean is 1, so that weights change no step's usual size."""
+        """Class weights, scaled to a mean of 1 so that they leave the gradient's size alone."""
         given, counts = options.class_weights or {}, Counter(example.answer for example in examples)
         if isinstance(given, str):
             by_class = {label: 1 / count for label, count in counts.items()}
@@ -78,30 +78,30 @@ class ClassificationTask(LabelTask):
     def pseudo_labelled(
         self, network: Network, raw: Sequence[Example], parsed: Parsed
     ) -> list[Example]:
-        taught = list(raw)
-        for row, chances in self._probabilities(network, parsed):
-            best = self._by_label(chances, _SOFT_LABELS)
+        labelled = list(raw)
+        for row, probs in self._probabilities(network, parsed):
+            best = self._by_label(probs, _SOFT_LABELS)
             soft_labels = tuple((label, round(p, 4)) for label, p in best.items())
-            taught[row] = Example(raw[row].text, soft_labels[0][0], raw[row].place, soft_labels)
-        return taught
+            labelled[row] = Example(raw[row].text, soft_labels[0][0], raw[row].place, soft_labels)
+        return labelled
 
     def conformed(self, examples: list[Example]) -> tuple[list[Example], list[str]]:
-        """`1.0` in one file is `1` in another."""
+        """Match numeric labels by value, since one file may write `1.0` and another `1`."""
         known = {without_decimals(x): x for x in self.labels} | {x: x for x in self.labels}
         labels = (known.get(e.answer) or known.get(without_decimals(e.answer)) for e in examples)
         examples = [replace(e, answer=x or e.answer) for e, x in zip(examples, labels, strict=True)]
         return examples, unseen_notes(examples, ((e.answer, e.place) for e in examples), known)
 
     def _probabilities(self, network: Network, parsed: Parsed) -> Iterator[tuple[int, np.ndarray]]:
-        """Each sentence's number and probabilities, one batch at a time, as classes may be many."""
+        """Each input's row and probabilities, one batch at a time, as classes may be many."""
         for rows, outputs in network.outputs(parsed):
-            chances = _tempered(outputs["probabilities"], self.temperature)
-            if not np.isfinite(chances).all():
+            probs = _tempered(outputs["probabilities"], self.temperature)
+            if not np.isfinite(probs).all():
                 raise DivergedError
-            yield from zip(rows.tolist(), chances, strict=True)
+            yield from zip(rows.tolist(), probs, strict=True)
 
     def answers(self, network: Network, parsed: Parsed) -> list[Any]:
-        best = {row: chances.argmax() for row, chances in self._probabilities(network, parsed)}
+        best = {row: probs.argmax() for row, probs in self._probabilities(network, parsed)}
         return [self.labels[best[row]] for row in range(len(parsed))]
 
     def score(self, examples: Sequence[Example], answers: Sequence[Any]) -> dict[str, Any]:
@@ -110,8 +110,8 @@ class ClassificationTask(LabelTask):
     def calibrated(self, network: Network, dev: Sequence[Example], parsed: Parsed) -> Self:
         count = 10 * CHUNK_NUMBERS // len(self.labels)
         raw = network.rows_of(parsed[:count], "probabilities", len(self.labels))
-        right = [self.labels[n] == e.answer for n, e in zip(raw.argmax(1), dev, strict=False)]
-        temperature = best_temperature(lambda each: _tempered(raw, each).max(1), right)
+        correct = [self.labels[n] == e.answer for n, e in zip(raw.argmax(1), dev, strict=False)]
+        temperature = best_temperature(lambda each: _tempered(raw, each).max(1), correct)
         return self.model_copy(update={"temperature": temperature})
 
     def chunk_size(self, options: ClassOptions) -> int:
@@ -122,24 +122,24 @@ class ClassificationTask(LabelTask):
         self, network: Network, texts: Sequence[Text], parsed: Parsed, options: ClassOptions
     ) -> list[Result]:
         results: list[Any] = [None] * len(texts)
-        for row, chances in self._probabilities(network, parsed):
-            best = chances.argmax()
-            is_sure = float(chances[best]) >= (options.threshold or 0)
+        for row, probs in self._probabilities(network, parsed):
+            best = probs.argmax()
+            is_confident = float(probs[best]) >= (options.threshold or 0)
             results[row] = Result(
                 text=joined(texts[row]),
-                label=self.labels[best] if is_sure else None,
-                probability=float(chances[best]),
-                probabilities=self._by_label(chances, options.top_k),
+                label=self.labels[best] if is_confident else None,
+                probability=float(probs[best]),
+                probabilities=self._by_label(probs, options.top_k),
             )
         return results
 
     def review(self, network: Network, examples: Sequence[Example], parsed: Parsed) -> Reviewed:
         answers, mistakes = [""] * len(examples), []
-        for row, chances in self._probabilities(network, parsed):
+        for row, probs in self._probabilities(network, parsed):
             example = examples[row]
-            label = answers[row] = self.labels[chances.argmax()]
+            label = answers[row] = self.labels[probs.argmax()]
             if label != example.answer:
-                mistakes.append(Mistake(float(chances.max()), example, example.answer, label))
+                mistakes.append(Mistake(float(probs.max()), example, example.answer, label))
         return answers, mistakes
 
     def grids(

@@ -1,4 +1,4 @@
-"""Any number of labels for a text."""
+"""Multi-label classification: any number of labels for each text."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
@@ -78,13 +78,13 @@ class MultiLabelTask(LabelTask):
     def targets(self, examples: Sequence[Example], parsed: Parsed) -> Targets:
         sets = Rows([example.answer for example in examples])
         numbers = self._label_ids()
-        spare = len(self.labels)  # The column for padding, and for labels that training never saw.
-        columns = sets.table(lambda label: numbers.get(label, spare), padding=spare)
+        ignored = len(self.labels)  # The column for padding, and for labels unseen in training.
+        columns = sets.table(lambda label: numbers.get(label, ignored), padding=ignored)
 
         def batch(rows: np.ndarray, _: Any) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-            hot = np.zeros((len(rows), spare + 1), "float32")
+            hot = np.zeros((len(rows), ignored + 1), "float32")
             np.put_along_axis(hot, columns[sets.padded(rows)], 1, axis=1)
-            return hot[:, :spare], {}
+            return hot[:, :ignored], {}
 
         return Targets(batch)
 
@@ -92,39 +92,41 @@ class MultiLabelTask(LabelTask):
         found = ((label, example.place) for example in examples for label in example.answer)
         return examples, unseen_notes(examples, found, set(self.labels))
 
-    def _chances(self, network: Network, parsed: Parsed) -> np.ndarray:
+    def _probabilities(self, network: Network, parsed: Parsed) -> np.ndarray:
         return network.rows_of(parsed, "probabilities", len(self.labels))
 
-    def _chosen(self, chances: np.ndarray, threshold: float) -> list[str]:
-        numbers = np.flatnonzero(chances >= threshold)
-        return [self.labels[n] for n in numbers[np.argsort(-chances[numbers], kind="stable")]]
+    def _labels_above(self, probs: np.ndarray, threshold: float) -> list[str]:
+        numbers = np.flatnonzero(probs >= threshold)
+        return [self.labels[n] for n in numbers[np.argsort(-probs[numbers], kind="stable")]]
 
     def answers(self, network: Network, parsed: Parsed) -> list[Any]:
-        return [self._chosen(row, self.threshold) for row in self._chances(network, parsed)]
+        return [
+            self._labels_above(row, self.threshold) for row in self._probabilities(network, parsed)
+        ]
 
     def score(self, examples: Sequence[Example], answers: Sequence[Any]) -> dict[str, Any]:
         return label_set_scores([example.answer for example in examples], answers)
 
     def dev_answers(self, network: Network, dev: Sequence[Example], parsed: Parsed) -> list[Any]:
-        """Each epoch is judged at its own best threshold."""
-        chances = self._chances(network, parsed)
-        threshold = self._best_threshold(chances, dev)
-        return [self._chosen(row, threshold) for row in chances]
+        """Each epoch is scored at its own best threshold."""
+        probs = self._probabilities(network, parsed)
+        threshold = self._best_threshold(probs, dev)
+        return [self._labels_above(row, threshold) for row in probs]
 
     def calibrated(self, network: Network, dev: Sequence[Example], parsed: Parsed) -> Self:
-        threshold = self._best_threshold(self._chances(network, parsed), dev)
+        threshold = self._best_threshold(self._probabilities(network, parsed), dev)
         return self.model_copy(update={"threshold": threshold})
 
-    def _best_threshold(self, chances: np.ndarray, dev: Sequence[Example]) -> float:
-        """The threshold with the best macro F1. Of equals, the nearest to a half."""
-        right = self.score_targets(dev)(np.arange(len(dev))) > 0
+    def _best_threshold(self, probs: np.ndarray, dev: Sequence[Example]) -> float:
+        """The threshold with the best macro F1. Ties go to the one nearest 0.5."""
+        gold = self.score_targets(dev)(np.arange(len(dev))) > 0
 
-        def merit(threshold: float) -> tuple[float, float]:
-            found = chances >= threshold
-            f1 = 2 * (found & right).sum(0) / np.maximum(found.sum(0) + right.sum(0), 1)
+        def quality(threshold: float) -> tuple[float, float]:
+            found = probs >= threshold
+            f1 = 2 * (found & gold).sum(0) / np.maximum(found.sum(0) + gold.sum(0), 1)
             return f1.sum(), -abs(threshold - 0.5)
 
-        return float(max(_THRESHOLDS, key=merit))
+        return float(max(_THRESHOLDS, key=quality))
 
     def chunk_size(self, options: ClassOptions) -> int:
         return min(super().chunk_size(options), CHUNK_NUMBERS // len(self.labels))
@@ -136,16 +138,16 @@ class MultiLabelTask(LabelTask):
         return [
             Result(
                 text=joined(text),
-                labels=self._chosen(chances, threshold),
-                probabilities=self._by_label(chances, options.top_k),
+                labels=self._labels_above(probs, threshold),
+                probabilities=self._by_label(probs, options.top_k),
             )
-            for text, chances in zip(texts, self._chances(network, parsed), strict=True)
+            for text, probs in zip(texts, self._probabilities(network, parsed), strict=True)
         ]
 
     def review(self, network: Network, examples: Sequence[Example], parsed: Parsed) -> Reviewed:
-        chances = self._chances(network, parsed)
-        answers = [self._chosen(row, self.threshold) for row in chances]
-        gaps = np.abs(chances - self.score_targets(examples)(np.arange(len(examples)))).max(axis=1)
+        probs = self._probabilities(network, parsed)
+        answers = [self._labels_above(row, self.threshold) for row in probs]
+        gaps = np.abs(probs - self.score_targets(examples)(np.arange(len(examples)))).max(axis=1)
         return answers, [
             Mistake(gap, example, ", ".join(example.answer), ", ".join(chosen))
             for example, chosen, gap in zip(examples, answers, gaps.tolist(), strict=True)

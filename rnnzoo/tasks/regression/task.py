@@ -1,4 +1,4 @@
-"""A number for a text."""
+"""Text regression: one number for each text."""
 
 import math
 import re
@@ -34,7 +34,7 @@ class ScoredSchema(LabelledSchema):
         return not any(map(is_number, cells))
 
     def by_values(self, columns: Columns, free: list[int], choice: Choice) -> Choice:
-        """The answers are the one free column that is mostly numbers."""
+        """The answers are the one unassigned column that is mostly numbers."""
         numeric = [
             i for i in free if sum(map(is_number, columns.texts[i])) > len(columns.texts[i]) / 2
         ]
@@ -55,7 +55,7 @@ class ScoredSchema(LabelledSchema):
         return number
 
     def settle(self, corpus: Corpus, reading: Reading) -> Corpus:
-        """A comma is the decimal sign, if some number shows that and none has a point."""
+        """A comma is the decimal separator, if some number shows that and none has a point."""
         commas = [example for example in corpus.examples if "," in example.answer]
         may_be_thousands = all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", e.answer) for e in commas)
         if commas and (may_be_thousands or any("." in e.answer for e in corpus.examples)):
@@ -72,7 +72,7 @@ class ScoredSchema(LabelledSchema):
 
 
 class RegressionTask(WholeTextTask):
-    """Results have `text` and `value`. The model learns the values standardised."""
+    """Results have `text` and `value`. The model is trained on standardised targets."""
 
     name = "regression"
     data_schema = ScoredSchema()
@@ -106,10 +106,10 @@ class RegressionTask(WholeTextTask):
         return (scaled * self.spread + self.mean).tolist()
 
     def score(self, examples: Sequence[Example], answers: Sequence[Any]) -> dict[str, Any]:
-        right = np.array([example.answer for example in examples])
-        errors = np.array(answers) - right
+        gold = np.array([example.answer for example in examples])
+        errors = np.array(answers) - gold
         squared = float(np.mean(errors**2))
-        r2 = 1 - squared / right.var() if right.var() else 0.0
+        r2 = 1 - squared / gold.var() if gold.var() else 0.0
         return {"mae": float(np.abs(errors).mean()), "rmse": math.sqrt(squared), "r2": float(r2)}
 
     def results(

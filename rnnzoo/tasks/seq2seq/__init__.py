@@ -1,1 +1,1 @@
-"""Translation, and other tasks that write a text for a text."""
+"""Sequence to sequence: translation, and other text-to-text tasks."""

@@ -1,4 +1,4 @@
-"""The options of a translator's `predict`."""
+"""The options of a seq2seq model's `predict`."""
 
 from typing import Self
 

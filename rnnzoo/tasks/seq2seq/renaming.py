@@ -1,4 +1,4 @@
-"""Pairs with other names and numbers, from which a translator learns to copy any."""
+"""Data augmentation: pairs with random names and numbers, so a model learns to copy any."""
 
 import random
 import string
@@ -15,8 +15,8 @@ from rnnzoo.features.base import Arrays
 from rnnzoo.tasks.batches import Augmentations, Batches
 
 RENAMED_SHARE = 0.5
-WANTED = 20_000
-MOST_FOR_A_PAIR = 50
+MAX_COPIES = 20_000
+MAX_COPIES_PER_PAIR = 50
 
 _NAME = regex.compile(r"(?<![\p{Lu}\p{Ll}])\p{Lu}[\p{Lu}\p{Ll}\p{M}]+|\d+")
 _RARE_LETTERS = "ëïøßłžğñđő"
@@ -45,11 +45,11 @@ def renamed(examples: Sequence[Example], seed: int) -> Iterator[tuple[int, Examp
         if isinstance(example.text, str)
     }
     rows = [row for row, names in shared.items() if names]
-    rows = sorted(rng.sample(rows, min(len(rows), WANTED)))
+    rows = sorted(rng.sample(rows, min(len(rows), MAX_COPIES)))
     words = sorted({w for row in rows for w in regex.findall(r"\p{L}+", examples[row].text)})
     for row in rows:
-        for _ in range(min(WANTED // len(rows), MOST_FOR_A_PAIR)):
-            new = {name: _like(name, words, rng) for name in shared[row]}
+        for _ in range(min(MAX_COPIES // len(rows), MAX_COPIES_PER_PAIR)):
+            new = {name: _replacement(name, words, rng) for name in shared[row]}
             text, answer = (
                 _NAME.sub(lambda match, new=new: new.get(match[0], match[0]), side)
                 for side in (examples[row].text, examples[row].answer)
@@ -57,18 +57,18 @@ def renamed(examples: Sequence[Example], seed: int) -> Iterator[tuple[int, Examp
             yield row, replace(examples[row], text=text, answer=answer, soft_labels=())
 
 
-def _like(old: str, words: Sequence[str], rng: random.Random) -> str:
+def _replacement(old: str, words: Sequence[str], rng: random.Random) -> str:
     if old.isdigit():
         digits = string.digits + "0" * rng.choice([0, 0, 20])
         return "".join(rng.choices(digits, k=rng.randint(1, max(len(old), 7))))
-    name = _name(words, rng)
+    name = _random_name(words, rng)
     if rng.random() < 0.85:
         return name
-    return name + rng.choice(["-", " ", "'", ""]) + _name(words, rng)
+    return name + rng.choice(["-", " ", "'", ""]) + _random_name(words, rng)
 
 
-def _name(words: Sequence[str], rng: random.Random) -> str:
-    """Random letters, and parts of words, so that it has short pieces and long ones."""
+def _random_name(words: Sequence[str], rng: random.Random) -> str:
+    """Random letters, and parts of words, so that it has both short and long subwords."""
     name, size = "", rng.randint(2, 10)
     while len(name) < size:
         if rng.random() < 0.25:

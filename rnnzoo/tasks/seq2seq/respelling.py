@@ -1,4 +1,4 @@
-"""Giving the names and numbers that a translator copied the spelling that its source had."""
+"""Undoing normalisation: copied names and numbers get back the source's spelling."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""A translator's defaults, which follow the size and the kind of its data."""
+"""Seq2seq defaults, which depend on the number of pairs and on whether they are sentences."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A text for a text."""
+"""Sequence to sequence: an output text for each source text."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -18,7 +18,7 @@ from rnnzoo.features.base import Arrays, Sentences
 from rnnzoo.features.batching import Rows
 from rnnzoo.features.options import FeatureOptions
 from rnnzoo.features.text import TextInput
-from rnnzoo.features.vocabulary import UNKNOWN, by_frequency, document_frequencies
+from rnnzoo.features.vocabulary import UNKNOWN, by_frequency, sentence_counts
 from rnnzoo.features.words import words_of
 from rnnzoo.scoring.sequences import sequence_scores
 from rnnzoo.target_lengths import MAX_TARGET_TOKENS, SPARE_TOKENS, USUAL_GROWTH, length_limits
@@ -44,7 +44,7 @@ _ATTENTION_MAPS = 3
 
 
 class BeamSettings(BaseModel):
-    """How to search. `rnnzoo.target_lengths` says what `growth` is."""
+    """The beam search's settings. `rnnzoo.target_lengths` says what `growth` is."""
 
     beam_size: int = Field(ge=1, le=MAX_PIPELINE_BEAM_SIZE)
     length_penalty: float
@@ -54,10 +54,10 @@ class BeamSettings(BaseModel):
 class Seq2SeqTask(Task):
     """Results have `source`, `text`, its log probability as `score`, `truncated` and `unknown`.
 
-    A target word that only one training example holds is spelled: its first letter is a token,
-    and the others are `endings`, which join the token before them. If the model `copies`, the ids
-    after those stand for the source's tokens. It reads those normalised, and if it `respells`, a
-    copied name or number gets its spelling back.
+    A target word that only one training example contains is split into characters: the first is
+    one of `words`, and the others are `endings`, which attach to the token before them. With a
+    copy mechanism (`copies`), the ids after those point to source positions. The model reads the
+    source normalised, and with `respells` a copied name or number gets its original spelling back.
     """
 
     name = "seq2seq"
@@ -90,19 +90,19 @@ class Seq2SeqTask(Task):
     def _size(self) -> int:
         return FIRST_TARGET + len(self.words) + len(self.endings)
 
-    def _written(self, source: Sequence[str]) -> list[str]:
-        """The target tokens that copying gives."""
+    def _copied(self, source: Sequence[str]) -> list[str]:
+        """The source's tokens as target tokens, if the model can copy."""
         space = " " * self.writer.starts_words_with_spaces
         return [space + token for token in source] if self.copies else []
 
     def _encoded(self, text: str, source: Sequence[str]) -> list[int]:
         (words, endings), ids = self._ids, list[int]()
-        tokens, copies = self.writer.split(text), self._written(source)
+        tokens, copies = self.writer.split(text), self._copied(source)
         for number, token in enumerate(tokens):
             if token not in words and token in copies:
-                ids.append(self._size + _likeliest_place(tokens, number, copies))
+                ids.append(self._size + _copy_position(tokens, number, copies))
                 continue
-            first, rest = (token, "") if token in words else _spelled(token)
+            first, rest = (token, "") if token in words else _split_first_letter(token)
             ids += [words.get(first, UNKNOWN), *(endings.get(letter, UNKNOWN) for letter in rest)]
         return ids
 
@@ -110,13 +110,13 @@ class Seq2SeqTask(Task):
         tokens: list[str] = []
         for number in ids:
             if number >= self._size:
-                tokens += self._written([source[number - self._size]])
+                tokens += self._copied([source[number - self._size]])
             elif (ending := number - FIRST_TARGET - len(self.words)) >= 0:
                 tokens[-1:] = ["".join(tokens[-1:]) + self.endings[ending]]
             elif number >= FIRST_TARGET:
                 tokens.append(self.words[number - FIRST_TARGET])
         text = self.writer.join(tokens)
-        return respelled(text, _raw(source)) if self.respells else text
+        return respelled(text, _original_text(source)) if self.respells else text
 
     @classmethod
     def new_input(cls, corpus: Corpus, options: FeatureOptions) -> TextInput:
@@ -125,19 +125,19 @@ class Seq2SeqTask(Task):
 
     @classmethod
     def fit(cls, data: FittedData, options: TaskOptions) -> Self:
-        corpus, reader = data.corpus, data.input.tokenizer
+        corpus, source_tokenizer = data.corpus, data.input.tokenizer
         kind = kind_for_sequences(options.target_tokenizer, (e.answer for e in corpus.examples))
-        if reader.kind == kind == "subword":
-            writer = reader.normalising("never")
+        if source_tokenizer.kind == kind == "subword":
+            tokenizer = source_tokenizer.normalising("never")
         else:
-            writer = tokenizer_for_sequences(kind, _pairs(corpus), True)
-        copies = reader.kind == kind if options.copying is None else options.copying
+            tokenizer = tokenizer_for_sequences(kind, _pairs(corpus), True)
+        copies = source_tokenizer.kind == kind if options.copying is None else options.copying
         respells = copies and keeps_spellings(_pairs(corpus))
-        task = cls._with_writer(writer, data, options)
+        task = cls._fit_targets(tokenizer, data, options)
         return task.model_copy(update={"copies": copies, "respells": respells})
 
     def grown(self, data: FittedData, options: TaskOptions) -> Self:
-        new = self._with_writer(self.writer, data, options)
+        new = self._fit_targets(self.writer, data, options)
         growth = max(self.decoding.growth, new.decoding.growth)
         return type(self)(
             target_tokenizer=self.target_tokenizer,
@@ -149,30 +149,26 @@ class Seq2SeqTask(Task):
         )
 
     def places_of(self, earlier: Any) -> np.ndarray:
-        """The ids that an earlier task's have now. New words have moved its endings."""
+        """The new id of each target id from before fine-tuning. New words shift the endings."""
         endings = FIRST_TARGET + len(self.words) + np.arange(len(earlier.endings))
         return np.concatenate([np.arange(FIRST_TARGET + len(earlier.words)), endings])
 
     @classmethod
-    def _with_writer(cls, writer: Tokenizer, data: FittedData, options: TaskOptions) -> Self:
-        corpus, sentences = data.corpus, data.parsed
-        written = [writer.split(example.answer) for example in corpus.examples]
-        num_examples = document_frequencies(written, str.strip)
-        least = 1 if writer.kind == "subword" else 2
-        parts = [
-            [(t, "") if num_examples[t.strip()] >= least else _spelled(t) for t in each]
-            for each in written
-        ]
+    def _fit_targets(cls, tokenizer: Tokenizer, data: FittedData, options: TaskOptions) -> Self:
+        targets = [tokenizer.split(example.answer) for example in data.corpus.examples]
+        num_examples = sentence_counts(targets, str.strip)
+        min_count = 1 if tokenizer.kind == "subword" else 2
+        rare = {t for each in targets for t in each if num_examples[t.strip()] < min_count}
+        parts = [[_split_first_letter(t) if t in rare else (t, "") for t in ts] for ts in targets]
         words = Counter(first for first, _ in chain.from_iterable(parts))
         endings = sorted({letter for _, rest in chain.from_iterable(parts) for letter in rest})
-        # The length limit leaves room for the training pair that grows most.
+        # The length limit leaves room for the training pair with the highest length ratio.
         sizes = [sum(1 + len(rest) for _, rest in each) for each in parts]
-        growth = max(
-            (size - SPARE_TOKENS) / max(len(s), 1) for s, size in zip(sentences, sizes, strict=True)
-        )
+        pairs = zip(data.parsed, sizes, strict=True)
+        growth = max((size - SPARE_TOKENS) / max(len(source), 1) for source, size in pairs)
         search = options.model_dump(include={"beam_size", "length_penalty"})
         return cls(
-            target_tokenizer=writer.to_json(),
+            target_tokenizer=tokenizer.to_json(),
             targets=by_frequency(words),
             endings=endings,
             search=BeamSettings(**search, growth=max(USUAL_GROWTH, 1.25 * growth)),
@@ -188,7 +184,7 @@ class Seq2SeqTask(Task):
         # In lower case, several tokens share a source id. Only its position tells them apart.
         for word, number in () if sources.lowercase else self._ids[0].items():
             token = word.removeprefix(" " * self.writer.starts_words_with_spaces)
-            if token in sources.vocabulary and self._written([token]) == [word]:
+            if token in sources.vocabulary and self._copied([token]) == [word]:
                 table[sources.vocabulary.id_of(token)] = number
         return table
 
@@ -228,7 +224,7 @@ class Seq2SeqTask(Task):
     def answers(
         self, network: Network, sentences: Sentences, beam_size: int | None = None
     ) -> list[Any]:
-        keys = [(_raw(source), *source) for source in sentences]
+        keys = [(_original_text(source), *source) for source in sentences]
         distinct = dict(zip(keys, sentences, strict=True))
         sources = list(distinct.values())
         results = self.results(network, sources, sources, Seq2SeqOptions(beam_size=beam_size))
@@ -246,8 +242,8 @@ class Seq2SeqTask(Task):
         for example in examples:
             references[example.text].append(example.answer)
         outputs = {example.text: answer for example, answer in zip(examples, answers, strict=True)}
-        cutter = Tokenizer("word") if self.writer.kind == "subword" else self.writer
-        return sequence_scores(list(references.values()), list(outputs.values()), cutter.split)
+        tokenizer = Tokenizer("word") if self.writer.kind == "subword" else self.writer
+        return sequence_scores(list(references.values()), list(outputs.values()), tokenizer.split)
 
     def chunk_size(self, options: Seq2SeqOptions) -> int:
         return super().chunk_size(options) // (options.nbest or 1)
@@ -279,7 +275,7 @@ class Seq2SeqTask(Task):
             for row, ids, scores in zip(rows, beam_ids, beam_scores, strict=True):
                 source = sentences[row]
                 unknown = [token for token in dict.fromkeys(source) if id_of(token) == UNKNOWN]
-                forms = written_forms(_raw(source)) if unknown else {}
+                forms = written_forms(_original_text(source)) if unknown else {}
                 results[row] = Result(
                     source=joined(texts[row]),
                     text=self._decoded(ids[0].tolist(), source),
@@ -293,7 +289,7 @@ class Seq2SeqTask(Task):
         return results
 
     def _alternatives(self, ids: Any, scores: np.ndarray, source: Sequence[str]) -> list[Result]:
-        """The winner, and then the beam's other texts by their scores."""
+        """The best hypothesis, and then the beam's other distinct texts by their scores."""
         found: dict[str, float] = {}
         for place in (0, *np.argsort(-scores, kind="stable")):
             if np.isfinite(scores[place]):
@@ -308,7 +304,7 @@ class Seq2SeqTask(Task):
         given = {"target_in": np.array([[START, *ids]], "int32")}
         weights = next(network.outputs([source], more_inputs=lambda _: given))[1].get("attention")
         shown = None if weights is None else weights[0, : len(ids), : len(source)]
-        entries = [*[""] * FIRST_TARGET, *self.words, *self.endings, *self._written(source)]
+        entries = [*[""] * FIRST_TARGET, *self.words, *self.endings, *self._copied(source)]
         return [entries[number] for number in ids], shown
 
     def mistake(self, example: Example, answer: str) -> Mistake | None:
@@ -316,8 +312,8 @@ class Seq2SeqTask(Task):
         return Mistake(distance, example, example.answer, answer) if distance else None
 
     def masked(self, mistake: Mistake) -> tuple[str, str, str]:
-        source = f"{joined(mistake.example.text)}\n{mistake.right}"
-        answers = masked(mistake.right, source), masked(mistake.predicted, source)
+        source = f"{joined(mistake.example.text)}\n{mistake.gold}"
+        answers = masked(mistake.gold, source), masked(mistake.predicted, source)
         return super().masked(mistake)[0], *answers
 
     def grids(
@@ -333,7 +329,7 @@ class Seq2SeqTask(Task):
             source, answer = pairs[number * len(pairs) // (_ATTENTION_MAPS + 1)]
             pieces, weights = self.attention(network, source, answer)
             if weights is not None:
-                rows = masked_parts(pieces, f"{answer}\n{_raw(source) or joined(source)}")
+                rows = masked_parts(pieces, f"{answer}\n{_original_text(source) or joined(source)}")
                 columns = masked_tokens(source)
                 yield Grid(f"attention/{number}", weights, rows, columns, ("output", "source"))
 
@@ -342,13 +338,13 @@ def _pairs(corpus: Corpus) -> list[tuple[str, str]]:
     return [(joined(example.text), example.answer) for example in corpus.examples]
 
 
-def _raw(source: Sequence[str]) -> str:
+def _original_text(source: Sequence[str]) -> str:
     """The source as the user wrote it. Empty if its tokens are not normalised."""
     return (source.text or joined(as_written(source))) if isinstance(source, Sentence) else ""
 
 
-def _likeliest_place(tokens: Sequence[str], number: int, source: Sequence[str]) -> int:
-    """Of the places where the source has this token, the one with most of its neighbours too."""
+def _copy_position(tokens: Sequence[str], number: int, source: Sequence[str]) -> int:
+    """Of the source positions that have this token, the one whose context matches best."""
 
     def shared(place: int) -> int:
         steps = range(-min(number, place, 8), min(len(tokens) - number, len(source) - place, 8))
@@ -357,7 +353,7 @@ def _likeliest_place(tokens: Sequence[str], number: int, source: Sequence[str]) 
     return max((n for n, token in enumerate(source) if token == tokens[number]), key=shared)
 
 
-def _spelled(token: str) -> tuple[str, str]:
+def _split_first_letter(token: str) -> tuple[str, str]:
     """A token's first letter, with any space before it, and its other letters."""
     cut = 2 if token.startswith(" ") else 1
     return token[:cut], token[cut:]

@@ -1,4 +1,4 @@
-"""A tagger's data augmentation: other letter case, and sentences that run into each other."""
+"""A tagger's data augmentation: changed casing, and concatenated sentences."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,9 +13,9 @@ from rnnzoo.tasks.batches import Augmentations, Batches
 from rnnzoo.tasks.tagging.run_on_sentences import RunOnSentences
 
 MAX_RECASED = 20_000
-"""Sentences that are kept in each other case."""
+"""The most sentences that get a lower-case and an upper-case copy."""
 RECASED_WITH_ENCODER = 0.2
-"""The share of them with a transformer, for which each costs as much as another text."""
+"""The share that get copies with a frozen encoder, where each costs as much as another text."""
 
 
 @dataclass
@@ -30,13 +30,13 @@ class TaggingBatches(Batches):
     @cached_property
     def encoded(self) -> Encoded:
         count, rng = len(self.parsed), np.random.default_rng(self.seed)
-        covered = max(RECASED_WITH_ENCODER, self.recase) if self.input.is_precomputed else 1
-        size = min(round(count * covered), MAX_RECASED) if self.recase else 0
+        share = max(RECASED_WITH_ENCODER, self.recase) if self.input.is_precomputed else 1
+        size = min(round(count * share), MAX_RECASED) if self.recase else 0
         rows = rng.permutation(count)[:size].tolist()
-        chance = min(self.recase * count / max(size, 1), 1)
-        self._augmentations = Augmentations(count, rows * 2, chance)
+        probability = min(self.recase * count / max(size, 1), 1)
+        self._augmentations = Augmentations(count, rows * 2, probability)
         copies = _recased([self.parsed[row] for row in rows], rng)
-        # Another case makes a word no less rare.
+        # The copies do not count towards a word's frequency.
         return self.input.encoded([*self.parsed, *copies], counted=count)
 
     def input_rows(self, rows: np.ndarray, rng: Any) -> np.ndarray:
@@ -53,7 +53,7 @@ class TaggingBatches(Batches):
 def _recased(sentences: Sentences, rng: np.random.Generator) -> Sentences:
     """All in lower case, and then all in capitals.
 
-    If they are all in lower case already, random words get a capital in place of the first.
+    If they are all in lower case already, the first copies have random words capitalised instead.
     """
     distinct = set().union(*sentences)
     lower, upper = {t: t.lower() for t in distinct}, {t: t.upper() for t in distinct}

@@ -14,14 +14,14 @@ from rnnzoo.text.schemes import Span
 from rnnzoo.text.sentence_ends import sentence_ends
 from rnnzoo.text.spacing import excerpt
 
-USUAL_SHARE = 0.99
-"""The share of training examples whose length counts as usual."""
+LENGTH_QUANTILE = 0.99
+"""The quantile of the training examples' lengths up to which a text is read whole."""
 DOCUMENT_TOKENS = 200
-"""A tagger that has learned from several sentences of this many tokens can read any length."""
+"""A tagger that was trained on multi-sentence texts of this many tokens can read any length."""
 
 _SAMPLE_SIZE = 1000
-_CONTEXT = 30  # Tokens on each side of a doubtful cut, from which the tagger judges it.
-_LEAST_OPENINGS = 3
+_CONTEXT = 30  # Tokens on each side of an uncertain cut, from which the tagger judges it.
+_MIN_OPENINGS = 3
 _OPENING_SHARE = 0.6
 
 
@@ -33,7 +33,7 @@ class SentenceSplitting(BaseModel):
         groups: Whether the training examples had several sentences each. Sentences are then read
             in groups of up to `longest` tokens, and otherwise one at a time.
         openers: Words that mostly stand first in a training example, such as `Thanks`. They show
-            where a sentence begins if the one before it has no final mark.
+            where a sentence begins if the one before it has no final punctuation.
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
@@ -45,9 +45,9 @@ class SentenceSplitting(BaseModel):
     @classmethod
     def fit(cls, sentences: Sentences) -> Self | None:
         """None if the examples are whole documents."""
-        longest = int(np.quantile(list(map(len, sentences)), USUAL_SHARE, method="higher"))
+        longest = int(np.quantile(list(map(len, sentences)), LENGTH_QUANTILE, method="higher"))
         sample = sentences[:: len(sentences) // _SAMPLE_SIZE + 1]
-        # By tokens, so that some documents among many sentences count for what they teach.
+        # Weighted by tokens, so that a few documents among many sentences count in full.
         several = sum(len(tokens) for tokens in sample if sentence_ends(tokens))
         groups = several > sum(map(len, sample)) / 2
         if groups and longest >= DOCUMENT_TOKENS:
@@ -55,7 +55,7 @@ class SentenceSplitting(BaseModel):
         return cls(longest=max(longest, 1), groups=groups, openers=_openers(sentences))
 
     def grown(self, sentences: Sentences) -> Self | None:
-        """For a tagger that has learned from these sentences too."""
+        """The splitting after fine-tuning on these sentences."""
         if (new := self.fit(sentences)) is None:
             return None
         return type(self)(
@@ -72,22 +72,22 @@ class SentenceSplitting(BaseModel):
         self,
         sentences: Sentences,
         entities_in: Callable[[Sentences], Sequence[Sequence[Span]]],
-        trusts_marks: bool,
+        trusts_punctuation: bool,
     ) -> dict[int, list[int]]:
         """For each long text, the positions of the tokens before which to cut it.
 
         Args:
             sentences: The texts' tokens.
-            entities_in: The tagger. It reads across each doubtful cut, and one that it finds
-                inside an entity is not made.
-            trusts_marks: Whether every final mark is a sure end, since the tagger cannot see it.
+            entities_in: The tagger. It reads across each uncertain cut, and a cut that falls
+                inside an entity is dropped.
+            trusts_punctuation: Whether final punctuation always cuts, as the tagger cannot see it.
         """
         ends = {
-            row: sentence_ends(tokens, self._opener_set, trusts_marks)
+            row: sentence_ends(tokens, self._opener_set, trusts_punctuation)
             for row, tokens in enumerate(sentences)
             if len(tokens) > self.longest
         }
-        doubtful, excerpts = [], []
+        uncertain, excerpts = [], []
         for row, found in ends.items():
             edges = [0, *found, len(sentences[row])]
             around = [
@@ -95,9 +95,9 @@ class SentenceSplitting(BaseModel):
                 for before, cut, after in zip(edges, edges[1:], edges[2:], strict=False)
                 if not found[cut]
             ]
-            doubtful += [(row, start, cut) for start, cut, _ in around]
+            uncertain += [(row, start, cut) for start, cut, _ in around]
             excerpts += excerpt(sentences[row], [range(start, end) for start, _, end in around])
-        for (row, start, cut), entities in zip(doubtful, entities_in(excerpts), strict=True):
+        for (row, start, cut), entities in zip(uncertain, entities_in(excerpts), strict=True):
             if any(span.start < cut - start < span.end for span in entities):
                 del ends[row][cut]
         return {row: self._grouped(list(found), len(sentences[row])) for row, found in ends.items()}
@@ -121,6 +121,6 @@ def _openers(sentences: Sentences) -> list[str]:
         for word, count in first.items()
         if len(word) > 1
         and word.isalpha()
-        and word.lower() in anywhere  # It is no name.
-        and count >= max(_LEAST_OPENINGS, _OPENING_SHARE * anywhere[word])
+        and word.lower() in anywhere  # So it is not a proper noun.
+        and count >= max(_MIN_OPENINGS, _OPENING_SHARE * anywhere[word])
     )

@@ -36,11 +36,11 @@ class TaggingOptions(PredictOptions):
 
     def forced_tags(self, row: int, length: int, tags: TagSet) -> dict[int, np.ndarray]:
         """For the positions of a text that `allowed` names, `(tags,)`: true for those allowed."""
-        wish = None if self.allowed is None else self.allowed[row]
-        if not isinstance(wish, Mapping | None):
-            raise UserError(f"{_ALLOWED}, got {shown(wish)}.")
+        entry = None if self.allowed is None else self.allowed[row]
+        if not isinstance(entry, Mapping | None):
+            raise UserError(f"{_ALLOWED}, got {shown(entry)}.")
         masks = {}
-        for key, names in (wish or {}).items():
+        for key, names in (entry or {}).items():
             is_numeral = isinstance(key, str) and len(key) < 10 and key.isdecimal()
             position = int(key) if is_numeral else key
             if not isinstance(position, int | np.integer) or position not in range(length):

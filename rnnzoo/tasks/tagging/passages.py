@@ -1,7 +1,8 @@
-"""What a tagger reads of its inputs, and the way back from its answers to their tokens.
+"""The sequences that a tagger reads of its inputs, and the mapping of its tags back to them.
 
-It reads most inputs as they are. But a long text is cut into sentences, marks that it never saw
-are left out, and a fine-tuned transformer reads the tokens that share a piece as one.
+It reads most inputs as they are. But a long text is cut into sentences, punctuation that it
+never saw is left out so that it can change no entity, and a fine-tuned transformer reads the
+tokens that share a subword as one.
 """
 
 import heapq
@@ -13,8 +14,8 @@ from rnnzoo.features.base import Sentences
 from rnnzoo.text.schemes import Scheme, Span, encode, spans
 from rnnzoo.text.spacing import Sentence, excerpt, gaps_of
 
-MARKS = ".,?!;:…。，？！"
-_LEAST_SHARE = 0.02  # Of sentences with any mark, from which data counts as punctuated.
+PUNCTUATION = ".,?!;:…。，？！"
+_MIN_PUNCTUATED = 0.02  # Data counts as punctuated if this share of its sentences are.
 
 Path = tuple[list[str], float]
 """A sequence of tags, and its log probability."""
@@ -29,7 +30,7 @@ class Passage(NamedTuple):
     ends: Sequence[int]
 
     def span(self, first: int, after: int, label: Any) -> Span:
-        """An entity among its tokens, as one among the input's."""
+        """Map a span of its tokens to a span of the input's."""
         return Span(self.starts[first], self.ends[after - 1], label)
 
 
@@ -68,7 +69,7 @@ class Passages:
     def tags(self, row: int, found: Sequence[list[str]]) -> list[str]:
         """An input's tags, from those of each of its passages.
 
-        A hidden mark is outside, unless it stands inside an entity.
+        Hidden punctuation is tagged `O`, unless it stands inside an entity.
         """
         length = len(self._sentences[row])
         if len(found) == 1 and len(found[0]) == length:
@@ -92,22 +93,22 @@ class Passages:
     def best_paths(self, row: int, paths: Mapping[int, Sequence[Path]], count: int) -> list[Path]:
         """An input's `count` best paths, from those of each of its passages, best first.
 
-        The passages are independent, so log probabilities add up. The best paths leave the very
-        best one only in the `count - 1` passages where that costs least.
+        The passages are independent, so log probabilities add up. The best paths differ from
+        the top one only in the `count - 1` passages where that costs least.
         """
         found = [paths[number] for number in self.numbers(row)]
         margins = {n: each[0][1] - each[1][1] for n, each in enumerate(found) if len(each) > 1}
         best: list[tuple[float, dict[int, int]]] = [(0.0, {})]  # A loss, and the passages' ranks.
         for number in heapq.nsmallest(count - 1, margins, key=margins.__getitem__):
             losses = [found[number][0][1] - log for _, log in found[number]]
-            offers = (
+            candidates = (
                 (loss + more, place, rank)
                 for place, (loss, _) in enumerate(best)
                 for rank, more in enumerate(losses[: count // (place + 1)])
             )
             best = [
                 (loss, best[place][1] | {number: rank} if rank else best[place][1])
-                for loss, place, rank in heapq.nsmallest(count, offers)
+                for loss, place, rank in heapq.nsmallest(count, candidates)
             ]
         chosen = ([x[ranks.get(n, 0)] for n, x in enumerate(found)] for _, ranks in best)
         return [
@@ -116,14 +117,14 @@ class Passages:
         ]
 
 
-def unseen_marks(sentences: Sentences) -> str:
-    """All the marks if the sentences have next to none, as transcribed speech has. Else nothing."""
-    punctuated = sum(any(not token.strip(MARKS) for token in tokens) for tokens in sentences)
-    return MARKS if punctuated < _LEAST_SHARE * len(sentences) else ""
+def unseen_punctuation(sentences: Sentences) -> str:
+    """`PUNCTUATION` if the sentences have almost none, as in transcribed speech. Else nothing."""
+    punctuated = sum(any(not token.strip(PUNCTUATION) for token in tokens) for tokens in sentences)
+    return PUNCTUATION if punctuated < _MIN_PUNCTUATED * len(sentences) else ""
 
 
-def hidden_positions(tokens: Sequence[str], marks: str) -> set[int]:
-    return {position for position, token in enumerate(tokens) if token and not token.strip(marks)}
+def hidden_positions(tokens: Sequence[str], punctuation: str) -> set[int]:
+    return {at for at, token in enumerate(tokens) if token and not token.strip(punctuation)}
 
 
 def _passages(

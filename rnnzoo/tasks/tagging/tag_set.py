@@ -56,8 +56,8 @@ class TagSet:
         types = [kind or tag for kind, tag in zip(self.types, self.tags, strict=True)]
         for name in given:
             if name not in (*self.tags, *types):
-                mend = suggest(name, dict.fromkeys([*types, *self.tags]))
-                raise UserError(f"tag_weights: the training data has no tag {shown(name)}. {mend}")
+                hint = suggest(name, dict.fromkeys([*types, *self.tags]))
+                raise UserError(f"tag_weights: the training data has no tag {shown(name)}. {hint}")
         return [
             given.get(t, given.get(kind, 1.0)) for t, kind in zip(self.tags, types, strict=True)
         ]

@@ -1,4 +1,4 @@
-"""Tags and entities for text."""
+"""Sequence labelling, such as named entity recognition and part-of-speech tagging."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -41,7 +41,7 @@ from rnnzoo.tasks.tagging.chain import FORBIDDEN
 from rnnzoo.tasks.tagging.decoding import DecodedBatch, Forced
 from rnnzoo.tasks.tagging.long_texts import SentenceSplitting
 from rnnzoo.tasks.tagging.options import TaggingOptions
-from rnnzoo.tasks.tagging.passages import Passages, hidden_positions, unseen_marks
+from rnnzoo.tasks.tagging.passages import Passages, hidden_positions, unseen_punctuation
 from rnnzoo.tasks.tagging.run_on_sentences import RunOnSentences
 from rnnzoo.tasks.tagging.tag_set import TagSet, tags_of
 from rnnzoo.tasks.views import MAX_SIDE, Grid, confusion
@@ -50,7 +50,7 @@ from rnnzoo.text.schemes import Scheme, Span, alternatives, is_partial, spans
 from rnnzoo.text.spacing import as_written, token_offsets
 from rnnzoo.text.tokenizers import tokenizer_for_tokens
 
-_SOFT_LABELS = 8
+_SOFT_LABELS = 8  # How many of its best paths a teacher passes on.
 _PAIR_CELLS = 4_000_000  # The most `rows * tags * tags` in a batch.
 
 
@@ -58,6 +58,7 @@ class TaggingTask(Task):
     """Results have `tokens`, `tags` and `entities`, and with `nbest` also `paths`.
 
     Attributes:
+        hidden_marks: Punctuation that training never saw, which is kept from the model.
         splitting: How it splits long texts. None if it reads them whole.
     """
 
@@ -110,7 +111,7 @@ class TaggingTask(Task):
     def fit(cls, data: FittedData, options: TaskOptions) -> Self:
         corpus, sentences = data.corpus, data.parsed
         assert corpus.scheme is not None
-        hidden = "" if corpus.scheme == "plain" else unseen_marks(sentences)
+        hidden = "" if corpus.scheme == "plain" else unseen_punctuation(sentences)
         return cls(
             tags=tags_of(corpus),
             scheme=corpus.scheme,
@@ -125,7 +126,7 @@ class TaggingTask(Task):
             tags=appended(self.tags, tags_of(corpus)),
             scheme=self.scheme,
             partial=corpus.partial,
-            hidden_marks=unseen_marks(sentences) and self.hidden_marks,
+            hidden_marks=unseen_punctuation(sentences) and self.hidden_marks,
             splitting=self.splitting and self.splitting.grown(sentences),
         )
 
@@ -143,7 +144,7 @@ class TaggingTask(Task):
             raise UserError(f"For tagging, the builder of {name} must return an rnnzoo.Tagger.")
 
     def batches(self, data: FittedData, options: TaskOptions, seed: int) -> Batches:
-        # IOB1 tags cannot be put end to end, and an encoder has read each sentence alone.
+        # IOB1 tags cannot be concatenated, and a frozen encoder has read each sentence alone.
         can_join = self.scheme not in ("plain", "IOB1") and not data.input.is_precomputed
         splits_sentences = self.splitting and not self.splitting.groups
         run_ons = RunOnSentences.of(data.parsed) if can_join and splits_sentences else None
@@ -151,14 +152,14 @@ class TaggingTask(Task):
         return TaggingBatches(**vars(plain), recase=recase, seed=seed, run_ons=run_ons)
 
     def targets(self, examples: Sequence[Example], sentences: Sentences) -> Targets:
-        """Drawing one of a teacher's paths at each step teaches, on average, their distribution."""
+        """Each step samples one of a teacher's paths, which teaches their distribution."""
         known = self.tag_set.ids.keys()
         choices = [
             [r for r in e.soft_labels if known >= set(r[0])] or [(e.answer, 1.0)] for e in examples
         ]
         labels = Rows([tags for each in choices for tags, _ in each])
         firsts = np.cumsum([0, *map(len, choices)])
-        edges = np.cumsum([0, *(chance + 1e-6 for each in choices for _, chance in each)])
+        edges = np.cumsum([0, *(probability + 1e-6 for each in choices for _, probability in each)])
         if self.partial:
             table = np.array([self.tag_set.mask(alternatives(t)) for t in ["?", *labels.distinct]])
         else:
@@ -191,12 +192,12 @@ class TaggingTask(Task):
         names = "accuracy macro_f1" if self.scheme == "plain" else "f1 precision recall accuracy"
         return dict.fromkeys(names.split(), 1)
 
-    def _is_open(self, tag: str) -> bool:
-        """Whether a right answer is a partial label. Among entity tags it can be nothing else."""
+    def _is_partial(self, tag: str) -> bool:
+        """Whether a gold tag is a partial label. In an entity scheme, its form alone shows it."""
         return (self.partial or self.scheme != "plain") and is_partial(tag)
 
     def conformed(self, examples: list[Example]) -> tuple[list[Example], list[str]]:
-        found = ((tag, e.place) for e in examples for tag in e.answer if not self._is_open(tag))
+        found = ((tag, e.place) for e in examples for tag in e.answer if not self._is_partial(tag))
         return examples, unseen_notes(examples, found, self.tag_set.ids)
 
     def _decode(
@@ -209,7 +210,7 @@ class TaggingTask(Task):
     def _passages(
         self, network: Network, sentences: Sentences, forced: Forced | None = None
     ) -> Passages:
-        """An input with forced tags keeps its marks, since the tags may be for those."""
+        """An input with forced tags keeps its punctuation, since the tags may be for that."""
         forced, cuts = forced or {}, {}
 
         def entities_in(excerpts: Sentences) -> list[list[Span]]:
@@ -241,27 +242,26 @@ class TaggingTask(Task):
 
     def score(self, examples: Sequence[Example], answers: Sequence[Any]) -> dict[str, Any]:
         gold = [example.answer for example in examples]
-        open_tags = set(filter(self._is_open, {tag for tags in gold for tag in tags}))
+        partial_tags = set(filter(self._is_partial, {tag for tags in gold for tag in tags}))
         if self.scheme != "plain":
-            return entity_scores(gold, answers, self.scheme, partial=bool(open_tags))
-        pairs = [pair for pair in _tag_pairs(examples, answers) if pair[0] not in open_tags]
-        return label_scores([right for right, _ in pairs], [given for _, given in pairs])
+            return entity_scores(gold, answers, self.scheme, partial=bool(partial_tags))
+        pairs = [pair for pair in _tag_pairs(examples, answers) if pair[0] not in partial_tags]
+        return label_scores([tag for tag, _ in pairs], [tag for _, tag in pairs])
 
     def calibrated(self, network: Network, dev: Sequence[Example], sentences: Sentences) -> Self:
         if self.scheme == "plain":
             return self
-        settled = [n for n, e in enumerate(dev) if not any(map(self._is_open, e.answer))][:5000]
-        gold = [set(spans(dev[row].answer, self.scheme)) for row in settled]
-        passages = self._passages(network, [sentences[row] for row in settled])
+        complete = [n for n, e in enumerate(dev) if not any(map(self._is_partial, e.answer))][:5000]
+        gold = [set(spans(dev[row].answer, self.scheme)) for row in complete]
+        passages = self._passages(network, [sentences[row] for row in complete])
         batches = list(self._decode(network, passages))
-        right = [span in gold[row] for batch in batches for row, span in batch.entities()]
+        correct = [span in gold[row] for batch in batches for row, span in batch.entities()]
 
-        def probabilities_at(temperature: float) -> np.ndarray:
-            return np.concatenate(
-                [b.entity_probabilities(b.chain_at(temperature)) for b in batches]
-            )
+        def probs_at(temperature: float) -> np.ndarray:
+            probs = [batch.entity_probabilities(batch.chain_at(temperature)) for batch in batches]
+            return np.concatenate(probs)
 
-        return self.model_copy(update={"temperature": best_temperature(probabilities_at, right)})
+        return self.model_copy(update={"temperature": best_temperature(probs_at, correct)})
 
     def chunk_size(self, options: TaggingOptions) -> int:
         return min(super().chunk_size(options), CHUNK_NUMBERS // (20 * options.nbest or 1))
@@ -292,10 +292,8 @@ class TaggingTask(Task):
                     entities[row].append((span, probability))
         results = []
         for row, (text, row_tags) in enumerate(zip(texts, passages.all_tags(tags), strict=True)):
-            tokens = list(as_written(sentences[row]))
-            located = (
-                _located(joined(text), tokens, sorted(entities[row])) if row in entities else []
-            )
+            tokens, spans_found = list(as_written(sentences[row])), sorted(entities[row])
+            located = _located(joined(text), tokens, spans_found) if spans_found else []
             results.append(Result(tokens=tokens, tags=row_tags, entities=located))
             if options.nbest:
                 results[-1]["paths"] = [
@@ -307,40 +305,42 @@ class TaggingTask(Task):
     def review(
         self, network: Network, examples: Sequence[Example], sentences: Sentences
     ) -> Reviewed:
-        """An example counts by the disputed tag of which the model is surest."""
+        """An example is ranked by the highest marginal probability among its wrong tags."""
         passages, found = self._passages(network, sentences), {}
-        sureness = [np.zeros(len(tokens)) for tokens in sentences]
+        marginals = [np.zeros(len(tokens)) for tokens in sentences]
         for batch in self._decode(network, passages):
             found.update(batch.tags)
-            marginals = batch.chain.tag_probabilities(batch.ids)
-            for passage, values in zip(batch.passages, marginals, strict=True):
-                sureness[passage.row][list(passage.starts)] = values[: len(passage.tokens)]
+            probs = batch.chain.tag_probabilities(batch.ids)
+            for passage, values in zip(batch.passages, probs, strict=True):
+                marginals[passage.row][list(passage.starts)] = values[: len(passage.tokens)]
         answers = passages.all_tags(found)
         return answers, [
-            self._mistake(float(sure[list(wrong)].max()), example, tags)
-            for example, tags, sure in zip(examples, answers, sureness, strict=True)
-            if (wrong := self._disputed(example.answer, tags))
+            self._mistake(float(marginal[list(wrong)].max()), example, tags)
+            for example, tags, marginal in zip(examples, answers, marginals, strict=True)
+            if (wrong := self._wrong_positions(example.answer, tags))
         ]
 
     def masked(self, mistake: Mistake) -> tuple[str, str, str]:
         example = replace(mistake.example, text=masked_tokens(mistake.example.text))
         hidden = self._mistake(mistake.sureness, example, mistake.tags)
-        return joined(example.text), hidden.right, hidden.predicted
+        return joined(example.text), hidden.gold, hidden.predicted
 
-    def _disputed(self, labels: Sequence[str], tags: Sequence[str]) -> set[int]:
+    def _wrong_positions(self, labels: Sequence[str], tags: Sequence[str]) -> set[int]:
         pairs = enumerate(zip(labels, tags, strict=True))
         return {at for at, (label, tag) in pairs if label != tag and not self._allows(label, tag)}
 
     def _mistake(self, sureness: float, example: Example, tags: Sequence[str]) -> Mistake:
-        wrong = self._disputed(example.answer, tags)
-        right, given = (self._at(wrong, example.text, each) for each in (example.answer, tags))
-        return Mistake(sureness, example, right, given, tags)
+        wrong = self._wrong_positions(example.answer, tags)
+        gold, predicted = (
+            self._describe(wrong, example.text, each) for each in (example.answer, tags)
+        )
+        return Mistake(sureness, example, gold, predicted, tags)
 
     def _allows(self, label: str, tag: str) -> bool:
-        return self._is_open(label) and tag in (alternatives(label) or [tag])
+        return self._is_partial(label) and tag in (alternatives(label) or [tag])
 
-    def _at(self, places: set[int], tokens: Sequence[str], tags: Sequence[str]) -> str:
-        """The entities that touch these places, or the plain tags there."""
+    def _describe(self, places: set[int], tokens: Sequence[str], tags: Sequence[str]) -> str:
+        """The entities that overlap these positions, or the plain tags there."""
         found = [(n, n + 1, tags[n]) for n in sorted(places)]
         if self.scheme != "plain":
             found = [s for s in spans(tags, self.scheme) if places.intersection(range(*s[:2]))]
@@ -365,11 +365,11 @@ def _tag_pairs(examples: Sequence[Example], answers: Sequence[Any]) -> Iterator[
 
 
 def _located(text: str, tokens: list[str], found: list[tuple[Span, float]]) -> list[Result]:
-    """Give entities their place in the text, of which the tokens are pieces in order."""
+    """Add the entities' character offsets. The tokens are substrings of the text, in order."""
     offsets, entities = token_offsets(text, tokens[: found[-1][0].end]), []
-    for (first, after, label), chance in found:
+    for (first, after, label), probability in found:
         start, end = offsets[first][0], offsets[after - 1][1]
         entity = Result(text=text[start:end], label=label, start=start, end=end)
-        entity.update(token_start=first, token_end=after, probability=chance)
+        entity.update(token_start=first, token_end=after, probability=probability)
         entities.append(entity)
     return entities
