@@ -70,33 +70,33 @@ class Declared(pydantic.BaseModel):
 
 
 class Section(pydantic.BaseModel):
-    """A group of a run's settings. Users give the keys of all sections side by side."""
+    """A group of a run's settings. Users give the keys of all sections in one flat mapping."""
 
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True)
 
 
 Group = TypeVar("Group", bound=pydantic.BaseModel)
-Mark = TypeVar("Mark")
+Metadata = TypeVar("Metadata")
 
 
-def marks(field: FieldInfo, kind: type[Mark]) -> list[Mark]:
-    """The `Search` or `When` marks of a declaration."""
-    return [mark for mark in field.metadata if isinstance(mark, kind)]
+def metadata_of(field: FieldInfo, kind: type[Metadata]) -> list[Metadata]:
+    """A declaration's `Search` ranges, or its `When` conditions."""
+    return [item for item in field.metadata if isinstance(item, kind)]
 
 
 def unmet(field: FieldInfo, values: Mapping[str, Any]) -> When | None:
     """The first condition that keeps a declaration from applying, given the other values."""
-    return next((when for when in marks(field, When) if not when.holds(values)), None)
+    return next((when for when in metadata_of(field, When) if not when.holds(values)), None)
 
 
 def legal_values(field: FieldInfo) -> str:
     """A declaration's type and bounds in words, such as "a number, at least 0 and below 1"."""
     words = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
     bounds = [
-        f"{word} {getattr(mark, key):,}"
+        f"{word} {getattr(item, key):,}"
         for key, word in words.items()
-        for mark in field.metadata
-        if hasattr(mark, key)
+        for item in field.metadata
+        if hasattr(item, key)
     ]
     return ", ".join(filter(None, [_kind(field.annotation), " and ".join(bounds)]))
 
@@ -118,7 +118,7 @@ def _choices(annotation: Any) -> list[str]:
 
 
 def checked(group: type[Group], values: Mapping[str, Any]) -> Group:
-    """Validate `values`. A mistake raises a `UserError` that names the nearest right thing."""
+    """Validate `values`. A mistake raises a `UserError` that suggests the nearest valid choice."""
     for key in values:
         if key not in group.model_fields:
             raise UserError(f"Unknown setting {shown(key)}. {suggest(key, group.model_fields)}")

@@ -1,4 +1,4 @@
-"""Opening any file that rnnzoo wrote."""
+"""Loading any saved or exported model."""
 
 import hashlib
 from pathlib import Path
@@ -23,7 +23,7 @@ def load(path: str | Path) -> Any:
 
 
 def model_file(path: str | Path) -> Path:
-    """A run folder stands for its model."""
+    """The path of a model file. For a run folder, that is its `model.keras`."""
     path = Path(expanded(path))
     return path / "model.keras" if path.is_dir() else path
 
@@ -46,5 +46,5 @@ def _from_keras(path: Path) -> Any:
         from rnnzoo.models import archive, runner
 
     runner.refuse_forked_process()
-    model, text_side = archive.read(path)
-    return model if text_side is None else pipeline_from_json(text_side, runner.KerasRunner(model))
+    model, saved = archive.read(path)
+    return model if saved is None else pipeline_from_json(saved, runner.KerasRunner(model))

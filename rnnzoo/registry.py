@@ -13,7 +13,7 @@ import numpy as np
 import pydantic
 from pydantic.fields import FieldInfo
 
-from rnnzoo.declarations import Declared, When, check_each, checked, marks, unmet
+from rnnzoo.declarations import Declared, When, check_each, checked, metadata_of, unmet
 from rnnzoo.errors import UserError, needs_full_install, shown, suggest
 from rnnzoo.hparams.cells import CELLS
 from rnnzoo.hparams.families import (
@@ -33,7 +33,7 @@ Builder = TypeVar("Builder", bound=Callable[..., Any])
 
 @dataclass(frozen=True)
 class Entry:
-    """A name: a builder, its declarations, what the name fixes, and its own defaults."""
+    """A model name: its builder, its hyperparameters, those that it fixes, and its defaults."""
 
     name: str
     summary: str
@@ -55,11 +55,12 @@ class Entry:
     @property
     def free(self) -> dict[str, FieldInfo]:
         """The hyperparameters that the name neither fixes nor rules out."""
+        fixed = self.fixed
         return {
             key: declaration
             for key, declaration in self.declared.model_fields.items()
-            if key not in self.fixed
-            and all(w.holds(self.fixed) for w in marks(declaration, When) if w.other in self.fixed)
+            if key not in fixed
+            and all(w.holds(fixed) for w in metadata_of(declaration, When) if w.other in fixed)
         }
 
     def unmet(self, key: str, values: Mapping[str, Any]) -> When | None:
@@ -86,7 +87,7 @@ class Entry:
                 raise UserError(self._fixed_message(key, implied, "but base has"))
         hparams = checked(self.declared, {**self.overrides, **implied, **given, **self.fixed})
         for key, value in given.items():
-            # Turning off what is off anyway asks for nothing that is not done.
+            # Turning off something that is off by default is harmless, so it is allowed.
             off = value is None or value is False and self.defaults[key] is False
             if not off and key not in self.fixed and (when := self.unmet(key, dict(hparams))):
                 raise UserError(f"{key} has no effect here: it applies only with {when}.")
@@ -99,11 +100,11 @@ class Entry:
             if entry.declared is self.declared
             and all(np.array_equal(wanted.get(k, ()), v) for k, v in entry.fixed.items())
         ]
-        mend = f" Use {others[0]!r}." if others else ""
-        return f"{self.name} fixes {key}={self.fixed[key]!r}, {source} {shown(wanted[key])}.{mend}"
+        hint = f" Use {others[0]!r}." if others else ""
+        return f"{self.name} fixes {key}={self.fixed[key]!r}, {source} {shown(wanted[key])}.{hint}"
 
     def plain_values(self, hparams: Declared) -> dict[str, Any]:
-        """The hyperparameters that apply and are numbers, switches or words."""
+        """The hyperparameters that apply and are numbers, booleans or strings."""
         values = dict(hparams)
         return {
             key: value

@@ -8,7 +8,7 @@ from pydantic.fields import FieldInfo
 
 from rnnzoo import registry
 from rnnzoo.config.settings import SETTINGS
-from rnnzoo.declarations import Search, When, legal_values, marks
+from rnnzoo.declarations import Search, When, legal_values, metadata_of
 from rnnzoo.tasks import tasks_for
 from rnnzoo.terminal import print_table
 from rnnzoo.tuning.settings import SearchSettings
@@ -47,9 +47,9 @@ def declaration_rows(
     rows = []
     for key, field in fields.items():
         default = "needed" if field.is_required() else defaults.get(key, field.default)
-        conditions = " and ".join(map(str, marks(field, When)))
+        conditions = " and ".join(map(str, metadata_of(field, When)))
         meaning = (field.description or "") + (f" Only with {conditions}." if conditions else "")
-        searched = "".join(map(str, marks(field, Search)))
+        searched = "".join(map(str, metadata_of(field, Search)))
         default = "" if default is None else str(default)
         rows.append([key, default, legal_values(field), searched, meaning])
     return rows

@@ -45,7 +45,7 @@ def _shortened(text: str) -> str:
 def review(
     model: str, file: str, as_json: bool, html: Path | None, overwrite: bool, values: dict[str, Any]
 ) -> None:
-    """List where MODEL and the labels in FILE disagree, surest first."""
+    """List where MODEL and the labels in FILE disagree, most confident first."""
     if html:
         check_free(html := html.expanduser(), overwrite)
     found = text_model(model).review(file, **values)

@@ -12,7 +12,7 @@ from rnnzoo.terminal import say
 @click.option("--int8", is_flag=True, help="Store ONNX weights in 8 bits, for a smaller file.")
 @click.option("--overwrite", is_flag=True, help="Replace an earlier export.")
 def export(model: str, out: str, int8: bool, overwrite: bool) -> None:
-    """Write MODEL for serving, after checking that it gives the same answers.
+    """Export MODEL for inference, after checking that it gives the same answers.
 
     OUT is a name that ends in .onnx, or a folder for a SavedModel.
     """

@@ -22,7 +22,7 @@ from rnnzoo.training.splits import read_training_data
 from rnnzoo.training.summary import labels_title, task_title
 
 _SETTINGS = (*ReadOptions.model_fields, "task", "tokenizer", "dev", "test")
-_MOST_LABELS, _MOST_CASES, _EXAMPLES = 200, 10, 3
+_MAX_LABELS, _MAX_CASES, _EXAMPLES = 200, 10, 3
 
 
 @click.command()
@@ -78,12 +78,12 @@ def _print_labels(splits: Mapping[str, Corpus], task: type[Task]) -> None:
         return
     title = f"{labels_title(splits['train'])}: {len(labels):,}"
     listed = labels
-    if len(labels) > _MOST_LABELS:
-        listed = labels[: _MOST_LABELS // 2] + labels[-_MOST_LABELS // 2 :]
-        title += f", of which the {_MOST_LABELS // 2} commonest and rarest"
+    if len(labels) > _MAX_LABELS:
+        listed = labels[: _MAX_LABELS // 2] + labels[-_MAX_LABELS // 2 :]
+        title += f", of which the {_MAX_LABELS // 2} commonest and rarest"
     print_table(title, ("label", *splits), ([x, *(f"{c[x]:,}" for c in counts)] for x in listed))
-    for group in twin_labels(labels, loosely=True)[: _MOST_CASES * 2]:
-        _print(f"Nearly the same labels: {', '.join(map(shown, group[:_MOST_CASES]))}.")
+    for group in twin_labels(labels, loosely=True)[: _MAX_CASES * 2]:
+        _print(f"Nearly the same labels: {', '.join(map(shown, group[:_MAX_CASES]))}.")
 
 
 def _print_repeats(splits: Mapping[str, Corpus]) -> None:
@@ -92,9 +92,9 @@ def _print_repeats(splits: Mapping[str, Corpus]) -> None:
         groups[text_key(example)].append(example)
     repeats = [example for group in groups.values() for example in group[1:]]
     _print(f"Repeats: {_share(repeats, examples)} an earlier text.")
-    disputed = [group for group in groups.values() if len({e.answer for e in group}) > 1]
-    _print(f"The same text under different labels: {len(disputed):,}.")
-    for group in disputed[:_MOST_CASES]:
+    conflicts = [group for group in groups.values() if len({e.answer for e in group}) > 1]
+    _print(f"The same text under different labels: {len(conflicts):,}.")
+    for group in conflicts[:_MAX_CASES]:
         answers = list({example.answer: example.place for example in reversed(group)}.items())[::-1]
         listed = "; ".join(f"{shown(answer, 60)} at {place}" for answer, place in answers[:4])
         _print(f"  {shown(joined(group[0].text))}: {listed}")

@@ -14,7 +14,7 @@ from rnnzoo.cores import cpu_quota, threads_per_operation, usable_cores
 
 
 def choose_threads() -> None:
-    """The kernels use as many threads as the larger pool. Other operations are mostly small."""
+    """Our kernels use as many threads as TensorFlow's larger pool. Other ops are mostly small."""
     os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(usable_cores(4)))
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(threads_per_operation()))
     if cpu_quota():  # NumPy's BLAS would start a thread for each of the host's cores.

@@ -1,4 +1,4 @@
-"""The commands together, and the one place that turns errors into messages."""
+"""The table of commands, and the one place that turns errors into messages."""
 
 import argparse
 import importlib
@@ -21,13 +21,13 @@ COMMANDS = {
     "list": ("catalogue:list_models", "", "list the models"),
     "show": ("catalogue:show", "NAME", "a model's hyperparameters, or `settings` for a run's"),
     "inspect": ("inspect:inspect", "FILE", "what a data file holds, as training would read it"),
-    "train": ("train:train", "NAME|CONFIG|MODEL", "train on files, or go on from a saved model"),
+    "train": ("train:train", "NAME|CONFIG|MODEL", "train, fine-tune, or run distillation"),
     "tune": ("train:tune", "NAME|CONFIG.yaml", "search for the best hyperparameters"),
     "evaluate": ("evaluate:evaluate", "MODEL FILE", "score a model"),
     "review": ("evaluate:review", "MODEL FILE", "where a model and the labels disagree"),
-    "predict": ("predict:predict", "MODEL [FILE|-]", "answer texts"),
+    "predict": ("predict:predict", "MODEL [FILE|-]", "run inference on texts"),
     "export": ("export:export", "MODEL OUT", "write ONNX or a SavedModel"),
-    "serve": ("serve:serve", "MODEL", "answer HTTP requests, with a page to try the model on"),
+    "serve": ("serve:serve", "MODEL", "serve inference over HTTP, with a page to try the model on"),
 }
 
 
@@ -74,7 +74,7 @@ def _import(module: str) -> None:
 
 
 def _drop_output() -> None:
-    """Python would try to write the rest at exit, and print a traceback."""
+    """Discard standard output, or Python would flush it at exit and print a traceback."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
@@ -87,7 +87,7 @@ def run(arguments: Sequence[str]) -> int:
         sys.stdout.flush()
     except click.exceptions.Exit:  # It has printed the help.
         pass
-    except BrokenPipeError:  # The reader has had enough, as `head` does.
+    except BrokenPipeError:  # The reader has closed the pipe, as `head` does.
         _drop_output()
     except (UserError, click.UsageError, argparse.ArgumentError) as error:
         message = error.format_message() if isinstance(error, click.UsageError) else str(error)

@@ -1,4 +1,4 @@
-"""`rnnzoo predict`."""
+"""`rnnzoo predict`: inference on files and pipes."""
 
 import queue
 import sys
@@ -49,25 +49,25 @@ def predict(
     unit: str | None,
     encoding: str | None,
     values: dict[str, Any],
-    **asked: Any,
+    **flags: Any,
 ) -> None:
-    """Answer the texts in FILE, with one line of JSON for each.
+    """Run inference on the texts in FILE, and print one line of JSON for each.
 
     FILE is standard input, a file with one text a line, a table in any format that `train` reads,
     or a quoted pattern. A text that cannot be read gets `error`, and makes the exit status 2.
     """
     pipeline, report = text_model(model), Report(needs_answers=False)
-    options = pipeline.checked_options(given(**asked))
-    told = checked(ReadOptions, values | given(encoding=encoding)).told()
+    options = pipeline.checked_options(given(**flags))
+    settings = checked(ReadOptions, values | given(encoding=encoding)).told()
     if out:
         writing.check_out(out := out.expanduser(), pipeline.task, overwrite)
     paths, size, errors = matching_files(file), pipeline.task.chunk_size(options), list[str]()
-    items = (item for path in paths for item in _items(path, unit, told, pipeline, report))
+    items = (item for path in paths for item in _items(path, unit, settings, pipeline, report))
     is_pipe = not Path(expanded(paths[0])).is_file()
 
     def answered() -> Iterator[list[tuple[Item, Result]]]:
         is_shown = bool(out) or not (is_pipe or sys.stdout.isatty())
-        groups = _as_they_come(items, size) if is_pipe else [items]
+        groups = _as_they_arrive(items, size) if is_pipe else [items]
         with progress_bar("texts", None, is_shown) as advance:
             for chunk in pipeline.answered(groups, options, keep_going=True):
                 errors.extend(result["error"] for _, result in chunk if "error" in result)
@@ -76,7 +76,7 @@ def predict(
 
     if out:
         pairs = (pair for chunk in answered() for pair in chunk)
-        writing.write_answers(out, pairs, pipeline.task, asked["top_k"] is not None)
+        writing.write_answers(out, pairs, pipeline.task, flags["top_k"] is not None)
     else:
         for chunk in answered():
             records = (i.rows[0] | result if unit == "documents" else result for i, result in chunk)
@@ -89,28 +89,28 @@ def predict(
 
 
 def _items(
-    path: PathLike, unit: str | None, told: dict[str, Any], pipeline: Pipeline, report: Report
+    path: PathLike, unit: str | None, settings: dict[str, Any], pipeline: Pipeline, report: Report
 ) -> Iterable[Item]:
     layout, schema = pipeline.layout, pipeline.task.data_schema
-    encoding = told.get("encoding", "utf-8")
-    for_tables = told.keys() - {"encoding"}
+    encoding = settings.get("encoding", "utf-8")
+    for_tables = settings.keys() - {"encoding"}
     if unit and for_tables:
         raise UserError(f"`{min(for_tables)}` does not apply with --{unit}. Remove it.")
-    if misfits := for_tables - {*FILE_SETTINGS, schema.input.setting, "sentence_column"}:
+    if unusable := for_tables - {*FILE_SETTINGS, schema.input.setting, "sentence_column"}:
         raise UserError(
-            f"`{min(misfits)}` does not apply to predicting with this model. Remove it."
+            f"`{min(unusable)}` does not apply to predicting with this model. Remove it."
         )
     if unit == "documents":
         return [unlabelled.document_item(path, encoding)]
     if unit or not (for_tables or unlabelled.is_table(path, encoding, layout, pipeline.labels)):
         return unlabelled.line_items(path, encoding)
-    options = options_for(path, told, layout)
+    options = options_for(path, settings, layout)
     return unlabelled.table_items(path, schema, options, layout, pipeline.labels, report)
 
 
-def _as_they_come(items: Iterable[Any], most: int) -> Iterator[Iterable[Any]]:
-    """The items that have arrived, so that a pipe gets its answer without more input."""
-    waiting: queue.Queue[Any] = queue.Queue(most)
+def _as_they_arrive(items: Iterable[Any], max_waiting: int) -> Iterator[Iterable[Any]]:
+    """Yield the items that have arrived so far, so that a pipe is answered without delay."""
+    waiting: queue.Queue[Any] = queue.Queue(max_waiting)
 
     def read() -> None:
         try:

@@ -42,7 +42,7 @@ def serve(
     root_path: str,
     time_limit: float,
 ) -> None:
-    """Answer POST /predict with MODEL. A page to try it on is at /, and the API's at /docs."""
+    """Serve MODEL for inference at POST /predict. Try it at /, and see the API at /docs."""
     names, root_path = list(map(_checked_name, allowed_hosts)), _checked_prefix(root_path)
     if not 0 < time_limit < float("inf"):
         raise UserError(f"--time-limit must be a number of seconds above 0, got {time_limit:g}.")
@@ -82,7 +82,7 @@ def _listener(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=family, backlog=1024)
     except (OSError, OverflowError, TypeError) as error:
         raise UserError(f"Cannot listen on {shown(host)}, port {port}: {error}.") from None
-    # Else each answer's second packet would wait for the first one's receipt.
+    # Otherwise Nagle's algorithm holds each response's second packet until the first one's ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 

@@ -26,7 +26,8 @@ from rnnzoo.terminal import say
 def train(model: str, values: dict[str, Any], **flags: Any) -> None:
     """Train on files. The same command resumes a stopped run.
 
-    MODEL is a name, a YAML config, or a saved model.keras to fine-tune.
+    MODEL is a name, a YAML config, or a saved model.keras to fine-tune. For distillation, set
+    `teacher` and `unlabelled`.
     """
     _run(rnnzoo.train, model, values | given(**flags))
 

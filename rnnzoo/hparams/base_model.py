@@ -1,4 +1,4 @@
-"""What a new model takes over from its `base`."""
+"""Transfer learning: the hyperparameters that a new model inherits from its `base`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,17 +12,17 @@ SIZES = (
     *("transition_layers", "reset_after", "learn_initial_state", "layer_norm"),
 )
 """The hyperparameters that shape the layers below the head."""
-_SUGGESTED = ("mask_value", "num_features", "pooling")
+_OVERRIDABLE = ("mask_value", "num_features", "pooling")
 _TABLES = ("embeddings", "fixed_vectors", "subword_vectors")
 
 
 def inherited(given: Mapping[str, Any], fields: Mapping[str, Any]) -> dict[str, Any]:
-    """The values that `base` decides, of those `fields`. A given one that differs is refused."""
+    """The values of `fields` that come from `base`. A given value that conflicts is refused."""
     base = given["base"]
     hparams = getattr(getattr(base, "recipe", None), "hparams", {})
     if not hparams.keys() & {"lazy_embeddings", "standardise"}:
-        mend = " Give its `.model`." if hasattr(base, "runner") else ""
-        raise UserError(f"base must be a Keras model of the zoo, got {shown(base)}.{mend}")
+        hint = " Give its `.model`." if hasattr(base, "runner") else ""
+        raise UserError(f"base must be a Keras model of the zoo, got {shown(base)}.{hint}")
     layers = {layer.name: layer for layer in base.layers}
     if ("cell" in hparams) != ("cell" in fields) or not layers.keys() & {"mask", "reading_scaling"}:
         raise UserError(f"This model cannot use the layers of {base.recipe.name}.")
@@ -35,7 +35,9 @@ def inherited(given: Mapping[str, Any], fields: Mapping[str, Any]) -> dict[str, 
             has = "" if key in _TABLES else f", which has {own!r}"
             raise UserError(f"{key} comes from base{has}. Leave it out.")
     hparams = {"bidirectional": False} | hparams
-    found = {key: hparams[key] for key in (*SIZES, *_SUGGESTED) if key in hparams and key in fields}
+    found = {
+        key: hparams[key] for key in (*SIZES, *_OVERRIDABLE) if key in hparams and key in fields
+    }
     if "fixed_vectors" in layers:
         found["fixed_vectors"] = layers["fixed_vectors"].embeddings.numpy()
     if "subword_vectors" in layers:

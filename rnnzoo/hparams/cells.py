@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 class CellRow(NamedTuple):
     title: str
     definition: str  # Its class, in `rnnzoo.layers.cells`.
-    has_four_names: bool = False  # With `bi` and `stacked_`. A single name leaves those open.
+    has_four_names: bool = False  # With `bi` and `stacked_`. Else those are hyperparameters.
 
 
 CELLS = {

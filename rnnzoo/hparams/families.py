@@ -1,4 +1,4 @@
-"""The hyperparameters of each family of names."""
+"""The hyperparameters of each family of models."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
@@ -53,7 +53,8 @@ class MLPHparams(ExampleHead, TokenInputs):
 
 class TaggerHparams(Stack, TokenInputs):
     mask_value: Annotated[float | None, When("input_dim")] = Field(
-        None, description="The reading that fills a padded step. Without it, every step is real."
+        None,
+        description="The input value that marks a padded step. Without it, every step is real.",
     )
     num_tags: int | None = Field(None, ge=1, le=10_000, description="Number of tags.")
     constraints: Annotated[Any, WITH_TAGS] = Field(

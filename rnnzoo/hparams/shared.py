@@ -100,7 +100,8 @@ class TokenInputs(Common):
         None, ge=1, le=1_000_000, description="Width of real-valued input, in place of ids."
     )
     standardise: Annotated[bool, When("input_dim")] = Field(
-        True, description="Scale readings, and a regression's targets, by the first `fit`'s data."
+        True,
+        description="Standardise numeric inputs and regression targets, by the first `fit`'s data.",
     )
     num_features: int | None = Field(
         None,

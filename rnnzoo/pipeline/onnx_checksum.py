@@ -1,7 +1,7 @@
 """The checksum that ends an exported ONNX file.
 
-It is an ordinary entry of the model's metadata, so other runtimes pass over it. Protocol buffers
-may be joined end to end, so it is written and found by its bytes, without the `onnx` package.
+It is an ordinary entry of the model's metadata, so other runtimes ignore it. Protocol buffers
+can be concatenated, so it is written and found by its bytes, without the `onnx` package.
 """
 
 import zlib

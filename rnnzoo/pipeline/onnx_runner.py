@@ -1,4 +1,4 @@
-"""Running an exported file with ONNX Runtime."""
+"""Inference with ONNX Runtime, on an exported file."""
 
 import json
 from typing import Any
@@ -19,10 +19,10 @@ _DAMAGED = "This file is damaged, or was changed after `rnnzoo export` wrote it.
 
 
 class OnnxRunner:
-    """An exported model, on ids.
+    """An exported model, which takes arrays of ids.
 
-    Each call stays on its own thread, and a pipeline runs several batches side by side. A recurrent
-    step is too small to share out, and a session without threads of its own survives a fork.
+    Each call stays on its own thread, and a pipeline runs several batches in parallel. A recurrent
+    step is too small to split up, and a session without threads of its own survives a fork.
     """
 
     max_tokens = None
@@ -59,11 +59,11 @@ class OnnxRunner:
 
     @property
     def size(self) -> int:
-        """Of the file, in bytes."""
+        """The file's size in bytes."""
         return len(self._data)
 
     def run(self, arrays: Arrays, run_options: onnxruntime.RunOptions | None = None) -> Arrays:
-        if "source" in self._inputs and "tokens" in arrays:  # A translator's name for them.
+        if "source" in self._inputs and "tokens" in arrays:  # A seq2seq model's name for them.
             arrays = {"source": arrays["tokens"], **arrays}
         feed = {k: np.asarray(x, self._inputs[k]) for k, x in arrays.items() if k in self._inputs}
         return dict(zip(self._outputs, self.session.run(None, feed, run_options), strict=True))

@@ -1,4 +1,4 @@
-"""Where a model and the labels disagree, for a person to judge."""
+"""Error analysis: where a model and the labels disagree, for a person to judge."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -19,11 +19,11 @@ td, th { padding: .4em .8em; border-bottom: 1px solid #8884; vertical-align: top
 mark { padding: .1em .25em; border-radius: .25em }
 </style></head><body>
 """
-_MEASURES = ("precision", "recall", "f1", "support")
+_METRICS = ("precision", "recall", "f1", "support")
 
 
 class Review(list[Result]):
-    """The disagreements, surest first. Each has `place`, `text`, `gold` and `predicted`.
+    """The disagreements, most confident first. Each has `place`, `text`, `gold` and `predicted`.
 
     Attributes:
         scores: What `evaluate` gives for the same data.
@@ -44,7 +44,7 @@ class Review(list[Result]):
             self.append(result)
 
     def page(self) -> str:
-        """One HTML file that needs no other."""
+        """A self-contained HTML page."""
         return f"{_PAGE}{self._html(self)}\n</body></html>\n"
 
     def _repr_html_(self) -> str:
@@ -55,15 +55,15 @@ class Review(list[Result]):
         header = ["place", self.measure, "text", "gold", "predicted"]
         rows: Iterable[Sequence[Any]] = ([each[key] for key in header] for each in shown)
         if self._scheme != "plain":
-            header = [*header[:2], *header[3:]]
-            rows = ((each.place, each[self.measure], *self._marked(each)) for each in shown)
+            header.remove("text")
+            rows = ((r.place, r[self.measure], *self._highlighted(r)) for r in shown)
         return markup.block(
             *_score_tables(self.scores),
             f"<h3>{len(self):,} disagreements{part}</h3>",
             markup.table(header, rows),
         )
 
-    def _marked(self, result: Result) -> Iterator[str]:
+    def _highlighted(self, result: Result) -> Iterator[str]:
         for tags in (result.gold_tags, result.predicted_tags):
             yield markup.highlighted(result.tokens, spans(tags, self._scheme))
 
@@ -73,14 +73,13 @@ def _score_tables(scores: Mapping[str, Any]) -> Iterator[str]:
     yield f"<h3>Scores</h3>{markup.table(list(numbers), [list(numbers.values())])}"
     if labels := scores.get("types") or scores.get("labels"):
         weakest = sorted(labels, key=lambda label: labels[label]["f1"])
-        rows = ([label, *map(labels[label].get, _MEASURES)] for label in weakest)
-        yield _folded(
-            "Labels, weakest first", markup.table(("label", *_MEASURES), rows), len(labels)
-        )
+        rows = ([label, *map(labels[label].get, _METRICS)] for label in weakest)
+        table = markup.table(("label", *_METRICS), rows)
+        yield _collapsible("Labels, weakest first", table, len(labels))
     if confusions := scores.get("confusions"):
         rows = (list(row.values()) for row in confusions)
-        yield _folded("Commonest confusions", markup.table(list(confusions[0]), rows), 0)
+        yield _collapsible("Commonest confusions", markup.table(list(confusions[0]), rows), 0)
 
 
-def _folded(title: str, table: str, rows: int) -> str:
+def _collapsible(title: str, table: str, rows: int) -> str:
     return f"<details{' open' * (rows < 20)}><summary><b>{title}</b></summary>{table}</details>"

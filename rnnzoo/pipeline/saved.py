@@ -24,7 +24,7 @@ def pipeline_from_json(saved: dict[str, Any], runner: Any) -> Pipeline:
 
 
 def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
-    """It holds the settings for reading, but not the layout that they came to."""
+    """Format 1 holds the settings for reading data, but not the layout that resulted."""
     settings = dict(saved["reading"])
     if saved["task"] == "tagging":
         settings["scheme"] = saved["own"]["scheme"]

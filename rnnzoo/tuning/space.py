@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from pydantic.fields import FieldInfo
 
-from rnnzoo.declarations import Search, When, marks
+from rnnzoo.declarations import Search, When, metadata_of
 from rnnzoo.errors import UserError, shown, suggest
 from rnnzoo.registry import Entry, entry_of
 
@@ -30,8 +30,8 @@ def range_of(key: str, value: Any, declaration: FieldInfo) -> Search | None:
     elif isinstance(value, Mapping):
         for part in value:
             if part not in Search.__annotations__:
-                mend = suggest(part, Search.__annotations__)
-                raise UserError(f"{key}: a range has no {shown(part)}. {mend}")
+                hint = suggest(part, Search.__annotations__)
+                raise UserError(f"{key}: a range has no {shown(part)}. {hint}")
         search = Search(**value)
     else:
         return None
@@ -59,14 +59,14 @@ def _problem(search: Search) -> str:
 
 
 def edge_values(search: Search) -> Sequence[Any]:
-    """The values that show whether all of a range is legal."""
+    """The values to validate for a whole range: its bounds, or its choices."""
     return (search.min, search.max) if search.choices is None else search.choices
 
 
 def sample(
     hp: "HyperParameters", name: str, search: Search, declaration: FieldInfo, default: Any
 ) -> Any:
-    """Declare one hyperparameter. Its default is ours, if the range has room for that."""
+    """Declare one hyperparameter. Its default is the model's, if the range includes that."""
     is_float = float in (declaration.annotation, *get_args(declaration.annotation))
     if search.choices is not None:
         choices = list(dict.fromkeys(map(float, search.choices) if is_float else search.choices))
@@ -99,8 +99,8 @@ class Space:
         self.entries = list({entry.name: entry for entry in map(entry_of, listed)}.values())
         self.given = dict(given)
         for key, value in given.items():
-            takers = [entry for entry in self.entries if key in entry.free]
-            for entry in takers or self.entries[:1]:
+            accepting = [entry for entry in self.entries if key in entry.free]
+            for entry in accepting or self.entries[:1]:
                 declaration = entry.declared.model_fields.get(key)
                 search = declaration and range_of(key, value, declaration)
                 for each in edge_values(search) if search else [value]:
@@ -148,7 +148,7 @@ class _ModelSpace:
             elif key in given:
                 self.pinned[key] = given[key]
             elif key not in implied and key not in decided:
-                for search in marks(declaration, Search):
+                for search in metadata_of(declaration, Search):
                     default = entry.defaults.get(key)
                     if search.choices is not None and default not in (None, *search.choices):
                         search = Search(choices=[*search.choices, default])
@@ -161,25 +161,25 @@ class _ModelSpace:
         known, ranges = {**self.entry.defaults, **self.pinned}, self.ranges
         return all(
             _parent_values(when, ranges[when.other]) if when.other in ranges else when.holds(known)
-            for when in marks(self.entry.free[key], When)
+            for when in metadata_of(self.entry.free[key], When)
         )
 
     def draw(self, hp: "HyperParameters", prefix: str = "") -> dict[str, Any]:
         entry, values = self.entry, dict(self.pinned)
-        live = {key: search for key, search in self.ranges.items() if self.can_apply(key)}
-        parents = {when.other for key in live for when in marks(entry.free[key], When)}
-        for key in sorted(live, key=lambda key: key not in parents):
+        active = {key: search for key, search in self.ranges.items() if self.can_apply(key)}
+        parents = {when.other for key in active for when in metadata_of(entry.free[key], When)}
+        for key in sorted(active, key=lambda key: key not in parents):
             with ExitStack() as scopes:
-                for when in marks(entry.free[key], When):
-                    if when.other in live and len(set(edge_values(live[when.other]))) > 1:
-                        allowed = _parent_values(when, live[when.other])
+                for when in metadata_of(entry.free[key], When):
+                    if when.other in active and len(set(edge_values(active[when.other]))) > 1:
+                        allowed = _parent_values(when, active[when.other])
                         scopes.enter_context(hp.conditional_scope(prefix + when.other, allowed))
                 default = entry.defaults.get(key)
-                values[key] = sample(hp, prefix + key, live[key], entry.free[key], default)
+                values[key] = sample(hp, prefix + key, active[key], entry.free[key], default)
         return {
             key: value
             for key, value in values.items()
-            if (key not in live or value is not None) and not entry.unmet(key, values)
+            if (key not in active or value is not None) and not entry.unmet(key, values)
         }
 
 

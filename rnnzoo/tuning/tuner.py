@@ -36,7 +36,7 @@ class _Tuner(keras_tuner.Tuner):
         share = values.get("tuner/epochs", self.full_epochs) / self.full_epochs
         try:
             record = self.trials.run(trial.trial_id, trial.hyperparameters, share)
-        except OSError as error:  # KerasTuner would go on after any but its own kind of error.
+        except OSError as error:  # KerasTuner would continue after any error but its own kind.
             raise keras_tuner.errors.FatalError from error
         self.report(record)
         return record.get("score", 0.0)  # The oracle decides what a trial without one counts as.
@@ -48,7 +48,7 @@ def run_tuner(trials: Trials, report: Callable[[Record], None]) -> None:
     for name in ("oracle", workers.role() or "tuner0"):
         trials.folder.file(f"{SEARCH}/{name}.json")
     silenced = contextlib.redirect_stdout(io.StringIO())
-    with silenced:  # It prints a line when it resumes.
+    with silenced:  # KerasTuner prints a line when it resumes.
         tuner = _Tuner(oracle, directory=str(trials.folder.path), project_name=SEARCH)
     tuner.trials, tuner.report = trials, report
     tuner.full_epochs = getattr(oracle, "max_epochs", 1)

@@ -1,4 +1,4 @@
-"""A chief and its workers as processes on this machine."""
+"""A parallel search: KerasTuner's chief and its workers as local processes."""
 
 import os
 import socket
@@ -22,7 +22,7 @@ POLL_SECONDS = 0.3
 
 
 def role() -> str | None:
-    """Its name, if this process is one of several. KerasTuner's chief has "chief" in it."""
+    """This process's name in a parallel search. KerasTuner's chief has "chief" in it."""
     return os.environ.get(ROLE) if "KERASTUNER_ORACLE_IP" in os.environ else None
 
 
