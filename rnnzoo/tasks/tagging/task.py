@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -314,37 +313,34 @@ class TaggingTask(Task):
             for passage, values in zip(batch.passages, probs, strict=True):
                 marginals[passage.row][list(passage.starts)] = values[: len(passage.tokens)]
         answers = passages.all_tags(found)
-        return answers, [
-            self._mistake(float(marginal[list(wrong)].max()), example, tags)
-            for example, tags, marginal in zip(examples, answers, marginals, strict=True)
-            if (wrong := self._wrong_positions(example.answer, tags))
-        ]
+        mistakes = []
+        for example, tags, marginal in zip(examples, answers, marginals, strict=True):
+            if wrong := self._wrong_positions(example.answer, tags):
+                gold, predicted = self._describe(example.text, example.answer, tags)
+                highest = float(marginal[list(wrong)].max())
+                mistakes.append(Mistake(highest, example, gold, predicted, tags))
+        return answers, mistakes
 
     def masked(self, mistake: Mistake) -> tuple[str, str, str]:
-        example = replace(mistake.example, text=masked_tokens(mistake.example.text))
-        hidden = self._mistake(mistake.sureness, example, mistake.tags)
-        return joined(example.text), hidden.gold, hidden.predicted
+        tokens = masked_tokens(mistake.example.text)
+        gold, predicted = self._describe(tokens, mistake.example.answer, mistake.tags)
+        return joined(tokens), gold, predicted
 
-    def _wrong_positions(self, labels: Sequence[str], tags: Sequence[str]) -> set[int]:
-        pairs = enumerate(zip(labels, tags, strict=True))
+    def _wrong_positions(self, gold: Sequence[str], predicted: Sequence[str]) -> set[int]:
+        pairs = enumerate(zip(gold, predicted, strict=True))
         return {at for at, (label, tag) in pairs if label != tag and not self._allows(label, tag)}
-
-    def _mistake(self, sureness: float, example: Example, tags: Sequence[str]) -> Mistake:
-        wrong = self._wrong_positions(example.answer, tags)
-        gold, predicted = (
-            self._describe(wrong, example.text, each) for each in (example.answer, tags)
-        )
-        return Mistake(sureness, example, gold, predicted, tags)
 
     def _allows(self, label: str, tag: str) -> bool:
         return self._is_partial(label) and tag in (alternatives(label) or [tag])
 
-    def _describe(self, places: set[int], tokens: Sequence[str], tags: Sequence[str]) -> str:
-        """The entities that overlap these positions, or the plain tags there."""
-        found = [(n, n + 1, tags[n]) for n in sorted(places)]
-        if self.scheme != "plain":
-            found = [s for s in spans(tags, self.scheme) if places.intersection(range(*s[:2]))]
-        return ", ".join(f"{' '.join(tokens[a:b])}/{label}" for a, b, label in found) or "(none)"
+    def _describe(self, tokens: Text, gold: Sequence[str], predicted: Any) -> Iterator[str]:
+        """For each of the two, its entities where they disagree, or its plain tags there."""
+        wrong = self._wrong_positions(gold, predicted)
+        for tags in (gold, predicted):
+            found = [(n, n + 1, tags[n]) for n in sorted(wrong)]
+            if self.scheme != "plain":
+                found = [s for s in spans(tags, self.scheme) if wrong.intersection(range(*s[:2]))]
+            yield ", ".join(f"{' '.join(tokens[a:b])}/{label}" for a, b, label in found) or "(none)"
 
     def grids(
         self, network: Network, dev: Sequence[Example], sentences: Sentences, answers: Sequence[Any]
