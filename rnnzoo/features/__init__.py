@@ -9,14 +9,8 @@ from rnnzoo.features.subword_vectors import SubwordVectors
 from rnnzoo.features.vectors import FileVectors
 from rnnzoo.features.words import Words
 
-FITTED_FEATURES: tuple[type[FittedFeature], ...] = (
-    Words,
-    Letters,
-    Casing,
-    FileVectors,
-    SubwordVectors,
-)
+FITTED_FEATURES: list[type[FittedFeature]] = [Words, Letters, Casing, FileVectors, SubwordVectors]
 """The features that settings turn on, and that are fitted to the training data."""
 
-FEATURES: tuple[type[Feature], ...] = (*FITTED_FEATURES, Pieces, Ngrams)
+FEATURES: list[type[Feature]] = [*FITTED_FEATURES, Pieces, Ngrams]
 """All the features that a saved model may have."""

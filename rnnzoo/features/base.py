@@ -3,13 +3,14 @@
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from rnnzoo.features.batching import Rows
 from rnnzoo.features.options import FeatureOptions
+from rnnzoo.features.vocabulary import Vocabulary
 
 Arrays = dict[str, np.ndarray]
 Sentences = Sequence[Sequence[str]]
@@ -112,6 +113,20 @@ class FittedFeature(Feature):
     @abstractmethod
     def fit(cls, sentences: Sentences, options: FeatureOptions, notes: list[str]) -> Self:
         """Learn from the training sentences, and add what the user should know to `notes`."""
+
+
+@dataclass(frozen=True)
+class VocabularyFeature(FittedFeature):
+    """Ids for a trained embedding. Fine-tuning appends to their vocabulary."""
+
+    vocabulary: Vocabulary
+
+    def grown(self, sentences: Sentences, options: FeatureOptions) -> Self:
+        new = self.fit(sentences, options, []).vocabulary
+        return replace(self, vocabulary=self.vocabulary.grown(new))
+
+    def hparams(self) -> dict[str, Any]:
+        return {self.hparam: len(self.vocabulary)}
 
 
 def spelling(token: str, lowercase: bool = False) -> str:

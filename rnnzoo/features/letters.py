@@ -1,13 +1,12 @@
 """The input `chars`: the ids of each word's characters."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 
-from rnnzoo.features.base import Arrays, Batch, Encoder, FittedFeature, Sentences, spelling
+from rnnzoo.features.base import Arrays, Batch, Encoder, Sentences, VocabularyFeature, spelling
 from rnnzoo.features.batching import Rows
 from rnnzoo.features.options import FeatureOptions
 from rnnzoo.features.vocabulary import Vocabulary
@@ -21,13 +20,10 @@ def _letters(token: str) -> str:
     return word if len(word) <= MAX_LETTERS else word[:half] + word[-half:]
 
 
-@dataclass(frozen=True)
-class Letters(FittedFeature):
+class Letters(VocabularyFeature):
     setting = "characters"
     hparam = "char_vocab_size"
     on_by_default = True
-
-    vocabulary: Vocabulary
 
     @classmethod
     def fit(cls, sentences: Sentences, options: FeatureOptions, notes: list[str]) -> Self:
@@ -42,19 +38,12 @@ class Letters(FittedFeature):
         # Letters seen once count as unknown, which trains the unknown letter's vector.
         return cls(Vocabulary.of(counts, min_count=2))
 
-    def grown(self, sentences: Sentences, options: FeatureOptions) -> Self:
-        new = self.fit(sentences, options, []).vocabulary
-        return replace(self, vocabulary=self.vocabulary.grown(new))
-
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self | None:
         return None if saved.get("chars") is None else cls(Vocabulary(saved["chars"]))
 
     def to_json(self) -> dict[str, Any]:
         return {"chars": self.vocabulary.entries}
-
-    def hparams(self) -> dict[str, Any]:
-        return {"char_vocab_size": len(self.vocabulary)}
 
     def encoder(self, sentences: Rows) -> Encoder:
         words = ["", *map(_letters, sentences.distinct)]

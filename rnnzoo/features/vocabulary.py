@@ -1,8 +1,9 @@
 """Ids for words, characters and symbols."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from hashlib import blake2b
+from typing import Any, Self
 
 import numpy as np
 
@@ -41,29 +42,22 @@ class Vocabulary:
         self._has_hashes = any(isinstance(entry, int) for entry in self.entries)
 
     @classmethod
-    def of(
-        cls,
-        counts: Counter[str],
-        min_count: int = 1,
-        is_private: Callable[[str], bool] | None = None,
-    ) -> "Vocabulary":
-        """The tokens seen at least `min_count` times, by frequency, and then the hashed ones."""
+    def of(cls, counts: Counter[str], min_count: int, private: Container[str] = ()) -> Self:
+        """The tokens seen `min_count` times or more, by frequency. `private` ones come hashed."""
         tokens = [token for token in by_frequency(counts) if counts[token] >= min_count]
-        private = set(filter(is_private, tokens)) if is_private else set()
-        return cls([*(t for t in tokens if t not in private), *sorted(set(map(hashed, private)))])
+        hashes = sorted({hashed(token) for token in tokens if token in private})
+        return cls([*(token for token in tokens if token not in private), *hashes])
 
     def grown(self, other: "Vocabulary") -> "Vocabulary":
         """These entries, and then the other's new ones."""
         known = {hashed(entry) if isinstance(entry, str) else entry for entry in self.entries}
-        new = (
-            e for e in other.entries if (e not in self if isinstance(e, str) else e not in known)
-        )
+        new = (e for e in other.entries if e not in (self if isinstance(e, str) else known))
         return Vocabulary([*self.entries, *new])
 
     def __len__(self) -> int:
         return FIRST_ID + len(self.entries)
 
-    def __contains__(self, token: str) -> bool:
+    def __contains__(self, token: Any) -> bool:
         return self.id_of(token) != UNKNOWN
 
     def id_of(self, token: str) -> int:

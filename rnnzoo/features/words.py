@@ -1,15 +1,15 @@
 """The input `tokens`: each word's id."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 
-from rnnzoo.features.base import Arrays, Batch, Encoder, Feature, FittedFeature, Sentences, spelling
+from rnnzoo.features.base import Arrays, Batch, Encoder, Sentences, VocabularyFeature, spelling
 from rnnzoo.features.batching import Rows
 from rnnzoo.features.options import FeatureOptions
 from rnnzoo.features.vocabulary import UNKNOWN, Vocabulary, sentence_counts
@@ -17,7 +17,7 @@ from rnnzoo.text.identifiers import private_tokens
 
 
 @dataclass(frozen=True)
-class Words(FittedFeature):
+class Words(VocabularyFeature):
     """A word that only one training example contains is stored as a hash.
 
     If it is a part of a number or an address, it is not stored at all, and reads as unknown.
@@ -26,7 +26,6 @@ class Words(FittedFeature):
     setting = None
     hparam = "vocab_size"
 
-    vocabulary: Vocabulary
     lowercase: bool
 
     @classmethod
@@ -37,13 +36,8 @@ class Words(FittedFeature):
             if token.lower() not in private:
                 counts[spelling(token, lowercase)] += count
         num_examples = sentence_counts(sentences, lambda token: spelling(token, lowercase))
-        return cls(
-            Vocabulary.of(counts, options.min_count, lambda w: num_examples[w] == 1), lowercase
-        )
-
-    def grown(self, sentences: Sentences, options: FeatureOptions) -> Self:
-        new = self.fit(sentences, options, []).vocabulary
-        return replace(self, vocabulary=self.vocabulary.grown(new))
+        singletons = {word for word, count in num_examples.items() if count == 1}
+        return cls(Vocabulary.of(counts, options.min_count, singletons), lowercase)
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
@@ -51,9 +45,6 @@ class Words(FittedFeature):
 
     def to_json(self) -> dict[str, Any]:
         return {"words": self.vocabulary.entries, "lowercase": self.lowercase}
-
-    def hparams(self) -> dict[str, Any]:
-        return {"vocab_size": len(self.vocabulary)}
 
     def id_of(self, token: str) -> int:
         return self.vocabulary.id_of(spelling(token, self.lowercase))
@@ -77,6 +68,6 @@ class Words(FittedFeature):
         return encode
 
 
-def words_of(features: Sequence[Feature]) -> Words:
+def words_of(features: Iterable[object]) -> Words:
     """The one feature that every model has."""
     return next(feature for feature in features if isinstance(feature, Words))
