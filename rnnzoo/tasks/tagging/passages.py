@@ -87,8 +87,8 @@ class Passages:
 
     def all_tags(self, found: Mapping[int, list[str]]) -> list[list[str]]:
         """Every input's tags, from those of every passage, by its number."""
-        rows = range(len(self._sentences))
-        return [self.tags(row, [found[n] for n in self.numbers(row)]) for row in rows]
+        tags = [found[number] for number in range(len(self.all))]
+        return [self.tags(row, tags[a:b]) for row, (a, b) in enumerate(pairwise(self._firsts))]
 
     def best_paths(self, row: int, paths: Mapping[int, Sequence[Path]], count: int) -> list[Path]:
         """An input's `count` best paths, from those of each of its passages, best first.
