@@ -28,42 +28,20 @@ _LEAST_CORRELATION = 0.7  # For an output to get a skip connection from an input
 _MOST_ROUNDING = 0.25  # As a share of a column's usual change.
 
 
-class _Rounding:
-    """Each column's rounding error in float32, and its usual change from step to step."""
-
-    def __init__(self) -> None:
-        self._lost = self._changes = np.zeros(())
-        self._count = self._change_count = 0
-
-    def add(self, rows: np.ndarray, changes: np.ndarray | None = None) -> None:
-        self._lost = self._lost + np.square(rows - rows.astype("float32")).sum(axis=0)
-        self._count += len(rows)
-        if changes is not None:
-            self._changes = self._changes + np.square(changes).sum(axis=0)
-            self._change_count += len(changes)
-
-    def check(self, what: str, mean: np.ndarray, deviation: np.ndarray) -> None:
-        """Refuse a column whose offset is so large that float32 loses its variation."""
-        lost = np.sqrt(self._lost / self._count)
-        step = np.sqrt(self._changes / max(self._change_count, 1))
-        detail = np.where(step > 0, np.minimum(step, deviation), deviation)
-        for column in np.flatnonzero((lost > _MOST_ROUNDING * detail) & (detail > 0))[:1]:
-            raise UserError(
-                f"Column {column} of the {what} is near {mean[column]:,.0f} and varies by about "
-                f"{detail[column]:.2g}, but float32 rounds it by {lost[column]:.2g}. Take "
-                f"the offset off first: subtract {mean[column]:,.0f}, here and when predicting."
-            )
-
-
 class _Moments:
-    """The means and deviations of columns, and their covariances with some others."""
+    """Running statistics of columns: their moments, float32's error, and step-to-step changes."""
 
     def __init__(self) -> None:
-        self.count = 0
+        self.count = self._change_count = 0
         self._origin = self._sums = self._squares = self._products = np.zeros(())
+        self._lost = self._changes = np.zeros(())
 
     def add(self, rows: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
-        """Return the rows less the very first row, a shift that keeps the sums precise."""
+        """Return the rows less the very first row, a shift that keeps the sums precise.
+
+        `others` are the shifted rows of other columns, for `correlations`.
+        """
+        self._lost = self._lost + np.square(rows - rows.astype("float32")).sum(axis=0)
         self._origin = self._origin if self.count or not len(rows) else rows[0]
         rows, self.count = rows - self._origin, self.count + len(rows)
         self._sums = self._sums + rows.sum(axis=0)
@@ -71,6 +49,22 @@ class _Moments:
         if others is not None:
             self._products = self._products + others.T @ rows
         return rows
+
+    def add_changes(self, changes: np.ndarray) -> None:
+        self._changes = self._changes + np.square(changes).sum(axis=0)
+        self._change_count += len(changes)
+
+    def check_precision(self, what: str) -> None:
+        """Refuse a column whose offset is so large that float32 loses its variation."""
+        lost, mean = np.sqrt(self._lost / self.count), self.mean
+        step = np.sqrt(self._changes / max(self._change_count, 1))
+        detail = np.where(step > 0, np.minimum(step, self.spread), self.spread)
+        for column in np.flatnonzero((lost > _MOST_ROUNDING * detail) & (detail > 0))[:1]:
+            raise UserError(
+                f"Column {column} of the {what} is near {mean[column]:,.0f} and varies by about "
+                f"{detail[column]:.2g}, but float32 rounds it by {lost[column]:.2g}. Take "
+                f"the offset off first: subtract {mean[column]:,.0f}, here and when predicting."
+            )
 
     @property
     def mean(self) -> np.ndarray:
@@ -137,22 +131,20 @@ def first_batches(x: Any, y: Any, held_out: float = 0.0) -> Iterator[Any]:
 def adapt(model: keras.Model, batches: Iterable[Any], scalings: Sequence[Scaling]) -> None:
     """Fit these layers. Data of the wrong shape is skipped, and the model reports it later."""
     layers = layers_by_name(model)
-    moments = {name: _Moments() for name in _SCALED}
-    rounding, latest = {name: _Rounding() for name in _SCALED}, _Moments()
+    moments, latest = {name: _Moments() for name in _SCALED}, _Moments()
     for batch in batches:
         x, y, _ = keras.utils.unpack_x_y_sample_weight(batch)
         if (x := _scaled_inputs(model, x)) is None:
             return
         if "features" in x:
-            moments["feature_scaling"].add(numbers := _finite(x["features"], MISSING_FEATURE))
-            rounding["feature_scaling"].add(numbers)
+            moments["feature_scaling"].add(_finite(x["features"], MISSING_FEATURE))
         if (readings := x.get("readings")) is not None:
             real = np.ones(len(readings), bool)
             if readings.ndim == 3:
                 real = as_array(layers["mask"](readings.astype("float32")))
             moments["reading_scaling"].add(steps := _finite(readings[real], MISSING_READING))
             same_row = np.diff(np.nonzero(real)[0]) == 0
-            rounding["reading_scaling"].add(steps, np.diff(steps, axis=0)[same_row])
+            moments["reading_scaling"].add_changes(np.diff(steps, axis=0)[same_row])
         lead = next(iter(x.values()))
         if "target_scaling" not in layers or y is None or not lead.size:
             continue
@@ -165,10 +157,9 @@ def adapt(model: keras.Model, batches: Iterable[Any], scalings: Sequence[Scaling
             ends = readings.shape[1] - 1 - real[rows, ::-1].argmax(axis=1)
             y, last = y[rows], latest.add(readings[rows, ends].astype("float64"))
         moments["target_scaling"].add(y, last)
-        rounding["target_scaling"].add(y)
     seen = [name for name, found in moments.items() if found.count]
     for name in seen:
-        rounding[name].check(_SCALED[name], moments[name].mean, moments[name].spread)
+        moments[name].check_precision(_SCALED[name])
     for layer in (each for each in scalings if each.name in seen):
         layer.mean.assign(moments[layer.name].mean)
         layer.deviation.assign(moments[layer.name].deviation)
