@@ -38,7 +38,8 @@ class ZooModel(keras.Model):
 
     saved_options: tuple[str, ...] = ()
     """Attributes that the loss reads, which are saved with the model."""
-    has_step_labels = False
+    has_step_labels = has_one_class_each = False
+    has_default_loss = True
     padding_value = 0
     """What `predict` gives under padding, if it gives something for each step."""
     train_function: Any
@@ -71,6 +72,10 @@ class ZooModel(keras.Model):
         """The `(batch,)` losses."""
         raise NotImplementedError
 
+    def checked(self, y: Tensor, y_pred: Tensor) -> Tensor:
+        """Return `y_pred` if the labels are legal."""
+        return y_pred
+
     def keras_arguments(self, loss: Any, metrics: Any, weighted_metrics: Any) -> dict[str, Any]:
         """Turn those arguments of `compile` into what Keras needs, or refuse them."""
         raise NotImplementedError
@@ -95,6 +100,7 @@ class ZooModel(keras.Model):
         super().compile(optimizer, **kwargs)
         asked = {"loss": loss, "metrics": metrics, "weighted_metrics": weighted_metrics}
         self._requested = Recipe(hparams=asked)  # Keras would track a bare dict.
+        self.has_default_loss = loss is None
         if loss is None:
             self.loss = DEFAULT_LOSS
 
@@ -108,19 +114,15 @@ class ZooModel(keras.Model):
         is_array = y is None and adapting.are_arrays(x)
         adapting.adapt(self, [x] if is_array else adapting.first_batches(x, y), scalings)
 
-    def check_class_weight(self) -> None:
-        """Refuse `fit`'s `class_weight`, unless an example has a single class."""
-        mend = "Use sample_weight" + ", or a tagger's tag_weights" * self.has_step_labels
-        raise UserError(f"class_weight needs one class for each example. {mend}.")
-
     def fit(self, *args: Any, **kwargs: Any) -> Any:
         bound = _FIT.bind(self, *args, **kwargs)
         bound.apply_defaults()
         arguments = {name: value for name, value in bound.arguments.items() if name != "self"}
         for name in ("x", "y", "sample_weight", "validation_data"):
             arguments[name] = to_numpy(arguments[name])
-        if arguments["class_weight"] is not None:
-            self.check_class_weight()
+        if arguments["class_weight"] is not None and not self.has_one_class_each:
+            mend = "Use sample_weight" + ", or a tagger's tag_weights" * self.has_step_labels
+            raise UserError(f"class_weight needs one class for each example. {mend}.")
         held_out = arguments["validation_split"] or 0
         arguments["x"] = adapting.adapt_if_new(self, arguments["x"], arguments["y"], held_out)
         with with_indexed_batches(self, arguments) as arguments:
@@ -259,6 +261,10 @@ class ZooModel(keras.Model):
     ) -> Tensor:
         if y is None:
             raise UserError("Training and evaluating need labels: call fit(x, y).")
+        if not self.has_default_loss:
+            loss = super().compute_loss(x, y, y_pred, sample_weight, training)
+            # Adding zero runs the check. Keras's losses need the unchanged output, for its logits.
+            return loss + ops.sum(self.checked(ops.convert_to_tensor(y), ops.zeros_like(y_pred)))
         losses = self.example_losses(x, ops.convert_to_tensor(y), y_pred)
         if sample_weight is not None:
             losses = losses * ops.cast(example_weights(sample_weight), losses.dtype)

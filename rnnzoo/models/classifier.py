@@ -37,29 +37,10 @@ class ExampleModel(ZooModel):
         """With `pooling="attention"`, the `(batch, time)` weights, which are 0 on padding."""
         return attention_weights(self, x, batch_size)
 
-    def checked(self, y: Tensor, y_pred: Tensor) -> Tensor:
-        """Return `y_pred` if the labels are legal."""
-        return y_pred
-
     def keras_arguments(self, loss: Any, metrics: Any, weighted_metrics: Any) -> dict[str, Any]:
-        self._has_default_loss = loss is None
         if metrics is None and weighted_metrics is None:
             metrics = [self.default_metric()]
         return {"loss": loss, "metrics": metrics, "weighted_metrics": weighted_metrics}
-
-    def compute_loss(
-        self,
-        x: Any = None,
-        y: Tensor = None,
-        y_pred: Any = None,
-        sample_weight: Tensor = None,
-        training: bool = True,
-    ) -> Tensor:
-        if self._has_default_loss or y is None:
-            return super().compute_loss(x, y, y_pred, sample_weight, training)
-        loss = keras.Model.compute_loss(self, x, y, y_pred, sample_weight, training)
-        # Zero, but it carries the check. Keras's losses need the model's own output for its logits.
-        return loss + ops.sum(self.checked(ops.convert_to_tensor(y), ops.zeros_like(y_pred)))
 
     def columns(self, y: Tensor, y_pred: Tensor) -> Tensor:
         """Return labels that have one column for each output."""
@@ -125,12 +106,10 @@ class Classifier(ProbabilityModel):
 
     saved_options = ("label_smoothing",)
     label_smoothing = 0.0
+    has_one_class_each = True
 
     def default_metric(self) -> Any:
         return "accuracy"
-
-    def check_class_weight(self) -> None:
-        """Each example has a single class."""
 
     def keras_arguments(self, loss: Any, metrics: Any, weighted_metrics: Any) -> dict[str, Any]:
         name = loss if isinstance(loss, str) else getattr(loss, "name", "")
@@ -140,7 +119,7 @@ class Classifier(ProbabilityModel):
         return super().keras_arguments(loss, metrics, weighted_metrics)
 
     def compute_metrics(self, x: Any, y: Tensor, y_pred: Any, sample_weight: Tensor = None) -> Any:
-        is_last_call = self._has_default_loss and y_pred is self._last_call.probabilities
+        is_last_call = self.has_default_loss and y_pred is self._last_call.probabilities
         if is_last_call and backend.fast_path(y_pred.dtype):
             # The loss has these already, so a graph can leave out the head's own softmax.
             y_pred = ops.exp(ops.log_softmax(self.logits_of(y_pred)))
@@ -194,9 +173,7 @@ class BinaryClassifier(MultiLabelClassifier):
 
     saved_options = ("label_smoothing",)
     label_smoothing = 0.0
-
-    def check_class_weight(self) -> None:
-        """Each example has a single class."""
+    has_one_class_each = True
 
     def keras_arguments(self, loss: Any, metrics: Any, weighted_metrics: Any) -> dict[str, Any]:
         for each in tree.flatten([loss, metrics, weighted_metrics]):
