@@ -264,11 +264,11 @@ def _search(
     def drop_finished(time: Tensor, ids: Tensor, scores: Tensor, *loop: Tensor) -> Tensors:
         rows, before, rest = loop[0], loop[1 : 1 + len(beam)], loop[1 + len(beam) :]
         fewest = ops.cast(ops.cast(ops.shape(rows)[0], "float32") * _KEPT_SHARE, "int32")
-        time, *now = run(time, before, rest, fewest)
-        ids = ops.scatter_update(ids, rows[:, None], now[0])
-        scores = ops.scatter_update(scores, rows[:, None], now[1])
-        kept = ops.nonzero(is_unfinished(now[2]))[0]
-        return time, ids, scores, *(take_rows(x, kept) for x in (rows, *now, *rest))
+        time, *after = run(time, before, rest, fewest)
+        ids = ops.scatter_update(ids, rows[:, None], after[0])
+        scores = ops.scatter_update(scores, rows[:, None], after[1])
+        kept = ops.nonzero(is_unfinished(after[2]))[0]
+        return time, ids, scores, *(take_rows(x, kept) for x in (rows, *after, *rest))
 
     every_row = ops.arange(ops.shape(limits)[0], dtype="int32")
     loop = (start, *beam[:2], every_row, *beam, *fixed)

@@ -79,8 +79,8 @@ def entity_probabilities(
 
     has_previous = ops.roll(chain.has_next, 1, axis=1)
     onward, inward = continued(0, chain.has_next), continued(-1, has_previous)
-    goes_on = ops.take(continues.ravel(), tags * count + ops.roll(tags, -1, axis=1))
-    goes_on = ops.logical_and(goes_on, chain.has_next)
+    extends = ops.take(continues.ravel(), tags * count + ops.roll(tags, -1, axis=1))
+    extends = ops.logical_and(extends, chain.has_next)
     here = of_group(found.marginals, 0) * ops.take(ops.cast(in_group, dtype), tags, axis=0)
     ends_here = here - ops.sum(onward * of_group(found.marginals, 1)[..., None, :], axis=3)
 
@@ -89,10 +89,10 @@ def entity_probabilities(
         rest = ops.where(inside[:, None], ops.sum(step * carry[0][:, None, :], axis=2), ending)
         return [rest], [rest]
 
-    inputs = [time_major(x) for x in (goes_on, onward, ends_here)]
+    inputs = [time_major(x) for x in (extends, onward, ends_here)]
     _, (rest,) = scan(backward, [ops.zeros_like(ends_here[:, 0])], inputs, reverse=True)
     probabilities = ops.sum(time_major(rest) * (1 - ops.sum(inward, axis=2)), axis=2)
-    begins = ops.logical_and(ops.logical_not(ops.roll(goes_on, 1, axis=1)), given >= 0)
+    begins = ops.logical_and(ops.logical_not(ops.roll(extends, 1, axis=1)), given >= 0)
     return packing.unpack(masked(ops.clip(probabilities, 0, 1), begins))
 
 

@@ -12,12 +12,14 @@ from rnnzoo.layers.cells.base import Cell
 
 def cell_named(name: str, **options: Any) -> Cell:
     """A cell with its options. Those of another cell must have their defaults."""
-    own = _defaults(one_of("cell", name, list(CELLS)))
+    defaults = _defaults(one_of("cell", name, list(CELLS)))
     for key, value in options.items():
-        owner = name if key in own else next(other for other in CELLS if key in _defaults(other))
+        owner = (
+            name if key in defaults else next(other for other in CELLS if key in _defaults(other))
+        )
         if owner != name and value != _defaults(owner)[key]:
             raise UserError(f"{key} applies only to cell={owner!r}.")
-    return _definition(name)(**{key: value for key, value in options.items() if key in own})
+    return _definition(name)(**{key: value for key, value in options.items() if key in defaults})
 
 
 def _definition(name: str) -> Any:
