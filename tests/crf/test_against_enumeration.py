@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 from rnnzoo import crf
 from rnnzoo.text.schemes import spans
 from tests.crf.enumeration import BATCH, NAMES, TAGS, problem
-from tests.keras_support import BACKEND, array, gradient_of, in_graph, tensors
+from tests.keras_support import BACKEND, array, gradient_of, in_graph, slow, tensors
 
 pytestmark = pytest.mark.all_backends
 
@@ -19,6 +19,7 @@ CASES = [
 ]
 if BACKEND == "jax":  # It compiles each call, so it takes each scheme at one of the scales.
     CASES = [CASES[3 * scheme + scheme % 3] for scheme in range(5)]
+CASES = [slow(*case) if case[1] == 30 else case for case in CASES]
 cases = pytest.mark.parametrize(("seed", "scale", "scheme"), CASES)
 
 

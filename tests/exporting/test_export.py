@@ -187,6 +187,7 @@ def test_a_saved_model_serves_any_batch_and_length(runs, task, tmp_path):
         np.testing.assert_allclose(*found.values(), answers(pipeline.model, x), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_saved_model_holds_no_kernel_of_one_device_and_converts_to_litert(tmp_path, monkeypatch):
     model = randomized(Toy("bilstm_crf", "tagging").build(char_vocab_size=9))
     # Keras's layer takes cuDNN's kernel wherever it sees a GPU, so it must not be called.

@@ -7,6 +7,7 @@ from keras import metrics
 from sklearn import metrics as oracle
 
 import rnnzoo
+from tests.keras_support import slow
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(200, 3)).astype("float32")
@@ -14,7 +15,7 @@ Y = (X[:, 0] + RNG.normal(size=200) > 1).astype(int)
 
 
 @pytest.mark.all_backends
-@pytest.mark.parametrize("labels", [Y, np.eye(2)[Y]], ids=["ids", "one-hot"])
+@pytest.mark.parametrize("labels", [Y, slow(np.eye(2)[Y])], ids=["ids", "one-hot"])
 def test_two_classes_are_scored_by_the_second(labels, tmp_path):
     model = rnnzoo.build("slp", input_dim=3, num_classes=2, standardise=False)
     model.get_layer("head").kernel.assign([[0, 1.5], [0, 0.3], [0, 0]])
@@ -38,7 +39,7 @@ def test_two_classes_are_scored_by_the_second(labels, tmp_path):
 
 
 @pytest.mark.all_backends
-@pytest.mark.parametrize("loss", [None, "binary_crossentropy"])
+@pytest.mark.parametrize("loss", [None, slow("binary_crossentropy")])
 def test_one_sigmoid(loss, tmp_path):
     model = rnnzoo.build("slp", input_dim=3, num_classes=1, standardise=False)
     model.get_layer("head").kernel.assign([[1.5], [0.3], [0]])

@@ -64,6 +64,7 @@ def every_target(model, source, longest):
     return every, np.array(totals)
 
 
+@pytest.mark.slow
 @tensorflow_only
 def test_a_beam_of_one_is_greedy_search_by_teacher_forcing(model):
     found = model.generate(SOURCE, max_length=4)

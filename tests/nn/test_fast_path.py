@@ -19,7 +19,7 @@ from rnnzoo.nn.kernels.recurrent import LayerPass
 from rnnzoo.nn.optimizer import Adam
 from rnnzoo.nn.packing import packing_for
 from tests.crf.enumeration import problem
-from tests.keras_support import array, gradient_of, tensorflow_only, tensors
+from tests.keras_support import array, gradient_of, slow, tensorflow_only, tensors
 from tests.models.toys import Toy
 
 tf = pytest.importorskip("tensorflow")
@@ -55,7 +55,7 @@ def both_paths(function):
             (IDS, IDS[::-1]),
             IDS[::-1],
         ),
-        ("seq2seq", {"target_vocab_size": 9, "cell": "gru"}, (IDS[::-1], IDS), IDS),
+        slow("seq2seq", {"target_vocab_size": 9, "cell": "gru"}, (IDS[::-1], IDS), IDS),
     ],
 )
 def test_losses_and_gradients_are_equal(name, hparams, x, y):

@@ -12,7 +12,7 @@ from keras import tree
 import rnnzoo
 from rnnzoo.models.fast.trimming import trimmed
 from rnnzoo.nn.packing import Packing
-from tests.keras_support import array, tensorflow_only, tensors
+from tests.keras_support import array, slow, tensorflow_only, tensors
 from tests.models.toys import Toy
 from tests.support import run_python
 
@@ -101,8 +101,8 @@ def test_the_bar_counts_the_steps_of_the_batch_size(capsys):
     "arguments",
     [
         {"validation_split": 0.3, "class_weight": {1: 4.0}, "batch_size": 7},
-        {"steps_per_epoch": 2, "batch_size": 5, "sample_weight": np.linspace(0, 2, 20)},
-        {"validation_data": Toy("gru", "classification").data(9), "validation_steps": 3},
+        slow({"steps_per_epoch": 2, "batch_size": 5, "sample_weight": np.linspace(0, 2, 20)}),
+        slow({"validation_data": Toy("gru", "classification").data(9), "validation_steps": 3}),
     ],
     ids=lambda arguments: "-".join(arguments),
 )
