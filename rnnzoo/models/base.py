@@ -262,9 +262,11 @@ class ZooModel(keras.Model):
         if y is None:
             raise UserError("Training and evaluating need labels: call fit(x, y).")
         if not self.has_default_loss:
-            loss = super().compute_loss(x, y, y_pred, sample_weight, training)
-            # Adding zero runs the check. Keras's losses need the unchanged output, for its logits.
-            return loss + ops.sum(self.checked(ops.convert_to_tensor(y), ops.zeros_like(y_pred)))
+            y = ops.convert_to_tensor(y)
+            zero = ops.sum(self.checked(y, ops.zeros_like(y_pred)))
+            # The labels wait for the check, so that its message comes before any of the loss's.
+            y = ops.where(ops.equal(zero, 0), y, ops.zeros_like(y))
+            return super().compute_loss(x, y, y_pred, sample_weight, training) + zero
         losses = self.example_losses(x, ops.convert_to_tensor(y), y_pred)
         if sample_weight is not None:
             losses = losses * ops.cast(example_weights(sample_weight), losses.dtype)
