@@ -176,12 +176,12 @@ def test_replacing_a_saved_model_keeps_what_else_its_folder_holds(tmp_path):
 def test_a_saved_model_serves_any_batch_and_length(runs, task, tmp_path):
     pipeline = runs(task)[0]
     rnnzoo.export(pipeline, tmp_path / "served")
-    sentences = [pipeline.split(text, "") for text, _ in examples(task, 5, seed=6)]
-    x = pipeline.encode(sentences)
+    texts = [text for text, _ in examples(task, 5, seed=6)]
+    x = pipeline.encode(texts)
     served = tf.saved_model.load(str(tmp_path / "served"))
     found = served.signatures["serving_default"](**x if isinstance(x, dict) else {"source": x})
     if task == "seq2seq":
-        scores = [result.score for result in pipeline.predict(sentences)]
+        scores = [result.score for result in pipeline.predict(texts)]
         np.testing.assert_allclose(found["scores"], scores, atol=1e-4)
     else:
         np.testing.assert_allclose(*found.values(), answers(pipeline.model, x), atol=1e-5)
