@@ -70,3 +70,11 @@ def runs(tmp_path_factory):
         return corpora.trained(task, folder), folder / "run"
 
     return run
+
+
+@pytest.fixture
+def bert(tmp_path):
+    """The folder of a tiny transformer."""
+    from tests.tiny_transformer import tiny_bert
+
+    return tiny_bert(tmp_path / "bert")

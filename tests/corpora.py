@@ -83,3 +83,9 @@ def trained(task, folder, **more):
     if task in ("multi_label", "regression"):
         settings |= {"task": task, "header": False}
     return rnnzoo.train(NAMES[task], **files, **settings | more)
+
+
+def splits(task):
+    """The settings that give a run its data."""
+    rows = {"train": examples(task, 120), "dev": examples(task, 30, seed=1)}
+    return rows | {"task": task}

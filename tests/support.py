@@ -91,3 +91,9 @@ def in_forked_child(job):
 def saved_answers(path):
     """What a committed model answered when it was saved."""
     return json.loads((path.parent / "answers.json").read_text(encoding="utf-8"))[path.stem]
+
+
+def files_in(folder):
+    return {
+        p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()
+    }

@@ -71,3 +71,8 @@ def tiny_bert(folder, tags=None):
         }
     (folder / "config.json").write_text(json.dumps(config))
     return folder
+
+
+def changed(folder, **changes):
+    path = folder / "config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))

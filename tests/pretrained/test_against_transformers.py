@@ -1,7 +1,5 @@
 """Our encoder and the fine-tuned heads, against `transformers`."""
 
-from itertools import pairwise
-
 import numpy as np
 import pytest
 from tokenizers import Tokenizer
@@ -13,44 +11,16 @@ from rnnzoo.features.pieces import Pieces
 from rnnzoo.models.assembly import encoder_model
 from rnnzoo.models.runner import KerasRunner
 from rnnzoo.pretrained.transformer import FAMILIES, Transformer
-from rnnzoo.text.tokenizers import tokenizer_for_spans
 from rnnzoo.training.frozen_encoder import NO_WORDS, encoder_layer
+from tests.pretrained.peer import SENTENCES, TEXTS, saved, their_outputs
 from tests.support import MINILM, needs_hub
-from tests.tiny_transformer import SIZES, WIDTH, saved_tokenizer
+from tests.tiny_transformer import WIDTH
 
-torch = pytest.importorskip("torch")
-transformers = pytest.importorskip("transformers")
-
-TEXTS = ["Ada", "Marie Curie left .", "a good film of Oslo"]
-SENTENCES = list(map(tokenizer_for_spans("whitespace").read, TEXTS))
+pytestmark = pytest.mark.slow
 
 
 def fine_tuned_teacher(transformer, tokenizer="whitespace"):
     return FineTunedTransformer(transformer, Settings.of({"tokenizer": tokenizer})).pipeline
-
-
-def saved(folder, family, kind="AutoModel", dtype="float32", shard="1GB", **more):
-    sizes = SIZES | {"vocab_size": saved_tokenizer(folder, family), "initializer_range": 0.3}
-    if family == "distilbert":
-        sizes["hidden_dim"] = sizes.pop("intermediate_size")
-    torch.manual_seed(0)
-    config = transformers.AutoConfig.for_model(family, **sizes, **more)
-    model = getattr(transformers, kind).from_config(config).eval()
-    for name, weight in model.named_parameters():  # They start as constants, which hide mistakes.
-        if "bias" in name or "orm" in name:
-            weight.data += 0.2 * torch.randn_like(weight)
-    model.to(getattr(torch, dtype)).save_pretrained(folder, max_shard_size=shard)
-    return model.float()
-
-
-def their_outputs(model, transformer, tokens, **options):
-    """One text alone, so with no padding. Also which pieces are each word's."""
-    own = Tokenizer.from_str(transformer.subwords.spec)
-    own.no_padding()
-    ends = [len(own.encode(" ".join(tokens[:n])).ids) - 1 for n in range(len(tokens) + 1)]
-    with torch.no_grad():
-        outputs = model(torch.tensor([own.encode(" ".join(tokens)).ids]), **options)
-    return outputs, [slice(*edges) for edges in pairwise(ends)]
 
 
 def our_vectors(transformer, sentences, layers, averaged):
@@ -90,6 +60,7 @@ def test_weights_of_half_precision_in_several_files(dtype, tmp_path):
 
 @needs_hub
 def test_minilm_with_its_own_tokenizer():
+    transformers = pytest.importorskip("transformers")
     transformer, name = Transformer(MINILM), MINILM.removeprefix("hf://")
     assert transformer.source.startswith(f"{MINILM}@") and transformer.embeds_sentences
     assert_equal_vectors(transformers.AutoModel.from_pretrained(name), transformer, 6, 1)
@@ -136,6 +107,7 @@ def test_a_fine_tuned_tagger_goes_by_each_words_first_piece(tmp_path):
 
 
 def test_a_fine_tuned_tagger_gives_a_pieces_tag_to_all_the_tokens_in_it(tmp_path):
+    torch = pytest.importorskip("torch")
     names = dict(enumerate(["B-PER", "B-LOC", "B-ORG"]))
     model = saved(tmp_path, "roberta", "AutoModelForTokenClassification", id2label=names)
     transformer, text = Transformer(str(tmp_path)), "Ada flew to Oslo"

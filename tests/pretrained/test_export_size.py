@@ -7,8 +7,7 @@ from rnnzoo.pretrained.transformer import Transformer
 from rnnzoo.registry import entry_of
 from rnnzoo.training.data import load_data
 from tests.corpora import examples
-from tests.pretrained.test_files import changed
-from tests.tiny_transformer import tiny_bert
+from tests.tiny_transformer import changed, tiny_bert
 
 XLM_R_LARGE = {"vocab_size": 250_002, "hidden_size": 1024, "intermediate_size": 4096}
 XLM_R_LARGE |= {"num_hidden_layers": 24, "max_position_embeddings": 512}

@@ -1,6 +1,5 @@
 """A model that cannot be used says why, before any training."""
 
-import json
 import os
 import subprocess
 
@@ -10,12 +9,7 @@ from rnnzoo.errors import UserError
 from rnnzoo.pretrained.transformer import Transformer
 from tests.corpora import written
 from tests.support import COMMAND, MINILM, environment, needs_hub
-from tests.tiny_transformer import tiny_bert
-
-
-def changed(folder, **changes):
-    path = folder / "config.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+from tests.tiny_transformer import changed, tiny_bert
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,8 @@
-"""Nothing of the user's is lost, and nothing that one example alone holds is spelled out."""
+"""Nothing of the user's is lost, and a write that fails names its path."""
 
 import errno
 import resource
 import signal
-import zipfile
 from contextlib import contextmanager
 from unittest import mock
 
@@ -13,7 +12,7 @@ import rnnzoo
 from rnnzoo.cli.main import run
 from rnnzoo.nn.steps import TrainStep
 from tests.corpora import examples
-from tests.support import FORMAT_1
+from tests.support import FORMAT_1, files_in
 
 QUICK = {
     "train": examples("classification", 60),
@@ -22,12 +21,6 @@ QUICK = {
     "characters": False,
     "verbose": False,
 }
-
-
-def files_in(folder):
-    return {
-        p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()
-    }
 
 
 def test_runs_and_searches_replace_only_their_own_files(save, tmp_path):
@@ -130,39 +123,3 @@ def test_a_run_that_cannot_write_names_the_path(size, name, tmp_path):
     with files_limited_to(size), pytest.raises(OSError) as failure:
         rnnzoo.train("slp", **QUICK | {"epochs": 12}, out=tmp_path)
     assert (failure.value.errno, failure.value.filename) == (errno.EFBIG, str(tmp_path / name))
-
-
-SECRETS = ["4111111111111111", "zed.quux@example.org", "xylophonist"]
-
-
-@pytest.mark.parametrize(
-    ("task", "tokenizer"),
-    [("tagging", "auto"), ("classification", "auto"), ("seq2seq", "word"), ("seq2seq", "subword")],
-)
-def test_no_file_spells_out_a_word_that_one_example_holds(task, tokenizer, tmp_path):
-    words = [*SECRETS, SECRETS[0]]
-    answer = {"tagging": ["O"] * 4, "classification": "NA", "seq2seq": " ".join(words)}[task]
-    private = (words if task == "tagging" else " ".join(words), answer)
-    settings = {
-        "train": [private, *examples(task, 40), private],
-        "dev": examples(task, 5),
-        "epochs": 1,
-    }
-    if task == "seq2seq":
-        settings |= {"tokenizer": tokenizer, "target_tokenizer": tokenizer, "num_layers": 1}
-    else:
-        (tmp_path / "v.txt").write_text("the 1 0\nxylophonist 0 1\n")
-        settings |= {"vectors": tmp_path / "v.txt", "max_vectors": 1}
-    name = "seq2seq" if task == "seq2seq" else "gru"
-    pipeline = rnnzoo.train(name, **settings, units=4, out=tmp_path / "run", verbose=False)
-    rnnzoo.export(pipeline, tmp_path / "run" / "m.onnx")
-    with zipfile.ZipFile(tmp_path / "run" / "model.keras") as archive:
-        saved = [*files_in(tmp_path / "run").values(), *map(archive.read, archive.namelist())]
-    assert [word for word in (*SECRETS, "quux") if word.encode() in b"".join(saved)] == []
-    loaded = rnnzoo.load(tmp_path / "run")
-    if task == "seq2seq":
-        assert loaded.task._decoded(loaded.task._encoded(answer, ()), ()) == answer
-        return
-    ids = loaded.encode([["xylophonist", "pianist"]])
-    for row in (ids["tokens"][0], ids["vectors"][0]):
-        assert row[0] > 1 == row[1]  # It still knows the word.

@@ -1,4 +1,4 @@
-"""Going on with only new labels keeps the old ones, or stops and names them."""
+"""Fine-tuning with only new labels keeps the old ones, or stops and names them."""
 
 import random
 
@@ -90,8 +90,8 @@ def test_plain_tags_cannot_be_kept(tmp_path):
         rnnzoo.train(tmp_path, train=[(["cats", "run"], ["NOUN", "VERB"])] * 2)
 
 
-def test_only_train_goes_on_from_a_saved_model(saved):
-    with pytest.raises(rnnzoo.UserError, match="cannot go on from a saved one"):
+def test_only_train_fine_tunes_a_saved_model(saved):
+    with pytest.raises(rnnzoo.UserError, match="a search trains new models"):
         rnnzoo.tune(saved, train=stories(9, NEW, 0))
     with pytest.raises(rnnzoo.UserError, match="forget has no effect"):
         rnnzoo.train("gru", train=stories(9, NEW, 0), forget=True)

@@ -14,12 +14,14 @@ import pytest
 import rnnzoo
 from rnnzoo.features.vocabulary import hashed
 from tests.corpora import examples
+from tests.support import files_in
 from tests.training.events import events
 
 PRIVATE = "card 4929173055618842 or 5310-7764-2290 of zed.quux@wibble.org told xylophonist"
 IN_DEV = "card 6011887734509921 of kim.blorp@frobnitz.org told"
 PARTS = ["4929173055618842", "5310", "7764", "2290", "quux", "wibble", "5310-7764-2290"]
 DEV_PARTS = ["6011887734509921", "blorp", "frobnitz"]
+SECRETS = ["4111111111111111", "zed.quux@example.org", "xylophonist"]
 
 
 def example_of(task, text):
@@ -79,9 +81,42 @@ def test_no_file_holds_them(task, tokenizer, tmp_path):
     if tokenizer != "subword":  # The search does find the hash of a rare word.
         assert str(hashed("xylophonist")) in metadata
     if task == "classification":
-        hashes, tokens = ngram_hashes(run), pipeline.split(PRIVATE)
+        hashes, tokens = ngram_hashes(run), pipeline.input.parse(PRIVATE, "")
         assert {pair_hash("spy", "the"), crc32(b"xylophonist") % 2**31} <= hashes
         assert not hashes & {pair_hash(*pair) for pair in pairwise(tokens)}
         assert not hashes & {crc32(part.encode()) % 2**31 for part in PARTS}
         runs = (part[at : at + 4] for part in PARTS for at in range(len(part) - 3))
         assert not hashes & {crc32(each.encode()) | 2**31 for each in runs}
+
+
+@pytest.mark.parametrize(
+    ("task", "tokenizer"),
+    [("tagging", "auto"), ("classification", "auto"), ("seq2seq", "word"), ("seq2seq", "subword")],
+)
+def test_no_file_spells_out_a_word_that_one_example_holds(task, tokenizer, tmp_path):
+    words = [*SECRETS, SECRETS[0]]
+    answer = {"tagging": ["O"] * 4, "classification": "NA", "seq2seq": " ".join(words)}[task]
+    private = (words if task == "tagging" else " ".join(words), answer)
+    settings = {
+        "train": [private, *examples(task, 40), private],
+        "dev": examples(task, 5),
+        "epochs": 1,
+    }
+    if task == "seq2seq":
+        settings |= {"tokenizer": tokenizer, "target_tokenizer": tokenizer, "num_layers": 1}
+    else:
+        (tmp_path / "v.txt").write_text("the 1 0\nxylophonist 0 1\n")
+        settings |= {"vectors": tmp_path / "v.txt", "max_vectors": 1}
+    name = "seq2seq" if task == "seq2seq" else "gru"
+    pipeline = rnnzoo.train(name, **settings, units=4, out=tmp_path / "run", verbose=False)
+    rnnzoo.export(pipeline, tmp_path / "run" / "m.onnx")
+    with zipfile.ZipFile(tmp_path / "run" / "model.keras") as archive:
+        saved = [*files_in(tmp_path / "run").values(), *map(archive.read, archive.namelist())]
+    assert [word for word in (*SECRETS, "quux") if word.encode() in b"".join(saved)] == []
+    loaded = rnnzoo.load(tmp_path / "run")
+    if task == "seq2seq":
+        assert loaded.task._decoded(loaded.task._encoded(answer, ()), ()) == answer
+        return
+    ids = loaded.encode([["xylophonist", "pianist"]])
+    for row in (ids["tokens"][0], ids["vectors"][0]):
+        assert row[0] > 1 == row[1]  # It still knows the word.

@@ -1,4 +1,4 @@
-"""A run that is really killed goes on to the very model that an unbroken run gives."""
+"""A run that is really killed resumes to the very model that an unbroken run gives."""
 
 import signal
 import subprocess

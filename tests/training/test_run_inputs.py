@@ -7,7 +7,7 @@ import pytest
 
 import rnnzoo
 from tests.corpora import written
-from tests.training.test_folder import files_in
+from tests.support import files_in
 
 QUICK = {"epochs": 1, "verbose": False, "tensorboard": "off", "refit": False}
 

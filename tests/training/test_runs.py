@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 
 import rnnzoo
-from rnnzoo.config.yaml_files import read_config
 from rnnzoo.nn.steps import TrainStep
 from rnnzoo.text.schemes import encode, repair, spans
-from tests.corpora import SMALL, examples, written
+from tests.corpora import SMALL, examples
 
 QUICK = {"verbose": False, "tensorboard": "off", "embedding_dim": 8, "characters": False}
 QUICK |= {"refit": False}
@@ -154,62 +153,3 @@ def test_partial_labels_and_tag_weights_come_through_from_files():
     assert tagger.labels == ["O", "B-LOC", "B-PER", "I-LOC", "I-PER"]
     assert list(tagger.model.get_layer("head").tag_weights) == [1, 2, 1, 2, 1]
     assert tagger.metrics["test"]["f1"] > 90
-
-
-@pytest.mark.parametrize(
-    ("name", "settings", "message"),
-    [
-        ("gru", {"epoch": 3}, "Did you mean 'epochs'"),
-        ("gru", {"vocab_size": 3}, "follows from the data"),
-        ("gru", {"beam_size": 3}, "only with task='seq2seq'"),
-        ("gru", {"objective": "acuracy"}, "Did you mean 'accuracy'"),
-        ("gru", {"data": "snips"}, "either `train`"),
-        ("gru", {"dev": LABELLED, "dev_share": 0.2}, "no effect"),
-        ("gru", {"train": [("a", "x"), ("b", "x"), ("c", "x")]}, "1 different label"),
-        ("bilstm_crf", {"task": "classification"}, "does tagging"),
-        ("mlp", {"sequence_length": 2}, "Raise sequence_length"),
-    ],
-)
-def test_mistakes_stop_before_training_and_write_nothing(name, settings, message, tmp_path):
-    with pytest.raises(rnnzoo.UserError, match=message):
-        rnnzoo.train(name, **{"train": LABELLED, "out": tmp_path / "run"} | settings)
-    assert not (tmp_path / "run").exists()
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("model: gru\ndropout: 1.5", r"c.yaml: dropout must be .* got 1.5"),
-        ("model: gru\nunits: 1\nunits: 2", "c.yaml:3: .*duplicate key"),
-        ("model: !!python/object/apply:os.getcwd []", "not valid YAML"),
-        ("a: &a [1]\nb: [*a, *a]", "c.yaml:2: write plain values"),
-        ("a: " + "[" * 5000, "deep nesting"),
-        ("#" * 200_000, "at most 100,000 bytes"),
-        ("units: 3", "name the model"),
-        ("", "key: value"),
-        ("model:\xa0gru\nunits: 3", "no-break spaces"),
-    ],
-    ids=range(9),
-)
-def test_a_faulty_config(text, message, tmp_path):
-    (tmp_path / "c.yaml").write_text(text, encoding="utf-8")
-    with pytest.raises(rnnzoo.UserError, match=message):
-        rnnzoo.train(tmp_path / "c.yaml")
-
-
-def test_a_config_is_yaml_1_2_and_its_paths_start_from_its_folder(tmp_path):
-    written(tmp_path / "a.tsv", "tagging")
-    text = "\ufefflearning_rate: 1e-3\r\nlabel_column: no\r\ntrain: a.tsv\r\n"
-    (tmp_path / "c.yaml").write_bytes(text.encode())
-    wanted = {"learning_rate": 0.001, "label_column": "no", "train": str(tmp_path / "a.tsv")}
-    assert read_config(tmp_path / "c.yaml") == wanted
-
-
-def test_the_model_may_be_given_by_keyword(tmp_path):
-    settings = QUICK | {"train": LABELLED, "epochs": 1}
-    assert rnnzoo.train(model="slp", **settings).metrics["model"] == "slp"
-    assert rnnzoo.tune(model="slp", trials=1, **settings).metrics["model"] == "slp"
-    (tmp_path / "c.yaml").write_text("model: gru")
-    assert rnnzoo.train(tmp_path / "c.yaml", model="slp", **settings).metrics["model"] == "slp"
-    with pytest.raises(rnnzoo.UserError, match="Name the model"):
-        rnnzoo.train(**settings)

@@ -15,7 +15,7 @@ from rnnzoo.errors import UserError
 from rnnzoo.text.schemes import spans
 from tests.support import FORMAT_2, contents, read
 
-EXPORTS = Path(__file__).parent / "cases" / "exports"
+EXPORTS = Path(__file__).parents[1] / "cases" / "exports"
 TASKS = "tagging classification multi_label seq2seq"
 NAMES = ["Mira", "Jonas", "Priya", "Omar", "Lena", "Ines"]
 CITIES = ["Oslo", "Lima", "Cairo", "Quito", "Rome", "Delhi"]

@@ -89,7 +89,8 @@ def test_onnx_gives_the_same_results(translator, tmp_path):
 def test_defaults_follow_the_data_and_yield_to_the_user():
     def chosen(train, **given):
         data = load_data(Settings.of({"train": train}), [entry := entry_of("attention_seq2seq")])
-        return Plan.of(entry, given, data).config
+        plan = Plan.of(entry, given, data)
+        return {**plan.settings.to_config(), **plan.hparams}
 
     words = [(word, " ".join(word.upper())) for word in map("".join, permutations("abcd"))]
     spelling = chosen(words, embedding_dim=9)

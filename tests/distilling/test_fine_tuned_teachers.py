@@ -10,9 +10,8 @@ from rnnzoo.config.settings import Settings
 from rnnzoo.distilling.teachers.fine_tuned import FineTunedTransformer
 from rnnzoo.pretrained.transformer import Transformer
 from tests.corpora import SMALL, examples
-from tests.pretrained.test_against_transformers import SENTENCES, saved, their_outputs
-from tests.pretrained.test_files import changed
-from tests.tiny_transformer import tiny_bert
+from tests.pretrained.peer import SENTENCES, saved, their_outputs
+from tests.tiny_transformer import changed, tiny_bert
 
 SEQUENCE, TOKEN = "AutoModelForSequenceClassification", "AutoModelForTokenClassification"
 QUICK = SMALL | {"epochs": 1, "tensorboard": "off", "characters": False}

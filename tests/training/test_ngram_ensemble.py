@@ -1,4 +1,4 @@
-"""The n-gram model beside a classifier's network."""
+"""The n-gram ensemble: linear models beside a classifier's or regressor's network."""
 
 import random
 
@@ -9,11 +9,11 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 import rnnzoo
 from rnnzoo.features.inputs import Inputs
 from rnnzoo.features.ngrams import Ngrams
-from rnnzoo.training.finishing import linear_models as linear_path
+from rnnzoo.training.finishing import linear_models
 from tests.corpora import examples
 from tests.support import assert_holds
 
-# The network is too slow to learn anything, so every right answer is the linear path's.
+# The network is too slow to learn anything, so every right answer is the n-gram model's.
 IDLE = {"epochs": 1, "learning_rate": 1e-9, "verbose": False, "tensorboard": "off", "refit": False}
 
 
@@ -41,7 +41,7 @@ def test_codes_that_are_each_seen_once_keep_the_letters_that_many_share():
 @pytest.mark.all_backends
 @pytest.mark.parametrize("most_weights", [8_000_000, 20_000], ids=["dense", "a few classes each"])
 def test_it_learns_from_spellings_and_its_size_is_bounded(most_weights, monkeypatch, tmp_path):
-    monkeypatch.setattr(linear_path, "MAX_NGRAM_WEIGHTS", most_weights)
+    monkeypatch.setattr(linear_models, "MAX_NGRAM_WEIGHTS", most_weights)
     rng = random.Random(0)
     stems = ["".join(rng.choices("abcdefghijklmnop", k=7)) for _ in range(60)]
     train, dev, test = (

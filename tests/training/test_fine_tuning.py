@@ -1,4 +1,4 @@
-"""Going on from a saved model."""
+"""Fine-tuning a saved model."""
 
 import shutil
 
@@ -7,7 +7,7 @@ import pytest
 
 import rnnzoo
 from rnnzoo.nn.optimizer import Adam
-from rnnzoo.training.finishing import linear_models as linear_path
+from rnnzoo.training.finishing import linear_models
 from tests.corpora import examples
 from tests.support import FORMAT_1, FORMAT_2
 
@@ -29,7 +29,7 @@ NEW = {
     ids=lambda path: f"{path.parent.name}-{path.stem}",
 )
 def test_the_grown_model_starts_with_the_old_ones_answers(path, monkeypatch):
-    monkeypatch.setattr(linear_path._Adagrad, "step", lambda *_: None)
+    monkeypatch.setattr(linear_models._Adagrad, "step", lambda *_: None)
     old = rnnzoo.load(path)
     task = old.task.name
     dev, train = (
@@ -47,7 +47,10 @@ def test_the_grown_model_starts_with_the_old_ones_answers(path, monkeypatch):
         assert [r.text for r in new.predict(texts)] == [r.text for r in old.predict(texts)]
         return
     key = {"tagging": "emissions", "regression": "outputs"}.get(task, "probabilities")
-    before, after = (next(p.network.outputs(list(map(p.split, texts))))[1][key] for p in (old, new))
+    before, after = (
+        next(p.network.outputs([p.input.parse(text, "") for text in texts]))[1][key]
+        for p in (old, new)
+    )
     if task == "tagging":
         np.testing.assert_allclose(after[..., : len(old.labels)], before, atol=0.02)
     elif task == "classification":

@@ -7,8 +7,7 @@ import rnnzoo
 from rnnzoo.distilling import cache
 from rnnzoo.training.loop import Loop
 from tests.corpora import NAMES, SMALL, examples
-from tests.support import FORMAT_2
-from tests.training.test_folder import files_in
+from tests.support import FORMAT_2, files_in
 
 RAW = ["Ada Quuxley loves two spy films", "one Xyzzyx left Oslo"]
 

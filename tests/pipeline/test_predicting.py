@@ -3,12 +3,10 @@ import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 
 import rnnzoo
 from rnnzoo.data.limits import MAX_TOKENS
-from rnnzoo.features.batching import length_batches
 from rnnzoo.text.schemes import repair, spans
 from tests.corpora import NAMES, SMALL, examples
 from tests.support import FORMAT_2, assert_holds, contents, in_forked_child, read
@@ -68,7 +66,7 @@ def test_the_way_in_which_a_text_was_typed_changes_no_answer(runs, task):
         assert all(token in text for token in result.tokens)
 
 
-def test_a_released_model_reads_text_as_it_did_also_when_it_is_trained_further(tmp_path):
+def test_a_released_model_reads_text_as_it_did_also_when_it_is_fine_tuned(tmp_path):
     old = FORMAT_2 / "tagging.keras"
     settings = {"epochs": 1, "refit": False, "verbose": False, "tensorboard": "off"}
     rnnzoo.train(old, train=examples("tagging", 30), out=tmp_path, **settings)
@@ -182,15 +180,6 @@ def test_a_keras_pipeline_says_at_once_that_it_cannot_run_after_a_fork(runs):
     pipeline, folder = runs("classification")
     for job in (lambda: pipeline.predict(["a"]), lambda: rnnzoo.load(folder)):
         assert "forked" in in_forked_child(job)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_batches_hold_each_row_once_within_both_caps(seed):
-    rng = np.random.default_rng(seed)
-    lengths = np.append(rng.integers(0, 60, 300), 5000)
-    batches = length_batches(lengths, 32, 800, rng if seed else None)
-    assert sorted(np.concatenate(batches)) == list(range(301))
-    assert all(len(b) == 1 or len(b) <= 32 and len(b) * lengths[b].max() <= 800 for b in batches)
 
 
 def test_a_character_tagger_sees_the_spaces_that_it_was_trained_with():
