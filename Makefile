@@ -2,24 +2,24 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
-TEXT_TESTS := tests/data tests/scoring tests/serving tests/tasks tests/text tests/pretrained/test_files.py
-CORE_TESTS := tests/test_imports.py tests/models/test_saved_files.py tests/nn tests/training/test_recipe.py
+TEXT_TESTS := tests/data tests/scoring tests/serving tests/tasks tests/text \
+	tests/pipeline/test_onnx_files.py tests/pipeline/test_review.py tests/pretrained/test_files.py
 
 # The install compiles nothing, so each module must be allowed to keep its bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo quick test lint docs notebooks
+.PHONY: demo test test-all lint docs notebooks
 
 demo: $(VENV)/has-rnnzoo
 	$(BIN)/rnnzoo demo
 
-quick: $(VENV)/has-dev
-	$(PYTEST) --without-keras $(TEXT_TESTS)
-	$(PYTEST) $(CORE_TESTS)
+test: $(VENV)/has-test
+	$(PYTEST) --without-dev --without-keras $(TEXT_TESTS)
+	$(PYTEST) --without-dev $(addprefix --ignore=,$(TEXT_TESTS))
 
-test: $(VENV)/has-dev
-	$(PYTEST) --without-keras $(TEXT_TESTS)
-	$(PYTEST) $(addprefix --ignore=,$(TEXT_TESTS))
+# All that `make test` leaves out.
+test-all: $(VENV)/has-dev
+	$(PYTEST) -m slow
 	KERAS_BACKEND=jax $(PYTEST) -m all_backends
 	KERAS_BACKEND=torch $(PYTEST) -m all_backends
 
@@ -41,6 +41,10 @@ $(VENV)/has-rnnzoo: setup.cfg | $(BIN)/python
 	$(BIN)/pip install -q --no-compile -e .
 	touch $@
 
+$(VENV)/has-test: setup.cfg | $(BIN)/python
+	$(BIN)/pip install -q --no-compile -e ".[test]"
+	touch $@
+
 $(VENV)/has-dev: setup.cfg | $(BIN)/python
 	$(BIN)/pip install -q --no-compile -e ".[dev]"
-	touch $@
+	touch $@ $(VENV)/has-test

@@ -1,7 +1,9 @@
 import functools
+import gc
 import os
 import signal
 import sys
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 from rnnzoo.cli.launcher import choose_threads
@@ -22,15 +24,36 @@ import pytest  # noqa: E402
 
 from tests import corpora  # noqa: E402
 
+DEV_MODULES = {"torch", "jax", "jaxlib", "transformers", "nbclient", "nbformat", "playwright"}
+DEV_MODULES |= {"mingru_keras", "pycrfsuite", "torchcrf", "xlstm"}
+
+
+class FinderWithoutDev(PathFinder):
+    """Libraries look for these in `sys.modules`, so a None there would not pass for absence."""
+
+    @classmethod
+    def find_spec(cls, name, path=None, target=None):
+        return None if name in DEV_MODULES else super().find_spec(name, path, target)
+
 
 def pytest_addoption(parser):
     parser.addoption("--without-keras", action="store_true", help="make importing Keras an error")
+    parser.addoption("--without-dev", action="store_true", help="hide what only `.[dev]` installs")
 
 
 def pytest_configure(config):
     if config.getoption("--without-keras"):
         assert "keras" not in sys.modules
         sys.modules.update(keras=None, tensorflow=None)
+    if config.getoption("--without-dev"):
+        assert not DEV_MODULES & sys.modules.keys()
+        sys.meta_path[sys.meta_path.index(PathFinder)] = FinderWithoutDev
+
+
+def pytest_runtest_setup():
+    """Freeze what outlives a test, so that no later collection walks all of TensorFlow again."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -23,9 +23,10 @@ FORMATS = [ROOT / "tests" / f"format_{number}" for number in range(1, FORMAT_VER
 COMMAND = [sys.executable, "-m", "rnnzoo"]
 MINILM = "hf://sentence-transformers/all-MiniLM-L6-v2"
 
-needs_hub = pytest.mark.skipif(
-    not os.environ.get("RNNZOO_TEST_HUB"), reason="set RNNZOO_TEST_HUB=1"
-)
+
+def needs_hub(test):
+    is_off = not os.environ.get("RNNZOO_TEST_HUB")
+    return pytest.mark.slow(pytest.mark.skipif(is_off, reason="set RNNZOO_TEST_HUB=1")(test))
 
 
 def read(source, tasks="tagging classification", saved=None, **options):

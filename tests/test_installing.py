@@ -22,6 +22,7 @@ def shipped(folder):
 
 
 @pytest.mark.skipif(not os.environ.get("RNNZOO_TEST_INSTALL"), reason="set RNNZOO_TEST_INSTALL=1")
+@pytest.mark.slow
 def test_the_demo(tmp_path):
     pip("wheel", ROOT, "--wheel-dir", tmp_path)
     pip("install", *tmp_path.glob("*.whl"), "--target", tmp_path / "wheel")
@@ -42,6 +43,7 @@ def test_the_demo(tmp_path):
 
 
 @pytest.mark.skipif(not os.environ.get("RNNZOO_TEST_INSTALL"), reason="set RNNZOO_TEST_INSTALL=1")
+@pytest.mark.slow
 def test_the_runtime_answers_from_onnx_in_an_environment_of_its_own(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path], check=True)
     command = [

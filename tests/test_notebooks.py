@@ -11,11 +11,10 @@ import pytest
 
 from tests.support import ROOT
 
-pytest.importorskip("nbclient")
-
 
 @pytest.fixture
 def outputs_of(tmp_path, monkeypatch):
+    pytest.importorskip("nbclient")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     (tmp_path / "no_cache").touch()  # A download into a file fails before it asks any server.
     monkeypatch.setenv("RNNZOO_DATA", str(tmp_path / "no_cache"))
@@ -41,11 +40,13 @@ def numbers(pattern, outputs):
         ("4_tuning", "dev f1 N", 0, "<iframe"),
     ],
 )
+@pytest.mark.slow
 def test_a_notebook(name, score, least, shown, outputs_of):
     outputs = outputs_of(name)
     assert max(numbers(score, outputs)) > least and shown in outputs
 
 
+@pytest.mark.slow
 def test_the_vanilla_rnn_forgets_where_the_gated_cells_do_not(outputs_of):
     outputs = outputs_of("5_vanishing_gradients")
     rnn, *gated = numbers("squared error N", outputs)
@@ -54,6 +55,7 @@ def test_the_vanilla_rnn_forgets_where_the_gated_cells_do_not(outputs_of):
     assert rnn < 0.01 * min(gated)
 
 
+@pytest.mark.slow
 def test_the_forecast_beats_the_last_value(outputs_of):
     outputs = outputs_of("6_sensors")
     ours, baseline = numbers("mean error N", outputs)

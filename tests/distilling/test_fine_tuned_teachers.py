@@ -28,6 +28,7 @@ def their_logits(model, folder):
 
 
 @pytest.mark.parametrize("config", [{}, {"problem_type": "regression"}])
+@pytest.mark.slow
 def test_one_output_is_a_regression(config, tmp_path):
     model = saved(tmp_path, "bert", SEQUENCE, num_labels=1, **config)
     found = [result.value for result in teacher_of(tmp_path).predict(SENTENCES)]
@@ -38,6 +39,7 @@ def test_one_output_is_a_regression(config, tmp_path):
         )
 
 
+@pytest.mark.slow
 def test_a_multi_label_head_with_names_from_the_settings(tmp_path):
     model = saved(
         tmp_path, "bert", SEQUENCE, num_labels=3, problem_type="multi_label_classification"
@@ -60,6 +62,7 @@ def test_a_multi_label_head_with_names_from_the_settings(tmp_path):
         (["LABEL_0", "LABEL_1", "LABEL_2"], {"tag_names": ["O", "PER", "LOC"]}),
     ],
 )
+@pytest.mark.slow
 def test_a_run_of_one_type_is_an_entity(names, options, tmp_path):
     model = saved(tmp_path, "bert", TOKEN, id2label=dict(enumerate(names)))
     model.classifier.bias.data[0] -= 3  # Or these random weights would always answer O.

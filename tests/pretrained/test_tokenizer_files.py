@@ -36,6 +36,7 @@ def our_ids(folder, files, is_fast):
     ],
     ids=["cased", "accents", "chinese", "added_tokens_decoder", "added_tokens.json"],
 )
+@pytest.mark.slow
 def test_the_pieces_are_those_of_transformers(files, is_fast, tmp_path):
     transformers = pytest.importorskip("transformers")
     usual, found = our_ids(tmp_path, {}, is_fast), our_ids(tmp_path, files, is_fast)

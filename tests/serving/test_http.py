@@ -210,6 +210,7 @@ def results_on(page, address, text):
     return page.locator(".result").all()
 
 
+@pytest.mark.slow
 def test_the_page_marks_each_lines_entities_and_users_text_stays_text(served, page):
     asked, lines = [], ["🙂 <img src=x> Marie Curie flew to Oslo .", "Ada left Oslo ."]
     page.on("request", lambda request: asked.append(request.url))
@@ -226,6 +227,7 @@ def test_the_page_marks_each_lines_entities_and_users_text_stays_text(served, pa
 
 
 @pytest.mark.parametrize(("task", "field"), [("classification", "label"), ("seq2seq", "text")])
+@pytest.mark.slow
 def test_the_page_shows_each_line_with_its_answer(served, page, task, field):
     lines = ["a good film", "<b>a spy film</b>"]
     results = results_on(page, served(task).base_url, "\n".join(lines))

@@ -41,6 +41,7 @@ def assert_same_steps(one, other):
     )
 
 
+@pytest.mark.slow
 def test_two_devices(command, tmp_path):
     subprocess.run(
         [*command, "--set", "devices=2", "--out", tmp_path / "two"], env=environment(), check=True
@@ -48,6 +49,7 @@ def test_two_devices(command, tmp_path):
     assert_same_steps(tmp_path / "one", tmp_path / "two")
 
 
+@pytest.mark.slow
 def test_two_processes_of_which_only_the_chief_writes(command, tmp_path):
     # TensorFlow's workers listen on every interface, so they get a network of their own.
     isolated = ["unshare", "--map-root-user", "--net", "sh", "-c"]
@@ -66,6 +68,7 @@ def test_two_processes_of_which_only_the_chief_writes(command, tmp_path):
     assert not (tmp_path / "host1").exists()
 
 
+@pytest.mark.slow
 def test_plain_fit_under_a_mirrored_strategy():
     code = """
 import keras, numpy as np, tensorflow as tf, rnnzoo

@@ -138,6 +138,7 @@ def test_a_killed_search_resumes(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.slow
 def test_workers_survive_a_killed_worker(tmp_path):
     with started(tmp_path, "--workers", "2") as search:
         wait_for(search, lambda: list((tmp_path / "run").glob("search/*/checkpoint.npz")))
@@ -152,6 +153,7 @@ def test_workers_survive_a_killed_worker(tmp_path):
     assert rnnzoo.load(tmp_path / "run").labels
 
 
+@pytest.mark.slow
 def test_a_chief_by_any_such_name_writes_the_result(tmp_path):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
