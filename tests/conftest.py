@@ -101,3 +101,15 @@ def bert(tmp_path):
     from tests.tiny_transformer import tiny_bert
 
     return tiny_bert(tmp_path / "bert")
+
+
+@pytest.fixture
+def fake_step(monkeypatch):
+    """Runs take a `FakeStep` in place of training."""
+    from tests.fake_step import FakeStep
+
+    fake = FakeStep()
+    monkeypatch.setattr(
+        "rnnzoo.nn.steps.TrainStep.__call__", lambda step, *batch: fake.take(step._model, *batch)
+    )
+    return fake

@@ -153,6 +153,7 @@ def test_inspect(capsys):
     assert "\x1b" not in out
 
 
+@pytest.mark.usefixtures("fake_step")
 def test_a_run_starts_by_showing_what_it_read(capsys):
     case = Path(__file__).parent.parent / "data" / "cases" / "glued_label.txt"
     assert (
@@ -164,6 +165,7 @@ def test_a_run_starts_by_showing_what_it_read(capsys):
     assert tokenizer == "Tokenizer: word." and example.endswith("'cup'] -> 'sport,today'")
 
 
+@pytest.mark.usefixtures("fake_step")
 def test_a_users_module_joins_the_command_line(monkeypatch, capsys):
     monkeypatch.setattr("rnnzoo.registry._ENTRIES", dict(rnnzoo.registry._ENTRIES))
     monkeypatch.syspath_prepend(".")
@@ -181,6 +183,7 @@ def test_a_users_module_joins_the_command_line(monkeypatch, capsys):
     assert "size: 3" in Path("runs/c/config.yaml").read_text()
 
 
+@pytest.mark.usefixtures("fake_step")
 def test_columns_of_flags_serve_every_command(capsys):
     case = str(Path(__file__).parent.parent / "data" / "cases" / "exports" / "one_hot_columns.csv")
     settings = ["--set", "epochs=1", "--set", "tensorboard=off", "--set", "refit=false"]

@@ -27,6 +27,7 @@ def test_mistakes_stop_before_training_and_write_nothing(name, settings, message
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.usefixtures("fake_step")
 def test_the_model_may_be_given_by_keyword(tmp_path):
     settings = QUICK | {"train": LABELLED, "epochs": 1}
     assert rnnzoo.train(model="slp", **settings).metrics["model"] == "slp"

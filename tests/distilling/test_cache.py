@@ -13,6 +13,7 @@ RAW = ["Ada Quuxley loves two spy films", "one Xyzzyx left Oslo"]
 
 
 @pytest.mark.parametrize("task", ["tagging", "regression", "seq2seq"])
+@pytest.mark.usefixtures("fake_step")
 def test_the_cache_holds_no_text_and_resuming_gives_the_same_student(task, tmp_path, monkeypatch):
     settings = SMALL | {"epochs": 1, "tensorboard": "off", "teacher": FORMAT_2 / f"{task}.onnx"}
     settings |= {"task": task}

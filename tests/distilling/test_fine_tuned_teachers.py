@@ -77,6 +77,7 @@ def test_a_run_of_one_type_is_an_entity(names, options, tmp_path):
     assert found == wanted and any(wanted)
 
 
+@pytest.mark.usefixtures("fake_step")
 def test_the_student_of_bare_tags_is_scored_on_entities(tmp_path):
     settings = {"teacher": tiny_bert(tmp_path, ["O", "PER", "LOC"]), "unlabelled": RAW}
     student = rnnzoo.train("gru", **settings, dev=examples("tagging", 5, seed=1), **QUICK)

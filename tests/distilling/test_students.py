@@ -55,7 +55,7 @@ def test_a_student_is_small_and_never_sees_dev_or_test_texts(task, bert, tmp_pat
     rnnzoo.export(student, tmp_path / "m.onnx")
 
 
-def test_distillation_resumes_at_each_stage(bert, tmp_path, monkeypatch):
+def test_distillation_resumes_at_each_stage(bert, tmp_path, fake_step, monkeypatch):
     (bert / "modules.json").write_text("[]")  # As a model from sentence-transformers has.
     train = functools.partial(
         rnnzoo.train,
@@ -63,6 +63,7 @@ def test_distillation_resumes_at_each_stage(bert, tmp_path, monkeypatch):
         **splits("classification"),
         epochs=2,
         teacher_epochs=2,
+        characters=False,
         verbose=False,
         tensorboard="off",
         teacher=bert,
@@ -111,6 +112,7 @@ def test_a_saved_model_teaches_with_no_labelled_file(task, runs):
     assert student.metrics["test"][student.metrics["objective"]] > 90
 
 
+@pytest.mark.usefixtures("fake_step")
 def test_a_fine_tuned_tagger_teaches_legal_tags_with_no_labelled_file(tmp_path):
     bert = tiny_bert(tmp_path / "bert", ["O", "B-X", "I-X"])
     settings = QUICK | {"teacher": bert, "unlabelled": raw("tagging"), "out": tmp_path / "run"}

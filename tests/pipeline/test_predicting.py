@@ -66,6 +66,7 @@ def test_the_way_in_which_a_text_was_typed_changes_no_answer(runs, task):
         assert all(token in text for token in result.tokens)
 
 
+@pytest.mark.usefixtures("fake_step")
 def test_a_released_model_reads_text_as_it_did_also_when_it_is_fine_tuned(tmp_path):
     old = FORMAT_2 / "tagging.keras"
     settings = {"epochs": 1, "refit": False, "verbose": False, "tensorboard": "off"}

@@ -40,7 +40,7 @@ def test_when_a_patience_of_two_runs_out(right_answers, last):
 
 
 @pytest.fixture
-def scripted(monkeypatch):
+def scripted(monkeypatch, fake_step):
     """`scripted(counts)` sets each epoch's right dev answers. It gives the weights of each."""
 
     def script(right_answers):

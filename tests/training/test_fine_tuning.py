@@ -28,6 +28,7 @@ NEW = {
     ],
     ids=lambda path: f"{path.parent.name}-{path.stem}",
 )
+@pytest.mark.usefixtures("fake_step")
 def test_the_grown_model_starts_with_the_old_ones_answers(path, monkeypatch):
     monkeypatch.setattr(linear_models._Adagrad, "step", lambda *_: None)
     old = rnnzoo.load(path)

@@ -10,15 +10,17 @@ import pytest
 
 import rnnzoo
 from rnnzoo.cli.main import run
-from rnnzoo.nn.steps import TrainStep
 from tests.corpora import examples
 from tests.support import FORMAT_1, files_in
+
+pytestmark = pytest.mark.usefixtures("fake_step")
 
 QUICK = {
     "train": examples("classification", 60),
     "epochs": 2,
     "embedding_dim": 4,
     "characters": False,
+    "ngrams": False,
     "verbose": False,
 }
 
@@ -58,24 +60,16 @@ def test_a_users_file_of_one_of_our_names_stops_the_run(save, tmp_path, name, ov
     assert (tmp_path / name).read_text() == "mine"
 
 
-def test_the_old_model_stays_until_the_new_one_is_finished(tmp_path, monkeypatch):
+def test_the_old_model_stays_until_the_new_one_is_finished(tmp_path, fake_step):
     settings = QUICK | {"out": tmp_path, "tensorboard": "off", "refit": False}
     rnnzoo.train("slp", **settings)
     results = ("model.keras", "config.yaml", "metrics.json")
-    old, real, calls = files_in(tmp_path), TrainStep.__call__, []
-
-    def step(*arguments):
-        calls.append(1)
-        if len(calls) == 3:
-            raise KeyboardInterrupt
-        return real(*arguments)
-
-    monkeypatch.setattr(TrainStep, "__call__", step)
+    old, fake_step.calls, fake_step.interrupt_at = files_in(tmp_path), 0, {3}
     with pytest.raises(KeyboardInterrupt):
         rnnzoo.train("mlp", **settings, overwrite=True)
     assert all(files_in(tmp_path)[name] == old[name] for name in results)
     rnnzoo.train("mlp", **settings)
-    assert len(calls) == 5 and all(files_in(tmp_path)[name] != old[name] for name in results)
+    assert fake_step.calls == 5 and all(files_in(tmp_path)[name] != old[name] for name in results)
     with pytest.raises(rnnzoo.UserError, match="finished run"):
         rnnzoo.train("mlp", **settings)
 
@@ -112,6 +106,8 @@ def files_limited_to(size):
 @pytest.mark.parametrize("out", ["m.onnx", "served"])
 def test_a_failed_export_is_one_line_that_names_the_path(out, save, tmp_path, capsys, monkeypatch):
     model = rnnzoo.load(FORMAT_1 / "tagging.keras")
+    rnnzoo.export(model, tmp_path / "warm.onnx")  # Numba writes the kernels that it compiles.
+    (tmp_path / "warm.onnx").unlink()
     monkeypatch.setattr("rnnzoo.exporting.run.load", lambda _: model)
     with files_limited_to(8000):
         assert run(["export", str(FORMAT_1 / "tagging.keras"), out]) == 2

@@ -83,6 +83,7 @@ def test_classes_cannot_be_kept(name, train, settings, message):
         rnnzoo.train(FORMAT_2 / f"{name}.keras", train=train, **settings)
 
 
+@pytest.mark.usefixtures("fake_step")
 def test_plain_tags_cannot_be_kept(tmp_path):
     old = [(["a", "cat"], ["DET", "NOUN"])] * 2
     rnnzoo.train("slp", train=old, dev=old, epochs=1, out=tmp_path, **QUIET)

@@ -56,6 +56,7 @@ def test_the_transformer_alone_carries_the_signal(setting, bert):
     assert scores[0] < 60 and scores[1] > 90
 
 
+@pytest.mark.usefixtures("fake_step")
 def test_a_search_encodes_each_text_once(bert, monkeypatch, tmp_path):
     encoded, real = [], Network.outputs
 

@@ -60,6 +60,7 @@ def test_it_learns_from_spellings_and_its_size_is_bounded(most_weights, monkeypa
 
 
 @pytest.mark.parametrize(("task", "score"), [("multi_label", "macro_f1"), ("regression", "r2")])
+@pytest.mark.usefixtures("fake_step")
 def test_it_serves_label_sets_and_numbers(task, score):
     settings = IDLE | {"train": examples(task), "dev": examples(task, 60, seed=1), "task": task}
     bare, helped = (rnnzoo.train("slp", ngrams=on, **settings) for on in (False, True))

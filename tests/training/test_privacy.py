@@ -56,6 +56,7 @@ def pair_hash(left, right):
     ("task", "tokenizer"),
     [("tagging", "auto"), ("classification", "auto"), ("seq2seq", "word"), ("seq2seq", "subword")],
 )
+@pytest.mark.usefixtures("fake_step")
 def test_no_file_holds_them(task, tokenizer, tmp_path):
     run, dev = tmp_path / "run", example_of(task, IN_DEV)
     train = [example_of(task, PRIVATE), *examples(task, 40), example_of(task, PRIVATE)]

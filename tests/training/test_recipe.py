@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 import rnnzoo
 from tests.corpora import SMALL, examples
 
@@ -36,6 +38,7 @@ def test_punctuation_that_training_never_saw_changes_no_entity():
     assert marked.tags == ["B-PER", "I-PER", "O", "O", "B-LOC", "I-LOC", "O"]
 
 
+@pytest.mark.usefixtures("fake_step")
 def test_the_finished_model_has_learned_the_held_out_examples_too():
     words = [first + second for first in "abcdefghij" for second in "klmnopqrst"]
     train = [(word, "xy"[number % 3 == 0]) for number, word in enumerate(words)]

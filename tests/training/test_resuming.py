@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import rnnzoo
-from rnnzoo.nn.steps import TrainStep
 from rnnzoo.training import loop
 from tests.corpora import examples, written
 from tests.support import COMMAND, environment
@@ -51,21 +50,13 @@ def test_after_ctrl_c_and_kill_9(tmp_path):
 
 
 @pytest.mark.parametrize("stop", [8, 14], ids=["first fit", "refit"])
-def test_within_an_epoch(stop, tmp_path, monkeypatch):
+def test_within_an_epoch(stop, tmp_path, fake_step, monkeypatch):
     settings = {"train": examples("classification"), "verbose": False, **SETTINGS}
     settings |= {"epochs": 2, "refit": True}
     whole = rnnzoo.train("mlp", **settings)
-    real, calls = TrainStep.__call__, []
-
-    def step(*arguments):
-        calls.append(1)
-        if len(calls) == stop:
-            raise KeyboardInterrupt
-        return real(*arguments)
-
-    monkeypatch.setattr(TrainStep, "__call__", step)
+    fake_step.calls, fake_step.interrupt_at = 0, {stop}
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         rnnzoo.train("mlp", out=tmp_path, **settings)
     assert_same_run(rnnzoo.train("mlp", out=tmp_path, **settings), whole)
-    assert len(calls) == 21  # Ten steps, ten more to refit, and the one that was interrupted.
+    assert fake_step.calls == 21  # Ten steps, ten more to refit, and the one that was interrupted.

@@ -78,6 +78,7 @@ def test_a_run_stops_before_it_touches_its_input(verb, model, settings, role, ou
     assert files_in(out) == before
 
 
+@pytest.mark.usefixtures("fake_step")
 def test_a_folders_own_config_repeats_the_run_and_stays_as_it_is(out):
     config = out / "config.yaml"
     config.write_text(edited := config.read_text().replace("epochs: 1", "epochs: 2  # mine"))

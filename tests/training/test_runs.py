@@ -36,6 +36,7 @@ def test_another_seed_gives_another_model():
     assert not same_weights(one, other)
 
 
+@pytest.mark.usefixtures("fake_step")
 def test_nothing_is_overwritten_unasked(tmp_path, monkeypatch):
     def train(**more):
         return rnnzoo.train(
@@ -91,6 +92,7 @@ def test_it_stops_early_and_keeps_the_best_epoch():
     assert pipeline.metrics["dev"]["accuracy"] == max(scores) > scores[-1]
 
 
+@pytest.mark.usefixtures("fake_step")
 def test_patience_does_not_run_out_while_the_score_is_zero():
     dev = [("a spy", "never seen")]
     pipeline = rnnzoo.train("slp", train=LABELLED, dev=dev, epochs=4, patience=1, **QUICK)

@@ -92,6 +92,7 @@ def test_labels_are_drawn_as_text_in_a_font_that_has_them_or_numbered():
     assert drawn == ["$\\broken{$", "#2" if pictures.fonts_for("中文")[1] else "中文", "#3"]
 
 
+@pytest.mark.usefixtures("fake_step")
 def test_two_runs_get_two_rows_of_hyperparameters(tmp_path, monkeypatch):
     ids = []
     monkeypatch.setattr(hparams_api, "hparams", lambda values, trial_id: ids.append(trial_id))
@@ -131,6 +132,7 @@ def test_a_saturating_rnn_forgets_sooner_than_an_lstm():
     assert kept[0] < 1e-6 * kept[1]
 
 
+@pytest.mark.usefixtures("fake_step")
 def test_attention_is_shown_on_dev_texts_as_text(tmp_path):
     texts = [(f"<b>{word}</b> $x$ film {n}", word) for n in range(9) for word in ("good", "bad")]
     dev = [("good $x$ card 4111111111111111", "good"), ("film " * 200 + "bad", "bad")]

@@ -1,6 +1,7 @@
 import gc
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -13,12 +14,14 @@ import numpy as np
 import pytest
 
 import rnnzoo
+from rnnzoo.cli.main import run
 from rnnzoo.tuning import trials
 from tests.corpora import examples, written
 from tests.support import COMMAND, environment
 from tests.training.events import hparams_records
 
 QUICK = {"epochs": 3, "characters": False, "verbose": False, "tensorboard": "scalars"}
+PLAIN = QUICK | {"ngrams": False, "refit": False, "tensorboard": "off"}
 LABELLED = examples("classification", 80)
 
 
@@ -26,8 +29,15 @@ def by_number(pipeline):
     return sorted(pipeline.metrics["trials"], key=lambda record: int(record["trial"]))
 
 
-@pytest.mark.parametrize(("tuner", "count"), [("random", 3), ("hyperband", 5), ("bayesian", 5)])
-def test_the_defaults_come_first_and_the_best_config_repeats(tuner, count, tmp_path):
+@pytest.mark.parametrize(
+    ("tuner", "count", "trains"),
+    [("random", 3, True), ("hyperband", 5, False), ("bayesian", 5, False)],
+)
+def test_the_defaults_come_first_and_the_best_config_repeats(
+    tuner, count, trains, tmp_path, request
+):
+    if not trains:
+        request.getfixturevalue("fake_step")
     # A third of the labels are wrong, so that no trial can tie with another at 100.
     rng, data, out = np.random.default_rng(0), tmp_path / "train.tsv", tmp_path / "run"
     rows = [
@@ -35,7 +45,7 @@ def test_the_defaults_come_first_and_the_best_config_repeats(tuner, count, tmp_p
         for text, label in examples("classification", 300)
     ]
     data.write_text("".join(f"{text}\t{label}\n" for text, label in rows), encoding="utf-8")
-    settings = QUICK | {"train": data, "dev_share": 0.5, "objective": "macro_f1"}
+    settings = QUICK | {"train": data, "dev_share": 0.5, "objective": "macro_f1", "ngrams": trains}
     best = rnnzoo.tune(
         "mlp",
         test=data,
@@ -55,15 +65,16 @@ def test_the_defaults_come_first_and_the_best_config_repeats(tuner, count, tmp_p
     assert all(map(np.array_equal, again.model.get_weights(), best.model.get_weights()))
 
 
+@pytest.mark.usefixtures("fake_step")
 def test_a_search_can_minimise():
-    best = rnnzoo.tune("slp", train=examples("regression"), task="regression", trials=3, **QUICK)
+    best = rnnzoo.tune("slp", train=examples("regression"), task="regression", trials=3, **PLAIN)
     errors = [record["score"] for record in best.metrics["trials"]]
     assert errors == sorted(set(errors)) and best.metrics["dev"]["mae"] == errors[0]
 
 
 def test_failed_and_oversized_trials_are_recorded_and_the_search_goes_on():
     ranges = {"learning_rate": [0.004, 1e30], "embedding_dim": [8, 4000], "dropout": [0.0, 0.1]}
-    best = rnnzoo.tune("slp", train=LABELLED, trials=4, max_parameters=2000, **ranges, **QUICK)
+    best = rnnzoo.tune("slp", train=LABELLED, trials=4, max_parameters=2000, **ranges, **PLAIN)
     for record in by_number(best):
         values = record["values"]
         wanted = (
@@ -77,8 +88,9 @@ def test_failed_and_oversized_trials_are_recorded_and_the_search_goes_on():
     assert {record["status"] for record in by_number(best)} == {"done", "failed", "skipped"}
 
 
+@pytest.mark.usefixtures("fake_step")
 def test_a_time_budget_still_finishes_the_first_trial():
-    best = rnnzoo.tune(["slp", "mlp"], train=LABELLED, minutes=1e-6, **QUICK)
+    best = rnnzoo.tune(["slp", "mlp"], train=LABELLED, minutes=1e-6, **PLAIN)
     assert [record["status"] for record in by_number(best)] == ["done"]
 
 
@@ -123,16 +135,26 @@ def wait_for(process, find):
     return found
 
 
-def test_a_killed_search_resumes(tmp_path):
-    folder = tmp_path / "run" / "search"
-    with started(tmp_path) as search:
-        wait_for(search, lambda: list(folder.glob("trial_*1/checkpoint.npz")))
-        search.kill()
-    (first,) = folder.glob("trial_*0/model.keras")
+def test_a_killed_search_resumes(tmp_path, fake_step, capsys):
+    """A copy of the folder in the middle of a trial is what `kill -9` would leave."""
+    live, left = tmp_path / "live", tmp_path / "left"
+    command = ["tune", "slp", "--train", str(written(tmp_path / "train.tsv", "classification", 60))]
+    command += ["--trials", "4", "--set", "epochs=2", "--set", "tensorboard=off"]
+    command += ["--set", "ngrams=false", "--set", "characters=false"]
+
+    def copy_and_stop():
+        if list(live.glob("search/trial_*1/checkpoint.npz")):
+            shutil.copytree(live, left)
+            raise KeyboardInterrupt
+
+    fake_step.on_call = copy_and_stop
+    with pytest.raises(KeyboardInterrupt):
+        run([*command, "--out", str(live)])
+    fake_step.on_call = lambda: None
+    (first,) = left.glob("search/trial_*0/model.keras")
     written_at = first.stat().st_mtime_ns
-    with started(tmp_path) as search:
-        assert "rank" in search.stdout.read() and search.wait() == 0
-    records = json.loads((tmp_path / "run" / "trials.json").read_text())
+    assert run([*command, "--out", str(left)]) == 0 and "rank" in capsys.readouterr().out
+    records = json.loads((left / "trials.json").read_text())
     assert [record["status"] for record in records] == ["done"] * 4
     assert first.stat().st_mtime_ns == written_at
 
