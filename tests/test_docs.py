@@ -48,7 +48,9 @@ def users_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [*filter(blocks, PAGES)], ids=lambda page: page.name)
-def test_the_examples_run(page, users_folder):
+def test_the_examples_run(page, users_folder, request):
+    if page.name != "README.md":  # Its commands train each kind of model for real.
+        request.getfixturevalue("fake_step")
     names = {"__name__": "example"}
     for language, code in blocks(page):
         if language == "python":

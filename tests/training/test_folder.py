@@ -116,6 +116,7 @@ def test_a_failed_export_is_one_line_that_names_the_path(out, save, tmp_path, ca
 
 @pytest.mark.parametrize(("size", "name"), [(3000, "model.keras"), (60_000, "logs")])
 def test_a_run_that_cannot_write_names_the_path(size, name, tmp_path):
+    rnnzoo.train("slp", **QUICK, refit=False)  # Numba writes the kernels that it compiles.
     with files_limited_to(size), pytest.raises(OSError) as failure:
-        rnnzoo.train("slp", **QUICK | {"epochs": 12}, out=tmp_path)
+        rnnzoo.train("slp", **QUICK | {"epochs": 100}, out=tmp_path)
     assert (failure.value.errno, failure.value.filename) == (errno.EFBIG, str(tmp_path / name))

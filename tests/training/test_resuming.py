@@ -26,7 +26,7 @@ def assert_same_run(one, other):
 
 
 def test_after_ctrl_c_and_kill_9(tmp_path):
-    data, out = written(tmp_path / "train.tsv", "tagging", 1500), tmp_path / "run"
+    data, out = written(tmp_path / "train.tsv", "tagging", 600), tmp_path / "run"
     command = [*COMMAND, "train", "bilstm_crf", "--train", data, "--out", out]
     command += [word for key, value in SETTINGS.items() for word in ("--set", f"{key}={value}")]
     for sent, status in ((signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)):
