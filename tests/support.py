@@ -23,10 +23,16 @@ FORMATS = [ROOT / "tests" / f"format_{number}" for number in range(1, FORMAT_VER
 COMMAND = [sys.executable, "-m", "rnnzoo"]
 MINILM = "hf://sentence-transformers/all-MiniLM-L6-v2"
 
+HUB_MARKS = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not os.environ.get("RNNZOO_TEST_HUB"), reason="set RNNZOO_TEST_HUB=1"),
+]
+
 
 def needs_hub(test):
-    is_off = not os.environ.get("RNNZOO_TEST_HUB")
-    return pytest.mark.slow(pytest.mark.skipif(is_off, reason="set RNNZOO_TEST_HUB=1")(test))
+    for mark in HUB_MARKS:
+        test = mark(test)
+    return test
 
 
 def read(source, tasks="tagging classification", saved=None, **options):
@@ -98,3 +104,9 @@ def files_in(folder):
     return {
         p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()
     }
+
+
+def network_score(pipeline):
+    """The kept epoch's dev score: the network's own, before any linear model joins it."""
+    metrics = pipeline.metrics
+    return metrics["history"][metrics["best_epoch"] - 1][metrics["objective"]]

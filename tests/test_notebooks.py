@@ -37,7 +37,7 @@ def numbers(pattern, outputs):
         ("1_tour", "N% of rows", 60, "stacked_bilstm_crf"),
         ("2_entities", "Dev F1: N", 50, "<mark style"),
         ("3_translation", "Dev BLEU: N", 60, "rgba("),
-        ("4_tuning", "dev f1 N", 0, "<iframe"),
+        ("4_tuning", "dev f1 N", 25, "<iframe"),
     ],
 )
 @pytest.mark.slow
@@ -61,6 +61,12 @@ def test_the_forecast_beats_the_last_value(outputs_of):
     ours, baseline = numbers("mean error N", outputs)
     assert ours < baseline
     assert numbers("by step N", outputs) == pytest.approx(numbers("at once N", outputs), abs=0.02)
+
+
+@pytest.mark.slow
+def test_the_language_model_learns_its_text(outputs_of):
+    (perplexity,) = numbers("Dev perplexity N", outputs_of("7_language_model"))
+    assert 1 < perplexity < 4
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda p: p.stem)

@@ -90,6 +90,7 @@ def test_a_users_builder_is_validated_tuned_and_trained(monkeypatch, tmp_path):
     rnnzoo.HyperModel("bag", **CLASSES).build(hp)
     assert hp.values == {"width": 8}
     examples = [(f"{word} film {n}", word) for n in range(20) for word in ("good", "bad")]
-    rnnzoo.train("bag", train=examples, epochs=20, verbose=False, out=tmp_path)
+    rnnzoo.train("bag", train=examples, epochs=20, ngrams=False, verbose=False, out=tmp_path)
     pipeline = rnnzoo.load(tmp_path)
     assert [result.label for result in pipeline.predict(["bad", "good"])] == ["bad", "good"]
+    assert all(result.probability > 0.9 for result in pipeline.predict(["bad", "good"]))

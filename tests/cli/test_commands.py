@@ -66,6 +66,7 @@ def test_train_evaluate_export_and_predict_keep_users_text_inert(capsys):
     rows = [f"{text}\t{name.replace('NA', label)}" for text, name in examples("classification")]
     Path("data.tsv").write_text("\n".join([*rows, f"a spy\t{label}"]), encoding="utf-8")
     settings = ["--set", "epochs=4", "--set", "learning_rate=1e-1", "--set", "tensorboard=off"]
+    settings += ["--set", "ngrams=false"]
     assert run(["train", "slp", "--train", "data.tsv", "--test", "data.tsv", *settings]) == 0
     out, err = capsys.readouterr()
     assert "\\x1b[2J[red]x" in out and "\x1b" not in out + err and "runs/slp/model.keras" in err

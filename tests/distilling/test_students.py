@@ -1,6 +1,7 @@
 """Distillation, from the settings to the student."""
 
 import functools
+from itertools import product
 
 import numpy as np
 import pytest
@@ -12,7 +13,8 @@ from rnnzoo.distilling import cache
 from rnnzoo.nn.steps import TrainStep
 from rnnzoo.tasks.classification.task import ClassificationTask
 from rnnzoo.training.data import TrainingSet
-from tests.corpora import NAMES, SMALL, examples, splits
+from tests.corpora import DIGITS, NAMES, SMALL, examples, splits
+from tests.support import FORMAT_2, network_score
 from tests.tiny_transformer import tiny_bert
 
 QUICK = SMALL | {"epochs": 4, "tensorboard": "off", "char_dim": 4, "char_filters": 6}
@@ -110,6 +112,7 @@ def test_a_saved_model_teaches_with_no_labelled_file(task, runs):
     settings["soft_targets"] = True
     student = rnnzoo.train(NAMES[task], **settings, test=examples(task, 10, seed=5))
     assert student.metrics["test"][student.metrics["objective"]] > 90
+    assert network_score(student) > 90
 
 
 @pytest.mark.usefixtures("fake_step")
@@ -119,3 +122,32 @@ def test_a_fine_tuned_tagger_teaches_legal_tags_with_no_labelled_file(tmp_path):
     student = rnnzoo.train("bilstm_crf", **settings)
     assert set(student.labels) == {"O", "B-X", "I-X"}
     assert any("agreement" in note for note in student.metrics["notes"])
+
+
+def test_a_regressor_learns_a_value_that_only_its_teacher_knows():
+    """No labelled text is dear, and no labelled value is above 5,000."""
+    teacher, unseen = FORMAT_2 / "regression.onnx", "one dear van"
+    labelled = [row for row in examples("regression", 60) if "dear" not in row[0]]
+    texts = list(map(" ".join, product(["a", "the", "one"], ["dear"], ["car", "van"])))
+    texts.remove(unseen)
+    settings = SMALL | {"task": "regression", "ngrams": False, "characters": False, "epochs": 40}
+    settings |= {"train": labelled, "dev": labelled[:9], "patience": 40, "tensorboard": "off"}
+    student = rnnzoo.train("gru", teacher=teacher, unlabelled=texts, **settings)
+    (taught,) = rnnzoo.load(teacher).predict([unseen])
+    dear, cheap = student.predict([unseen, "one cheap van"])
+    assert taught.value > 8000
+    assert (dear.value, cheap.value) == pytest.approx((taught.value, 1000), abs=800)
+
+
+@pytest.mark.xdist_group("runs")
+def test_a_translator_learns_a_word_that_only_its_teacher_knows(runs):
+    """No labelled pair holds "four", and no raw text is one of those that are scored."""
+    texts = [" ".join(words) for n in (2, 3, 4) for words in product(DIGITS, repeat=n)]
+    pairs = [(text, "".join(map(DIGITS.get, text.split()))) for text in texts]
+    labelled, new = ([p for p in pairs if ("four" in p[0]) == has] for has in (False, True))
+    unseen, texts = new[5::10], [text for text, _ in new]
+    del texts[5::10]
+    settings = SMALL | {"train": labelled, "dev": labelled[::20], "tensorboard": "off"}
+    settings |= {"epochs": 25, "patience": 25, "teacher": runs("seq2seq")[1], "unlabelled": texts}
+    student = rnnzoo.train(NAMES["seq2seq"], **settings)
+    assert student.evaluate(unseen)["exact_match"] > 70

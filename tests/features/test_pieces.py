@@ -13,7 +13,7 @@ from rnnzoo.features.subword_vectors import SubwordVectors
 from rnnzoo.pretrained.hub import ModelFiles
 from rnnzoo.text.subwords import Subwords
 from rnnzoo.text.tokenizers import tokenizer_for_spans, tokenizer_for_texts, tokenizer_for_tokens
-from tests.support import needs_hub
+from tests.support import HUB_MARKS
 
 TEXTS = [
     "i don't know, it's (really) 3.5% of a well-known sum.",
@@ -43,7 +43,7 @@ def tiny(kind):
     return tokenizer.to_str()
 
 
-@pytest.fixture(scope="module", params=[*TINY, *(pytest.param(n, marks=needs_hub) for n in HUB)])
+@pytest.fixture(scope="module", params=[*TINY, *(pytest.param(n, marks=HUB_MARKS) for n in HUB)])
 def spec(request):
     if request.param in TINY:
         return tiny(request.param)

@@ -9,7 +9,7 @@ import rnnzoo
 from rnnzoo.data.limits import MAX_TOKENS
 from rnnzoo.text.schemes import repair, spans
 from tests.corpora import NAMES, SMALL, examples
-from tests.support import FORMAT_2, assert_holds, contents, in_forked_child, read
+from tests.support import FORMAT_2, assert_holds, contents, in_forked_child, network_score, read
 from tests.text.typed_forms import FORMS
 
 pytestmark = pytest.mark.xdist_group("runs")
@@ -95,8 +95,7 @@ def test_order_and_neighbours_change_nothing(runs, task):
     texts = [text for text, _ in examples(task, 6, seed=9)] + ["", "Unseen wörds " * 9, "x" * 99]
     for text, together in zip(texts, pipeline.predict(texts), strict=True):
         (alone,) = pipeline.predict([text])
-        for key in alone.keys() & {"tags", "label", "labels", "text", "score", "probability"}:
-            assert alone[key] == pytest.approx(together[key], abs=1e-4)
+        assert_holds(alone, together)
 
 
 @pytest.mark.parametrize("task", NAMES)
@@ -105,9 +104,8 @@ def test_evaluate_repeats_the_runs_test_scores(runs, task):
     scores = rnnzoo.load(folder / "model.keras").evaluate(folder.parent / "test.tsv")
     del scores["notes"]
     assert scores == pipeline.metrics["test"]
-    assert (
-        scores["mae"] < 400 if task == "regression" else scores[pipeline.metrics["objective"]] > 85
-    )
+    for score in (scores[pipeline.metrics["objective"]], network_score(pipeline)):
+        assert score < 400 if task == "regression" else score > 85
 
 
 def test_a_label_that_training_never_saw_is_a_reported_miss(runs):

@@ -9,7 +9,7 @@ from rnnzoo.config.yaml_files import read_config
 from rnnzoo.tasks.network import Network
 from rnnzoo.training import frozen_encoder
 from tests.corpora import NAMES, SMALL, splits
-from tests.support import MINILM, assert_holds, needs_hub
+from tests.support import MINILM, assert_holds, needs_hub, network_score
 
 QUICK = SMALL | {"epochs": 4, "tensorboard": "off", "char_dim": 4, "char_filters": 6}
 TEXTS = ["Ada flew to Oslo .", "", "a spy film", "Zoë \u200b 😀 [SEP]", "Grace left Kyoto . " * 20]
@@ -47,10 +47,11 @@ def test_the_transformer_alone_carries_the_signal(setting, bert):
         "ngrams": False,
         "min_count": 10**6,
         "epochs": 8,
+        "tensorboard": "off",
         "verbose": False,
     }
     scores = [
-        rnnzoo.train("gru", **splits("classification"), **blind, **more).metrics["dev"]["accuracy"]
+        network_score(rnnzoo.train("gru", **splits("classification"), **blind, **more))
         for more in ({}, {setting: bert})
     ]
     assert scores[0] < 60 and scores[1] > 90

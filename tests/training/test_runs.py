@@ -8,6 +8,7 @@ import rnnzoo
 from rnnzoo.nn.steps import TrainStep
 from rnnzoo.text.schemes import encode, repair, spans
 from tests.corpora import SMALL, examples
+from tests.support import network_score
 
 QUICK = {"verbose": False, "tensorboard": "off", "embedding_dim": 8, "characters": False}
 QUICK |= {"refit": False}
@@ -124,7 +125,11 @@ def test_pretrained_vectors_cover_words_that_training_never_saw(tmp_path):
         "tokenizer": "whitespace",
         "ngrams": False,
     } | QUICK
-    rnnzoo.train("slp", train=train, vectors=tmp_path / "v.txt", out=tmp_path / "run", **settings)
+    settings |= {"dev": [(f"{kind}{n}", kind) for kind in ("hot", "cold") for n in range(50, 55)]}
+    trained = rnnzoo.train(
+        "slp", train=train, vectors=tmp_path / "v.txt", out=tmp_path / "run", **settings
+    )
+    assert network_score(trained) == 100
     (tmp_path / "v.txt").unlink()
     results = rnnzoo.load(tmp_path / "run").predict(["hot55", "cold55", "Hot58", "cold59"])
     assert [result.label for result in results] == ["hot", "cold", "hot", "cold"]
