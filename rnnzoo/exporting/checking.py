@@ -68,9 +68,9 @@ def id_probes(model: keras.Model) -> Iterator[Any]:
 def text_probes(pipeline: Pipeline) -> list[Any]:
     """Seeded batches of words in and out of the vocabulary, with an empty row."""
     rng = np.random.default_rng(0)
-    vocabulary = words_of(pipeline.features).vocabulary
+    vocabulary = words_of(pipeline.input.features).vocabulary
     words = [*list(vocabulary.spelled())[:2000], "Unseen", "wörd", "北", "42", "x" * 40, "."]
-    longest = min(pipeline.max_tokens, 24)
+    longest = min(pipeline.input.max_tokens, 24)
     lengths = ([1], [min(7, longest), 1, 0], rng.integers(1, longest + 1, 16))
     return [
         pipeline.encode([[words[n] for n in rng.integers(len(words), size=size)] for size in sizes])

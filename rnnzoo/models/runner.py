@@ -19,6 +19,8 @@ from rnnzoo.nn import backend
 from rnnzoo.nn.compiling import infer
 from rnnzoo.nn.shapes import as_model_input, with_few_shapes
 
+_CRF_WEIGHTS = ("transitions", "start", "end", "tag_weights")
+_BY_STEP = ("emissions", "logits", "mask")
 _loaded_in = os.getpid()
 
 
@@ -52,7 +54,8 @@ class KerasRunner:
 
     def run(self, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         refuse_forked_process()
-        model, (rows, time) = self.model, arrays["tokens"].shape
+        model, lead = self.model, arrays.get("tokens", next(iter(arrays.values())))
+        rows, time = lead.shape[:2]
         arrays = with_few_shapes(arrays, least_rows=32)
         if isinstance(model, Seq2Seq):
             return {name: x[:rows] for name, x in _seq2seq_outputs(model, arrays).items()}
@@ -62,8 +65,8 @@ class KerasRunner:
             return {"vectors": outputs[:rows, :time]}
         if not isinstance(outputs, dict):
             return {output_name(model): outputs[:rows]}
-        by_step = ("emissions", "logits", "mask")
-        return {name: x[:rows, :time] if name in by_step else x for name, x in outputs.items()}
+        by_row = {name: x[:rows] for name, x in outputs.items() if name not in _CRF_WEIGHTS}
+        return outputs | {k: x[:, :time] if k in _BY_STEP else x for k, x in by_row.items()}
 
 
 def _seq2seq_outputs(model: Seq2Seq, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

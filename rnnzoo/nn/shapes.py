@@ -11,7 +11,7 @@ def as_model_input(arrays: dict[str, np.ndarray]) -> Any:
     """One array, a seq2seq model's pair, or a dict of several."""
     if "target_in" in arrays:
         return arrays["tokens"], arrays["target_in"]
-    return arrays if len(arrays) > 1 else arrays["tokens"]
+    return arrays if len(arrays) > 1 else next(iter(arrays.values()))
 
 
 def rounded_up(size: int, smallest: int = 8) -> int:

@@ -57,14 +57,6 @@ class Pipeline:
     def network(self) -> Network:
         return Network(self.input, self.runner)
 
-    @property
-    def features(self) -> Any:
-        return self.input.features
-
-    @property
-    def max_tokens(self) -> int:
-        return self.input.max_tokens
-
     def with_runner(self, runner: Any) -> "Pipeline":
         return Pipeline(self.input.limited_to(runner.max_tokens), self.task, self.layout, runner)
 
