@@ -23,7 +23,9 @@ from rnnzoo.tasks.network import Network
 from rnnzoo.terminal import progress_bar
 from rnnzoo.text.spacing import gaps_of
 from rnnzoo.text.tokenizers import Tokenizer
-from rnnzoo.training.export_size import export_size_notes
+
+MAX_ONNX_WEIGHTS = 500_000_000  # An ONNX file holds at most 2 GB.
+_ROOM_FOR_THE_REST = 20_000_000  # The network above the encoder, and a classifier's n-grams.
 
 NO_WORDS = Words(Vocabulary([]), lowercase=False)
 """Gives the input `tokens`, which a transformer needs only for its shape."""
@@ -169,8 +171,23 @@ def with_encoder_feature(
     depth = options.encoder_layers or transformer.usual_depth(task.has_step_labels)
     if depth > (most := transformer.sizes["num_layers"]):
         raise UserError(f"encoder_layers is {depth}, but {transformer.source} has {most}.")
-    notes += export_size_notes(transformer, depth)
+    notes += _export_size_notes(transformer, depth)
     embeds = not task.has_step_labels and transformer.embeds_sentences
     new_layer = partial(encoder_layer, transformer, depth, 1 if embeds else depth)
     pieces = Pieces(transformer.subwords, transformer.sizes["window"])
     return text.with_features(CachedEncoder(pieces, transformer.sizes["width"], new_layer, verbose))
+
+
+def _export_size_notes(encoder: Transformer, num_layers: int) -> list[str]:
+    """A note if this many of the encoder's layers are too large. Such a model is still of use."""
+    room = MAX_ONNX_WEIGHTS - _ROOM_FOR_THE_REST
+    if (count := encoder.count_weights(num_layers)) <= room:
+        return []
+    fitting = [depth for depth in range(1, num_layers) if encoder.count_weights(depth) <= room]
+    fewer = f"set encoder_layers to {fitting[-1]} or less, or " if fitting else ""
+    verdict = "is too large" if count > MAX_ONNX_WEIGHTS else "may be too large"
+    return [
+        f"{encoder.source} {verdict} to export to ONNX: with {num_layers} layers it has {count:,} "
+        f"weights, and a whole model may have {MAX_ONNX_WEIGHTS:,} (2 GB). The model.keras and a "
+        f"SavedModel will work. For ONNX, {fewer}make it the `teacher` of a small model."
+    ]

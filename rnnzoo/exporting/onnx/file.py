@@ -22,7 +22,7 @@ from rnnzoo.models.translator import Seq2Seq
 from rnnzoo.pipeline.onnx_checksum import with_checksum
 from rnnzoo.pipeline.onnx_runner import METADATA_KEY, OnnxRunner
 from rnnzoo.search import END, START
-from rnnzoo.training.export_size import MAX_ONNX_WEIGHTS
+from rnnzoo.training.frozen_encoder import MAX_ONNX_WEIGHTS
 
 INT8_TOLERANCE = 0.15
 _CHECKED_TOKENS = 8
