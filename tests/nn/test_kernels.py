@@ -65,3 +65,15 @@ def test_threads_change_no_output_and_only_the_rounding_of_sums(ways, monkeypatc
     (exact, sums), (same, close) = results(1), results(4)
     tree.map_structure(np.testing.assert_array_equal, exact, same)
     tree.map_structure(lambda a, b: np.testing.assert_allclose(a, b, 1e-4, 1e-4), sums, close)
+
+
+def test_a_full_disk_does_not_stop_a_kernel(monkeypatch):
+    def count(total):
+        total += 1
+
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("numba.core.caching.Cache.save_overload", full)
+    kernel(count)(total := np.zeros(1))
+    assert total[0] == 1

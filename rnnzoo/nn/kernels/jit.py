@@ -31,9 +31,17 @@ def kernel(function: Callable[..., Any], *callees: Callable[..., Any]) -> Any:
     ]
     function.__qualname__ = "_".join([*(f.__name__ for f in (function, *callees)), _digest(*files)])
     try:
-        return numba.njit(function, nogil=True, cache=True, **_OPTIONS)
+        compiled = numba.njit(function, nogil=True, cache=True, **_OPTIONS)
     except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
         return numba.njit(function, nogil=True, **_OPTIONS)
+
+    def call(*arguments: Any) -> Any:
+        try:
+            return compiled(*arguments)
+        except OSError:  # The cache could not be written. It is compiled, but has not yet run.
+            return compiled(*arguments)
+
+    return call
 
 
 @cache
