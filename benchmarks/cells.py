@@ -15,7 +15,7 @@ from benchmarks.reporting import print_markdown
 from benchmarks.workloads import padded, shuffled, words
 from rnnzoo.hparams.cells import CELLS
 
-RECALLED_AFTER = 200
+RECALLED_AFTER = 100
 
 
 def sized(cell: str, lstm_units: int, width: int) -> dict[str, Any]:

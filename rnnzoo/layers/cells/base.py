@@ -132,7 +132,7 @@ class KerasCell(Layer):
     """The cell for `keras.layers.RNN`, for a kind that Keras does not have.
 
     Args:
-        first_biases: Each gate's initial bias.
+        first_biases: Each gate's initial bias, or the range over which its units' are spread.
         gain: The gain of the recurrent kernel's orthogonal initializer.
     """
 
@@ -140,7 +140,7 @@ class KerasCell(Layer):
         self,
         kind: Cell,
         units: int,
-        first_biases: tuple[float, ...],
+        first_biases: Sequence[float | tuple[float, float]],
         gain: float = 1.0,
         **kwargs: Any,
     ) -> None:
@@ -159,7 +159,8 @@ class KerasCell(Layer):
         self.bias = self.add_weight((width,), self._initial_bias, name="bias")
 
     def _initial_bias(self, shape: Shape, dtype: Any = None) -> Tensor:
-        return ops.repeat(ops.convert_to_tensor(list(self.first_biases), dtype), self.units)
+        gates = [np.linspace(*np.broadcast_to(each, 2), self.units) for each in self.first_biases]
+        return ops.convert_to_tensor(np.concatenate(gates), dtype)
 
     def call(self, x: Tensor, states: Tensors) -> tuple[Tensor, Tensors]:
         new = self.kind.advance(self.kind.pass_weights(self), x, states)

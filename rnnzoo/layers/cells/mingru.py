@@ -50,7 +50,9 @@ class MinGRU(Cell):
     kernel_steps = _forward, _backward
 
     def keras_layer(self, units: int, **common: Any) -> keras.layers.RNN:
-        return keras.layers.RNN(KerasCell(self, units, (0, 0), dtype=common["dtype"]), **common)
+        # The units start with memories from 2 to 150 steps long.
+        cell = KerasCell(self, units, ((0, -5), 0), dtype=common["dtype"])
+        return keras.layers.RNN(cell, **common)
 
     def step(self, ops: Any, params: Params, xw: Tensor, states: Tensors, read: Tensor) -> Tensors:
         (h,), (z, candidate) = states, ops.split(xw, 2, axis=-1)

@@ -79,7 +79,8 @@ class SLSTM(Cell):
     kernel_steps = _forward, _backward
 
     def keras_layer(self, units: int, **common: Any) -> keras.layers.RNN:
-        cell = KerasCell(self, units, (0, 1, 0, 0), dtype=common["dtype"])
+        # The units start with memories from 2 to 400 steps long.
+        cell = KerasCell(self, units, (0, (0, 6), 0, 0), dtype=common["dtype"])
         return keras.layers.RNN(cell, **common)
 
     def step(self, ops: Any, params: Params, xw: Tensor, states: Tensors, read: Tensor) -> Tensors:
