@@ -247,7 +247,7 @@ class Task(BaseModel):
     def masked(self, mistake: Mistake) -> tuple[str, str, str]:
         """A mistake's input and both answers for the logs, without numbers and addresses."""
         text = mistake.example.text
-        hidden = masked(text) if isinstance(text, str) else joined(masked_tokens(text))
+        hidden = masked(text) if isinstance(text, str) else joined(masked_tokens([*map(str, text)]))
         return hidden, mistake.gold, mistake.predicted
 
     def grids(

@@ -159,7 +159,8 @@ class KerasCell(Layer):
         self.bias = self.add_weight((width,), self._initial_bias, name="bias")
 
     def _initial_bias(self, shape: Shape, dtype: Any = None) -> Tensor:
-        gates = [np.linspace(*np.broadcast_to(each, 2), self.units) for each in self.first_biases]
+        ranges = (np.broadcast_to(each, 2) for each in self.first_biases)
+        gates = [np.linspace(low, high, self.units) for low, high in ranges]
         return ops.convert_to_tensor(np.concatenate(gates), dtype)
 
     def call(self, x: Tensor, states: Tensors) -> tuple[Tensor, Tensors]:
