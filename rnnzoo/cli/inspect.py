@@ -12,7 +12,7 @@ from rnnzoo.config.settings import Settings
 from rnnzoo.data.examples import Corpus, Example, text_key
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.reading import read
-from rnnzoo.data.schemas.twins import twin_labels
+from rnnzoo.data.schemas.similar_labels import twin_labels
 from rnnzoo.errors import UserError, shown, suggest
 from rnnzoo.features.text import TextInput
 from rnnzoo.tasks import TASKS

@@ -58,7 +58,7 @@ def predict(
     """
     pipeline, report = text_model(model), Report(needs_answers=False)
     options = pipeline.checked_options(given(**flags))
-    settings = checked(ReadOptions, values | given(encoding=encoding)).told()
+    settings = checked(ReadOptions, values | given(encoding=encoding)).explicit()
     if out:
         writing.check_out(out := out.expanduser(), pipeline.task, overwrite)
     paths, size, errors = matching_files(file), pipeline.task.chunk_size(options), list[str]()

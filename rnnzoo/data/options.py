@@ -75,7 +75,7 @@ class ReadOptions(BaseModel):
                 raise ValueError("must be a column's name, or its number counted from 1")
         return columns if len(columns) > 1 else columns[0]
 
-    def told(self) -> dict[str, Any]:
+    def explicit(self) -> dict[str, Any]:
         """The reading settings that differ from their defaults."""
         return {
             key: value
@@ -84,4 +84,4 @@ class ReadOptions(BaseModel):
         }
 
     def column_settings(self) -> dict[str, Column | list[Column]]:
-        return {key: value for key, value in self.told().items() if key.endswith("_column")}
+        return {key: value for key, value in self.explicit().items() if key.endswith("_column")}

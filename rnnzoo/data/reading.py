@@ -13,7 +13,7 @@ from rnnzoo.data.limits import MAX_ROWS, check_rows
 from rnnzoo.data.options import FILE_SETTINGS, ReadOptions
 from rnnzoo.data.report import Report
 from rnnzoo.data.schemas import numeric
-from rnnzoo.data.schemas.base import Reading, Schema
+from rnnzoo.data.schemas.base import ReadContext, Schema
 from rnnzoo.data.schemas.label_names import LabelNames, listed_names
 from rnnzoo.data.schemas.task_detection import detect_multi_label, detect_schema
 from rnnzoo.data.sources import Source, is_path, matching_files, open_tables
@@ -43,32 +43,36 @@ def read(
     Raises:
         UserError: The source is faulty or unclear, or a setting does not apply to it.
     """
-    told, report = (options or ReadOptions()).told(), Report()
-    told |= {key: listed_names(told[key], key) for key in told if key.endswith("_names")}
-    options = options_for(source, told, saved)
-    schemas, multi_label = _set_multi_label_aside(_schemas_accepting(schemas, told), options)
+    explicit, report = (options or ReadOptions()).explicit(), Report()
+    explicit |= {
+        key: listed_names(explicit[key], key) for key in explicit if key.endswith("_names")
+    }
+    options = options_for(source, explicit, saved)
+    schemas, multi_label = _set_multi_label_aside(_schemas_accepting(schemas, explicit), options)
     tables = open_tables(source, schemas, options, report)
     first = next(tables)
-    may_be_numeric = saved is None and not any(s.input.setting in told for s in schemas)
+    may_be_numeric = saved is None and not any(s.input.setting in explicit for s in schemas)
     if may_be_numeric:
         numeric.refuse_table_of_numbers(first, schemas, options)
     schema = detect_schema(first, schemas, options)
     is_only_file = not is_path(source) or len(matching_files(source)) == 1
     is_training = saved is None
-    reading = Reading(first.name, options, set(told), report, is_training, is_only_file, tokenizer)
+    reading = ReadContext(
+        first.name, options, set(explicit), report, is_training, is_only_file, tokenizer
+    )
     examples: list[Example] = []
     layout = saved
     for table in chain([first], tables):
-        _check_format_fits(table, schema, told)
+        _check_format_fits(table, schema, explicit)
         chosen = choose_columns(columns_of(table, schema, options, layout), schema, options, layout)
-        names = _names_for(chosen, schema, options, told)
+        names = _names_for(chosen, schema, options, explicit)
         reading.name, reading.names = table.name, LabelNames(names, schema.names_setting)
         if table is first:
             _note_choice(chosen, layout, report)
             if may_be_numeric:
                 numeric.refuse_numbers_as_input(chosen, schema)
         own_names = {schema.names_setting: names} if names else {}
-        layout = layout or _layout_of(chosen, told | own_names)
+        layout = layout or _layout_of(chosen, explicit | own_names)
         rows = _within_limit(chosen.columns.rows(report, chosen.ends_with_text(schema)), table)
         if multi_label and schema.task == "classification" and options.multi_label is None:
             has_several, rows = detect_multi_label(rows, chosen, reading)
@@ -82,8 +86,8 @@ def read(
         raise UserError(f"{reading.name}: found no examples with text and an answer.{skipped}")
     assert layout is not None
     used = reading.tokenizer if reading.has_spans else None
-    corpus = schema.settle(Corpus(schema.task, examples, layout, tokenizer=used), reading)
-    if schema.names_setting in told and not reading.names.were_used:
+    corpus = schema.finalise(Corpus(schema.task, examples, layout, tokenizer=used), reading)
+    if schema.names_setting in explicit and not reading.names.were_used:
         raise UserError(
             f"{reading.name}: `{schema.names_setting}` has no effect, since no answer is a number. "
             "Remove it."
@@ -91,7 +95,7 @@ def read(
     return replace(corpus, notes=tuple(report.notes()))
 
 
-def options_for(source: Any, told: dict[str, Any], saved: Layout | None) -> ReadOptions:
+def options_for(source: Any, explicit: dict[str, Any], saved: Layout | None) -> ReadOptions:
     """Merge the user's settings over those of the saved layout that suit this source.
 
     The saved columns and header are left out, since they apply only to a table that has them.
@@ -100,10 +104,10 @@ def options_for(source: Any, told: dict[str, Any], saved: Layout | None) -> Read
     ending = extension(source) if is_path(source) else None
     if saved and ending != saved.extension and (ending is None or ending in formats.BY_EXTENSION):
         earlier.pop("format", None)
-    if told.get("scheme", scheme := earlier.get("scheme")) != scheme and scheme:
+    if explicit.get("scheme", scheme := earlier.get("scheme")) != scheme and scheme:
         raise UserError(f"Tags are converted to the model's scheme, {scheme}. Leave out `scheme`.")
     kept = {k: v for k, v in earlier.items() if k != "header" and not k.endswith("_column")}
-    return ReadOptions.model_construct(**kept | told)
+    return ReadOptions.model_construct(**kept | explicit)
 
 
 def _within_limit(rows: Iterable[Row], table: Table) -> Iterator[Row]:
@@ -113,9 +117,9 @@ def _within_limit(rows: Iterable[Row], table: Table) -> Iterator[Row]:
         yield row
 
 
-def _schemas_accepting(schemas: Sequence[Schema], told: dict[str, Any]) -> list[Schema]:
+def _schemas_accepting(schemas: Sequence[Schema], explicit: dict[str, Any]) -> list[Schema]:
     """The schemas to which all the settings apply."""
-    for setting in told:
+    for setting in explicit:
         accepting = [s for s in schemas if setting in (*FILE_SETTINGS, *s.settings)]
         if not accepting:
             tasks = " or ".join(schema.task for schema in schemas)
@@ -135,7 +139,7 @@ def _set_multi_label_aside(
     return [schema for schema in schemas if schema.task != left_out], by_task["multi_label"]
 
 
-def _check_format_fits(table: Table, schema: Schema, told: dict[str, Any]) -> None:
+def _check_format_fits(table: Table, schema: Schema, explicit: dict[str, Any]) -> None:
     if table.task and table.format not in ("tsv", "csv") and not schema.serves(table.task):
         if table.separator == " ":
             raise UserError(
@@ -152,20 +156,22 @@ def _check_format_fits(table: Table, schema: Schema, told: dict[str, Any]) -> No
         "format": table.format not in ("memory", "parallel", "folders"),
         "encoding": table.format not in ("xlsx", "parquet"),
     }
-    for setting in told:
+    for setting in explicit:
         has_no_columns = setting.endswith("_column") and table.format in formats.FIXED_COLUMNS
         if has_no_columns or not applies.get(setting, True):
             what = formats.FIXED_COLUMNS.get(table.format, f"{table.format} data")
             raise UserError(f"{table.name}: `{setting}` does not apply to {what}. Remove it.")
 
 
-def _names_for(chosen: Chosen, schema: Schema, options: ReadOptions, told: dict[str, Any]) -> Any:
+def _names_for(
+    chosen: Chosen, schema: Schema, options: ReadOptions, explicit: dict[str, Any]
+) -> Any:
     """Names for numeric labels: the user's, or else the table's own, or the training data's."""
     if schema.names_setting is None:
         return None
     columns = chosen.columns
     own = columns.names and columns.table.class_names.get(columns.names[chosen.answer[0]])
-    return told.get(schema.names_setting) or own or getattr(options, schema.names_setting)
+    return explicit.get(schema.names_setting) or own or getattr(options, schema.names_setting)
 
 
 def _layout_of(chosen: Chosen, settings: dict[Any, Any]) -> Layout:

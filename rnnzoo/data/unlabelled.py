@@ -18,11 +18,11 @@ from rnnzoo.data.schemas.base import Schema
 from rnnzoo.data.schemas.labelled import LABEL_SEPARATORS
 from rnnzoo.data.schemas.token_rows import sentence_id_columns, with_breaks
 from rnnzoo.data.sources import is_folder, open_folder
-from rnnzoo.data.tables.cells import is_list, is_number, items_of, scalar
 from rnnzoo.data.tables.choosing import Chosen, choose_columns, known_columns, unclear_columns
 from rnnzoo.data.tables.columns import Columns
 from rnnzoo.data.tables.headers import columns_called, columns_of
 from rnnzoo.data.tables.table import Row, Table
+from rnnzoo.data.tables.values import is_list, is_number, items_of, scalar
 from rnnzoo.errors import UserError
 
 
@@ -62,7 +62,7 @@ def is_table(path: files.PathLike, encoding: str, saved: Layout, labels: Collect
         return False
     try:
         file = TextFile(path, encoding, "auto")
-    except UserError:  # Reading it line by line loses only the faulty lines.
+    except UserError:  # ReadContext it line by line loses only the faulty lines.
         return False
     unsupported.refuse(file)
     known, lines = set(labels), [line for line in file.head if line.strip()]
@@ -100,7 +100,7 @@ def table_items(
         return
     setting = schema.input.setting
     columns, indices = _input_columns(table, schema, options, saved)
-    if table.is_grid and not columns.names and not options.told().keys() & {"header", setting}:
+    if table.is_grid and not columns.names and not options.explicit().keys() & {"header", setting}:
         _refuse_other_layout(columns, schema, saved, labels)
     if table.format not in formats.FIXED_COLUMNS:
         taken = Chosen(columns, {setting: indices}).describe()

@@ -9,7 +9,7 @@ import numpy as np
 
 from rnnzoo.data.files import PathLike, display_name, lines_or_errors, raw_lines
 from rnnzoo.data.limits import MAX_LINE_LENGTH
-from rnnzoo.data.tables.cells import split_on_spaces
+from rnnzoo.data.tables.values import split_on_spaces
 from rnnzoo.errors import UserError, shown
 
 _HEADER = re.compile(r"([0-9]{1,12}) +([0-9]{1,6})")

@@ -93,7 +93,7 @@ class Distillation:
         held, notes = {}, []
         for split in ("dev", "test"):
             if (source := getattr(settings.data, split)) is not None:
-                held[split], more = _reader_for(teacher).read(source, **settings.reading.told())
+                held[split], more = _reader_for(teacher).read(source, **settings.reading.explicit())
                 _refuse_other_labels(held[split], teacher, str(name))
                 notes += more
         settings = resolved(settings.changed(task=task), [self.entry])

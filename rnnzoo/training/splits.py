@@ -76,5 +76,5 @@ def read_training_data(
     )
     if corpus.task == "classification" and task is None and not options.label_names:
         refuse_numbers_as_classes(corpus)
-    names = {k: corpus.layout.settings[k] for k in options.told() if k.endswith("_names")}
+    names = {k: corpus.layout.settings[k] for k in options.explicit() if k.endswith("_names")}
     return corpus, settings.changed(task=corpus.task, **names)

@@ -6,8 +6,8 @@ from itertools import islice
 from typing import Any
 
 from rnnzoo.data.limits import MAX_COLUMNS
-from rnnzoo.data.tables.cells import is_list, is_number, preview
 from rnnzoo.data.tables.columns import Columns
+from rnnzoo.data.tables.values import is_list, is_number, preview
 from rnnzoo.errors import UserError, shown
 
 _FLAGS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}

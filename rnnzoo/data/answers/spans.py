@@ -7,7 +7,7 @@ from typing import Any
 
 from rnnzoo.data.answers.offsets import CHARACTERS, OFFSET_UNITS, AnnotatedText, OffsetUnit, RawSpan
 from rnnzoo.data.report import Report
-from rnnzoo.data.tables.cells import is_list, scalar, whole_number
+from rnnzoo.data.tables.values import is_list, scalar, whole_number
 from rnnzoo.errors import UserError, shown
 from rnnzoo.text.schemes import Span, encode
 from rnnzoo.text.tokenizers import Tokenizer

@@ -11,8 +11,8 @@ from operator import itemgetter
 from rnnzoo.data.formats.text_file import TextFile
 from rnnzoo.data.limits import MAX_LINE_LENGTH
 from rnnzoo.data.report import Report
-from rnnzoo.data.tables.cells import split_on_spaces
 from rnnzoo.data.tables.table import Row, Stream, Table
+from rnnzoo.data.tables.values import split_on_spaces
 from rnnzoo.errors import UserError, shown
 
 _CANDIDATES = {"tsv": "\t", "conll": "\t ", "csv": "\t;,|"}

@@ -8,8 +8,8 @@ from rnnzoo.data.formats.parquet import class_names
 from rnnzoo.data.formats.records import table_of_records
 from rnnzoo.data.limits import check_rows
 from rnnzoo.data.report import Report
-from rnnzoo.data.tables.cells import is_list
 from rnnzoo.data.tables.table import Table
+from rnnzoo.data.tables.values import is_list
 from rnnzoo.errors import UserError, shown
 
 NAME = "The given data"

@@ -8,8 +8,8 @@ from rnnzoo.data.formats.annotations import detect_tool
 from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record
 from rnnzoo.data.limits import MAX_COLUMNS
 from rnnzoo.data.report import Report
-from rnnzoo.data.tables.cells import is_list
 from rnnzoo.data.tables.table import Export, Row, Stream, Table
+from rnnzoo.data.tables.values import is_list
 from rnnzoo.errors import UserError, shown
 
 Records = Iterable[tuple[int, Any]]

@@ -16,17 +16,17 @@ from rnnzoo.data.tables.roles import Choice, ColumnRules, Role
 from rnnzoo.data.tables.table import Row
 from rnnzoo.text.tokenizers import Tokenizer
 
-__all__ = ["Choice", "Reading", "Role", "Schema"]  # All that a task needs to write its schema.
+__all__ = ["Choice", "ReadContext", "Role", "Schema"]  # All that a task needs to write its schema.
 
 
 @dataclass
-class Reading:
+class ReadContext:
     """The settings and state that a schema uses while it reads one source.
 
     Attributes:
         name: The source's name in messages.
         options: The user's settings, merged over those of the saved layout.
-        told_settings: The names of the settings that the user gave for this source.
+        explicit_settings: The names of the settings that the user gave for this source.
         report: Receives the notes.
         is_training: True if this source sets the layout, and false if it follows a saved one.
         is_only_file: False if a glob pattern matched several files.
@@ -38,7 +38,7 @@ class Reading:
 
     name: str
     options: ReadOptions
-    told_settings: set[str]
+    explicit_settings: set[str]
     report: Report
     is_training: bool
     is_only_file: bool
@@ -76,9 +76,11 @@ class Schema(ColumnRules, ABC):
         return not holds_spans(columns.values[index])
 
     @abstractmethod
-    def examples(self, rows: Iterable[Row], chosen: Chosen, reading: Reading) -> Iterator[Example]:
+    def examples(
+        self, rows: Iterable[Row], chosen: Chosen, reading: ReadContext
+    ) -> Iterator[Example]:
         """Make the examples of one table."""
 
-    def settle(self, corpus: Corpus, reading: Reading) -> Corpus:
+    def finalise(self, corpus: Corpus, reading: ReadContext) -> Corpus:
         """Run the checks and repairs that need the whole corpus."""
         return corpus

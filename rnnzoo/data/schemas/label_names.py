@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rnnzoo.data.files import expanded, lines
-from rnnzoo.data.tables.cells import whole_number
+from rnnzoo.data.tables.values import whole_number
 from rnnzoo.errors import UserError, shown
 
 

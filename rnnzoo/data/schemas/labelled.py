@@ -11,9 +11,13 @@ from unicodedata import normalize
 from rnnzoo.data.answers import multi_hot
 from rnnzoo.data.answers.unfinished import refuse_unlabelled_tail
 from rnnzoo.data.examples import Corpus, Example
-from rnnzoo.data.schemas.base import Reading, Schema
-from rnnzoo.data.schemas.twins import note_twins
-from rnnzoo.data.tables.cells import (
+from rnnzoo.data.schemas.base import ReadContext, Schema
+from rnnzoo.data.schemas.similar_labels import note_twins
+from rnnzoo.data.tables.choosing import Cells, Chosen
+from rnnzoo.data.tables.columns import Columns
+from rnnzoo.data.tables.roles import Choice, Role
+from rnnzoo.data.tables.table import Row
+from rnnzoo.data.tables.values import (
     is_list,
     is_number,
     items_of,
@@ -22,10 +26,6 @@ from rnnzoo.data.tables.cells import (
     text_of,
     whole_number,
 )
-from rnnzoo.data.tables.choosing import Cells, Chosen
-from rnnzoo.data.tables.columns import Columns
-from rnnzoo.data.tables.roles import Choice, Role
-from rnnzoo.data.tables.table import Row
 from rnnzoo.errors import UserError, shown
 
 LABEL_SEPARATORS = re.compile(r"\s*[,;|]\s*")
@@ -95,7 +95,9 @@ class LabelledSchema(Schema):
             return choice
         return (free[0], free[1]) if verdict > 0 else (free[1], free[0])
 
-    def examples(self, rows: Iterable[Row], chosen: Chosen, reading: Reading) -> Iterator[Example]:
+    def examples(
+        self, rows: Iterable[Row], chosen: Chosen, reading: ReadContext
+    ) -> Iterator[Example]:
         examples, report, setting = [], reading.report, reading.options.empty_labels
         if setting == "keep" and self.task == LabelledSchema.task:
             raise UserError("With `empty_labels` as keep, set `multi_label` to true.")
@@ -112,7 +114,7 @@ class LabelledSchema(Schema):
         return iter(examples)
 
     def answered_cells(
-        self, rows: Iterable[Row], chosen: Chosen, reading: Reading
+        self, rows: Iterable[Row], chosen: Chosen, reading: ReadContext
     ) -> Iterator[Cells]:
         """Each row's chosen cells, with multi-hot flags decoded to labels."""
         found = filter(None, chosen.cells(rows))
@@ -137,7 +139,7 @@ class LabelledSchema(Schema):
             else:
                 yield Cells(text, labels, place)
 
-    def label(self, text: str, cell: object, place: str, reading: Reading) -> object:
+    def label(self, text: str, cell: object, place: str, reading: ReadContext) -> object:
         """The answer in a cell, or None if the example is skipped."""
         items = items_of(cell, place) if is_list(cell) else [scalar(cell, place)]
         labels = self.labels(items, place, reading)
@@ -152,12 +154,12 @@ class LabelledSchema(Schema):
             )
         return intern(",".join(sorted(labels))) if labels else None
 
-    def labels(self, cells: list[str], place: str, reading: Reading) -> list[str]:
+    def labels(self, cells: list[str], place: str, reading: ReadContext) -> list[str]:
         """The distinct labels, with ids replaced by names."""
         names = (reading.names(cell.strip(), place) for cell in cells if cell.strip())
         return list(dict.fromkeys(intern(normalize("NFC", name)) for name in names))
 
-    def settle(self, corpus: Corpus, reading: Reading) -> Corpus:
+    def finalise(self, corpus: Corpus, reading: ReadContext) -> Corpus:
         places: dict[str, str] = {}
         for example in corpus.examples:
             places.setdefault(example.answer, example.place)
@@ -203,7 +205,7 @@ def _refuse_hash_joined_labels(chosen: Chosen) -> None:
         )
 
 
-def _refuse_joined_labels(places: dict[str, str], reading: Reading) -> None:
+def _refuse_joined_labels(places: dict[str, str], reading: ReadContext) -> None:
     """Ask whether `a,b` is two labels, if `a` and `b` also occur alone or in other labels."""
     parts = {label: LABEL_SEPARATORS.split(label) for label in places}
     counts = Counter(part for each in parts.values() for part in set(each))

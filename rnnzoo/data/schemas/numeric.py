@@ -10,11 +10,11 @@ from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.schemas.base import Schema
 from rnnzoo.data.schemas.task_detection import sample_columns
 from rnnzoo.data.schemas.token_rows import sentence_id_columns
-from rnnzoo.data.tables.cells import is_list, is_number, preview
 from rnnzoo.data.tables.choosing import Chosen
 from rnnzoo.data.tables.columns import Columns
 from rnnzoo.data.tables.roles import plain_name
 from rnnzoo.data.tables.table import Table
+from rnnzoo.data.tables.values import is_list, is_number, preview
 from rnnzoo.errors import UserError, shown
 
 _SAMPLE_ROWS = 200

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from rnnzoo.data.examples import Example
-from rnnzoo.data.schemas.base import Reading, Schema
-from rnnzoo.data.tables.cells import text_of
+from rnnzoo.data.schemas.base import ReadContext, Schema
 from rnnzoo.data.tables.choosing import Chosen
 from rnnzoo.data.tables.columns import Columns
 from rnnzoo.data.tables.roles import Choice, Role, plain_name
 from rnnzoo.data.tables.table import Row
+from rnnzoo.data.tables.values import text_of
 
 _LANGUAGES = (
     "en eng english de deu german fr fra french es spa spanish it ita italian pt por portuguese "
@@ -43,7 +43,9 @@ class PairedSchema(Schema):
             return source, names.index("text")  # As `predict` writes it.
         return source, target
 
-    def examples(self, rows: Iterable[Row], chosen: Chosen, reading: Reading) -> Iterator[Example]:
+    def examples(
+        self, rows: Iterable[Row], chosen: Chosen, reading: ReadContext
+    ) -> Iterator[Example]:
         for source, target, place in filter(None, chosen.cells(rows)):
             source, target = text_of(source, place), text_of(target, place)
             if source and target:

@@ -11,13 +11,13 @@ from rnnzoo.data.answers.unfinished import refuse_unlabelled_tail
 from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.limits import MAX_TOKENS
 from rnnzoo.data.schemas import token_rows
-from rnnzoo.data.schemas.base import Reading, Schema
+from rnnzoo.data.schemas.base import ReadContext, Schema
 from rnnzoo.data.schemas.tags import normalise_tags
-from rnnzoo.data.tables.cells import is_list, items_of, preview, scalar, whole_number
 from rnnzoo.data.tables.choosing import Cells, Chosen
 from rnnzoo.data.tables.columns import Columns
 from rnnzoo.data.tables.roles import Choice, Role, plain_name
 from rnnzoo.data.tables.table import Row
+from rnnzoo.data.tables.values import is_list, items_of, preview, scalar, whole_number
 from rnnzoo.errors import UserError, shown
 from rnnzoo.text.schemes import alternatives, standard_spelling
 from rnnzoo.text.spacing import TokensOfText
@@ -93,7 +93,9 @@ class TaggedSchema(Schema):
             free = [index for index in free if len(set(texts[index])) > 1]
         return text, free[0] if answer is None and len(free) == 1 else answer
 
-    def examples(self, rows: Iterable[Row], chosen: Chosen, reading: Reading) -> Iterator[Example]:
+    def examples(
+        self, rows: Iterable[Row], chosen: Chosen, reading: ReadContext
+    ) -> Iterator[Example]:
         columns, (text, *_), (answer,) = chosen.columns, chosen.input, chosen.answer
         values = columns.values[answer]
         _refuse_numbered_entities(columns, answer, reading)
@@ -102,7 +104,7 @@ class TaggedSchema(Schema):
         if holds_spans(values) or is_raw and all(is_list(v) and not len(v) for v in values):
             export = columns.table.export
             return _from_spans(chosen.cells(rows), bool(export and export.counts_utf16), reading)
-        if "empty_spans" in reading.told_settings:
+        if "empty_spans" in reading.explicit_settings:
             raise UserError(f"`empty_spans` does not apply to {reading.name}. Remove it.")
         if not ids and _has_sentence_rows(columns, text, answer, reading):
             return _from_sentence_rows(chosen.cells(rows), reading)
@@ -114,11 +116,11 @@ class TaggedSchema(Schema):
         _check_sentence_breaks(found, reading)
         return iter(found)
 
-    def settle(self, corpus: Corpus, reading: Reading) -> Corpus:
+    def finalise(self, corpus: Corpus, reading: ReadContext) -> Corpus:
         return normalise_tags(corpus, reading)
 
 
-def _has_sentence_rows(columns: Columns, text: int, answer: int, reading: Reading) -> bool:
+def _has_sentence_rows(columns: Columns, text: int, answer: int, reading: ReadContext) -> bool:
     """Whether a row is a sentence. A tag like `B-creative work` has a space, but not its token."""
     if columns.table.format == "parallel" or any(map(is_list, columns.values[answer])):
         return True
@@ -131,7 +133,7 @@ def _has_sentence_rows(columns: Columns, text: int, answer: int, reading: Readin
     return not (reading.is_training or has_breaks or columns.width > 2)
 
 
-def _check_sentence_breaks(examples: list[Example], reading: Reading) -> None:
+def _check_sentence_breaks(examples: list[Example], reading: ReadContext) -> None:
     """A file that is one long sentence has lost its breaks, or marks them in an unknown way."""
     if len(examples) == 1 and len(examples[0].text) > 1:
         problem = (
@@ -146,7 +148,7 @@ def _check_sentence_breaks(examples: list[Example], reading: Reading) -> None:
         reading.report.note(problem)
 
 
-def _from_sentence_rows(rows: Iterable[Cells | None], reading: Reading) -> Iterator[Example]:
+def _from_sentence_rows(rows: Iterable[Cells | None], reading: ReadContext) -> Iterator[Example]:
     for text, answer, place in filter(None, rows):
         tokens = items_of(text, place)
         tags = [reading.names(tag.strip(), place) for tag in items_of(answer, place)]
@@ -166,7 +168,7 @@ def _from_sentence_rows(rows: Iterable[Cells | None], reading: Reading) -> Itera
 
 
 def _from_spans(
-    rows: Iterable[Cells | None], expects_utf16: bool, reading: Reading
+    rows: Iterable[Cells | None], expects_utf16: bool, reading: ReadContext
 ) -> Iterator[Example]:
     tokenizer = reading.tokenizer = reading.tokenizer or tokenizer_for_spans("auto")
     reading.has_spans, report = True, reading.report
@@ -198,7 +200,9 @@ def _from_spans(
     return iter(examples)
 
 
-def _example(tokens: list[str], tags: list[str], place: str, reading: Reading) -> Iterator[Example]:
+def _example(
+    tokens: list[str], tags: list[str], place: str, reading: ReadContext
+) -> Iterator[Example]:
     if len(tokens) > MAX_TOKENS:
         raise token_rows.too_many_tokens(place)
     if tokens:
@@ -207,7 +211,7 @@ def _example(tokens: list[str], tags: list[str], place: str, reading: Reading) -
         reading.report.skip("examples with an empty text", place)
 
 
-def _refuse_numbered_entities(columns: Columns, answer: int, reading: Reading) -> None:
+def _refuse_numbered_entities(columns: Columns, answer: int, reading: ReadContext) -> None:
     name = columns.names[answer] if columns.names else ""
     is_explained = reading.names or reading.options.scheme == "plain"
     if is_explained or not _are_numbers(columns.texts[answer]):

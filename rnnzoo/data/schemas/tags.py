@@ -7,8 +7,8 @@ from itertools import chain
 from sys import intern
 
 from rnnzoo.data.examples import Corpus, Example
-from rnnzoo.data.schemas.base import Reading
-from rnnzoo.data.schemas.twins import note_twins
+from rnnzoo.data.schemas.base import ReadContext
+from rnnzoo.data.schemas.similar_labels import note_twins
 from rnnzoo.errors import UserError, shown
 from rnnzoo.text import schemes
 from rnnzoo.text.schemes import Scheme, alternatives, is_partial, standard_spelling
@@ -16,7 +16,7 @@ from rnnzoo.text.schemes import Scheme, alternatives, is_partial, standard_spell
 _SUFFIXED = re.compile(r"([^|]+)[-_]([BIESMLU])")
 
 
-def normalise_tags(corpus: Corpus, reading: Reading) -> Corpus:
+def normalise_tags(corpus: Corpus, reading: ReadContext) -> Corpus:
     """Make all tags legal in one scheme: that of the settings, or else the detected one."""
     examples, options = corpus.examples, reading.options
     wanted = None if options.scheme == "auto" else options.scheme
@@ -47,7 +47,7 @@ def normalise_tags(corpus: Corpus, reading: Reading) -> Corpus:
 
 
 def _prefix_bare_types(
-    examples: list[Example], wanted: Scheme | None, reading: Reading
+    examples: list[Example], wanted: Scheme | None, reading: ReadContext
 ) -> list[Example]:
     """Read tags without prefixes (IO tagging), so that `PER PER` among `O` is one entity.
 
@@ -69,7 +69,7 @@ def _prefix_bare_types(
 
 
 def _to_scheme(
-    examples: list[Example], detected: Scheme, scheme: Scheme, reading: Reading
+    examples: list[Example], detected: Scheme, scheme: Scheme, reading: ReadContext
 ) -> list[Example]:
     """Repair the tags in their detected scheme, and then convert them to `scheme`."""
     examples, count, place = _repaired(examples, detected)
@@ -90,7 +90,7 @@ def _tag_counts(examples: list[Example]) -> Counter[str]:
     return Counter(chain.from_iterable(example.answer for example in examples))
 
 
-def _renamed(examples: list[Example], names: dict[str, str], reading: Reading) -> list[Example]:
+def _renamed(examples: list[Example], names: dict[str, str], reading: ReadContext) -> list[Example]:
     first = min((tag for tag in names if names[tag] != tag), default=None)
     if first is None:
         return examples
@@ -98,7 +98,7 @@ def _renamed(examples: list[Example], names: dict[str, str], reading: Reading) -
     return [replace(e, answer=tuple(names.get(tag, tag) for tag in e.answer)) for e in examples]
 
 
-def _move_suffixes_to_front(examples: list[Example], reading: Reading) -> list[Example]:
+def _move_suffixes_to_front(examples: list[Example], reading: ReadContext) -> list[Example]:
     """Turn `PER-B` into `B-PER`, when all the tags are written so."""
     tags = _tag_counts(examples).keys() - {"O", schemes.ANY_TAG}
     matches = {tag: match for tag in tags if (match := _SUFFIXED.fullmatch(tag))}
@@ -118,7 +118,7 @@ def _mostly_entity_tags(counts: Counter[str]) -> bool:
     return typed and sum(counts[tag] for tag in fitting) >= counts.total() / 2
 
 
-def _refuse_other_tags(examples: list[Example], counts: Counter[str], reading: Reading) -> None:
+def _refuse_other_tags(examples: list[Example], counts: Counter[str], reading: ReadContext) -> None:
     for tag in counts:
         if is_partial(tag) and reading.options.partial_labels is False:
             problem = (

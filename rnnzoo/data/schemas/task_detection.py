@@ -9,16 +9,16 @@ from rnnzoo.data.answers.multi_hot import MultiHotLabels, are_flags, multi_hot_w
 from rnnzoo.data.answers.spans import holds_spans
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.report import Report
-from rnnzoo.data.schemas.base import Reading, Schema
+from rnnzoo.data.schemas.base import ReadContext, Schema
 from rnnzoo.data.schemas.labelled import LabelledSchema
 from rnnzoo.data.schemas.paired import PairedSchema
 from rnnzoo.data.schemas.tagged import TaggedSchema, holds_entity_tags, marks_entities
 from rnnzoo.data.schemas.token_rows import sentence_id_columns
-from rnnzoo.data.tables.cells import is_list, preview
 from rnnzoo.data.tables.choosing import Chosen
 from rnnzoo.data.tables.columns import Columns
 from rnnzoo.data.tables.headers import columns_of
 from rnnzoo.data.tables.table import Row, Table
+from rnnzoo.data.tables.values import is_list, preview
 from rnnzoo.errors import UserError
 from rnnzoo.text.word_rules import UNSPACED
 
@@ -55,7 +55,7 @@ def sample_columns(table: Table, options: ReadOptions) -> Columns:
 
 
 def detect_multi_label(
-    rows: Iterator[Row], chosen: Chosen, reading: Reading
+    rows: Iterator[Row], chosen: Chosen, reading: ReadContext
 ) -> tuple[bool, Iterator[Row]]:
     """Read ahead until an example has several labels. Return whether one has, and all the rows.
 

@@ -7,12 +7,12 @@ from sys import intern
 
 from rnnzoo.data.examples import Example
 from rnnzoo.data.limits import MAX_TOKENS
-from rnnzoo.data.schemas.base import Reading
-from rnnzoo.data.tables.cells import preview, scalar
+from rnnzoo.data.schemas.base import ReadContext
 from rnnzoo.data.tables.choosing import Cells
 from rnnzoo.data.tables.columns import Columns
 from rnnzoo.data.tables.roles import plain_name
 from rnnzoo.data.tables.table import Row
+from rnnzoo.data.tables.values import preview, scalar
 from rnnzoo.errors import UserError, shown
 
 _NUMBER = "(_?(id|idx|index|no|nr|num|number))"
@@ -62,7 +62,7 @@ def _numbers_its_tokens(columns: Columns) -> bool:
     return columns.table.format == "conllu" or columns.texts[0][:2] in (["1", "2"], ["1-2", "1"])
 
 
-def sentences(rows: Iterable[Cells | None], reading: Reading) -> Iterator[Example]:
+def sentences(rows: Iterable[Cells | None], reading: ReadContext) -> Iterator[Example]:
     """Group tokens into sentences, which end at an empty row."""
     tokens: list[str] = []
     tags: list[str] = []

@@ -104,7 +104,7 @@ def choose_columns(
             "the input and its answer on each line with a tab between, or give two parallel files."
         )
     export, answer = columns.table.export, rules.answer.setting
-    if export and answer not in options.told():
+    if export and answer not in options.explicit():
         indices[answer] = annotators_answer(columns, export, rules, indices.get(answer, []), saved)
     taken = set(export.answers if export else ()).union(*indices.values())
     choice = tuple(indices[setting][0] if setting in indices else None for setting in settings)
@@ -123,10 +123,12 @@ def known_columns(
     columns: Columns, options: ReadOptions, saved: Layout | None
 ) -> dict[str, list[int]]:
     """The columns that the settings choose, and those of the saved layout that this table has."""
-    told = {key: _resolve(columns, key, value) for key, value in options.column_settings().items()}
-    taken = set().union(*told.values())
+    explicit = {
+        key: _resolve(columns, key, value) for key, value in options.column_settings().items()
+    }
+    taken = set().union(*explicit.values())
     earlier = _from_layout(columns, saved) if saved else {}
-    return {k: found for k, found in earlier.items() if not taken & set(found)} | told
+    return {k: found for k, found in earlier.items() if not taken & set(found)} | explicit
 
 
 def unclear_columns(columns: Columns, settings: Sequence[str], saved: Layout | None) -> UserError:

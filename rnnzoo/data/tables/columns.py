@@ -7,10 +7,10 @@ from itertools import groupby
 from typing import Any
 
 from rnnzoo.data.report import Report
-from rnnzoo.data.tables.cells import parse_list, preview, text_of
 from rnnzoo.data.tables.comments import without_comments
 from rnnzoo.data.tables.formulas import unescaped
 from rnnzoo.data.tables.table import Row, Table
+from rnnzoo.data.tables.values import parse_list, preview, text_of
 from rnnzoo.errors import UserError, shown
 
 _SEPARATOR_NAMES = {"\t": "tabs", ";": "semicolons", ",": "commas", " ": "spaces", "|": "bars"}

@@ -7,11 +7,11 @@ from rnnzoo.data.layout import Layout
 from rnnzoo.data.limits import MAX_COLUMNS, MAX_LINE_LENGTH, cell_too_long
 from rnnzoo.data.options import Column, ReadOptions
 from rnnzoo.data.report import Report
-from rnnzoo.data.tables.cells import is_number
 from rnnzoo.data.tables.columns import Columns, without_empty_end
 from rnnzoo.data.tables.comments import without_comments
 from rnnzoo.data.tables.roles import ColumnRules
 from rnnzoo.data.tables.table import GRID_FORMATS, MAX_TITLE_ROWS, Row, Table
+from rnnzoo.data.tables.values import is_number
 from rnnzoo.errors import UserError, shown
 from rnnzoo.text.schemes import standard_spelling
 
@@ -70,24 +70,26 @@ def _find_header(
     grid = [cells for _, cells in rows]
     top = grid[:MAX_TITLE_ROWS]
     first = next((index for index, cells in enumerate(top) if _count_values(cells) > 1), 0)
-    told = _names(options.column_settings().values())
+    explicit = _names(options.column_settings().values())
     trained = _names(saved.columns.values()) if saved else []
 
     for index, cells in enumerate(top[first:], first):
-        if any(names and all(columns_called(cells, n) for n in names) for names in (told, trained)):
+        if any(
+            names and all(columns_called(cells, n) for n in names) for names in (explicit, trained)
+        ):
             return index
         # A pair in a word list could look like column names, so only titles may be above it.
         only_titles_above = _count_values(cells) not in map(_count_values, top[:index])
         if rules.names_all_roles(cells) and (only_titles_above or rules.allows_any_title):
             return index
-    if options.header or told:
+    if options.header or explicit:
         return first
 
     cells, below = grid[first], grid[first + 1 :]
     verdict: bool | None
     if saved and _may_be_other_header(cells, below, rules, saved):
         # Taken as a header, its unknown names make `choose_columns` ask for the columns.
-        verdict = None if rules.input.setting in options.told() else True
+        verdict = None if rules.input.setting in options.explicit() else True
     elif not _could_be_names(cells, below):
         return None
     elif saved and "header" in saved.settings:

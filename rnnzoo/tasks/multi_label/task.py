@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import Field
 
 from rnnzoo.data.examples import Corpus, Example
-from rnnzoo.data.schemas.base import Reading
+from rnnzoo.data.schemas.base import ReadContext
 from rnnzoo.data.schemas.labelled import LABEL_SEPARATORS, LabelledSchema, without_decimals
-from rnnzoo.data.schemas.twins import note_twins
-from rnnzoo.data.tables.cells import is_list, items_of, scalar
+from rnnzoo.data.schemas.similar_labels import note_twins
+from rnnzoo.data.tables.values import is_list, items_of, scalar
 from rnnzoo.errors import UserError
 from rnnzoo.features.batching import Rows
 from rnnzoo.features.input_kind import Parsed
@@ -30,7 +30,7 @@ class MultiLabelSchema(LabelledSchema):
 
     task = "multi_label"
 
-    def label(self, text: str, cell: object, place: str, reading: Reading) -> object:
+    def label(self, text: str, cell: object, place: str, reading: ReadContext) -> object:
         if cell is None:
             reading.report.skip("texts that nobody has labelled", place)
             return None
@@ -41,7 +41,7 @@ class MultiLabelSchema(LabelledSchema):
             parts = numbers
         return tuple(sorted(self.labels(list(map(without_decimals, parts)), place, reading)))
 
-    def settle(self, corpus: Corpus, reading: Reading) -> Corpus:
+    def finalise(self, corpus: Corpus, reading: ReadContext) -> Corpus:
         places = {label: e.place for e in reversed(corpus.examples) for label in e.answer}
         sizes = {len(example.answer) for example in corpus.examples}
         if set(places) == {"0", "1"} and sizes == {2}:

@@ -11,10 +11,10 @@ import numpy as np
 from pydantic import Field, FiniteFloat
 
 from rnnzoo.data.examples import Corpus, Example
-from rnnzoo.data.schemas.base import Choice, Reading, Role
+from rnnzoo.data.schemas.base import Choice, ReadContext, Role
 from rnnzoo.data.schemas.labelled import LabelledSchema, is_number
-from rnnzoo.data.tables.cells import text_of
 from rnnzoo.data.tables.columns import Columns
+from rnnzoo.data.tables.values import text_of
 from rnnzoo.errors import UserError, shown
 from rnnzoo.features.input_kind import Parsed
 from rnnzoo.tasks.base import FittedData, Mistake, PredictOptions, Text, WholeTextTask, joined
@@ -45,7 +45,7 @@ class ScoredSchema(LabelledSchema):
             numeric[0] if answer is None and len(numeric) == 1 else answer,
         )
 
-    def label(self, text: str, cell: object, place: str, reading: Reading) -> object:
+    def label(self, text: str, cell: object, place: str, reading: ReadContext) -> object:
         number = normalize("NFKC", text_of(cell, place)).replace("\N{MINUS SIGN}", "-")
         if not is_number(number) or not abs(float(number.replace(",", "."))) < 1e100:
             raise UserError(
@@ -54,7 +54,7 @@ class ScoredSchema(LabelledSchema):
             )
         return number
 
-    def settle(self, corpus: Corpus, reading: Reading) -> Corpus:
+    def finalise(self, corpus: Corpus, reading: ReadContext) -> Corpus:
         """A comma is the decimal separator, if some number shows that and none has a point."""
         commas = [example for example in corpus.examples if "," in example.answer]
         may_be_thousands = all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", e.answer) for e in commas)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record, Tool, field_of
-from rnnzoo.data.tables.cells import is_list, is_missing
+from rnnzoo.data.tables.values import is_list, is_missing
 from rnnzoo.errors import UserError, shown
 
 

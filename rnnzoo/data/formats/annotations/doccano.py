@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record, Tool
-from rnnzoo.data.tables.cells import parse_list
+from rnnzoo.data.tables.values import parse_list
 
 _ANSWERS = ("label", "entities", "cats")
 

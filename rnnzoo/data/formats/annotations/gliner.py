@@ -5,7 +5,7 @@ from typing import Any
 
 from rnnzoo.data.answers.spans import tags_of
 from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record, Tool
-from rnnzoo.data.tables.cells import is_list, preview, whole_number
+from rnnzoo.data.tables.values import is_list, preview, whole_number
 from rnnzoo.errors import UserError, shown
 from rnnzoo.text.schemes import Span
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record, Tool, field_of
-from rnnzoo.data.tables.cells import is_list
+from rnnzoo.data.tables.values import is_list
 from rnnzoo.errors import UserError, shown
 
 FURTHER_ANNOTATIONS = "further annotations of a task, beside its ground truth or its last"

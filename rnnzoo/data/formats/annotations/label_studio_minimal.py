@@ -8,7 +8,7 @@ from typing import Any
 
 from rnnzoo.data.formats.annotations import label_studio
 from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record, Tool
-from rnnzoo.data.tables.cells import is_list, preview, whole_number
+from rnnzoo.data.tables.values import is_list, preview, whole_number
 
 _TIMING = ("created_at", "updated_at", "lead_time")
 _BOOKKEEPING = {"id", "annotator", "annotation_id", "agreement", *_TIMING}

@@ -5,7 +5,7 @@ from typing import Any
 from unicodedata import normalize
 
 from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record, Tool, field_of, yes_or_no
-from rnnzoo.data.tables.cells import is_list, preview
+from rnnzoo.data.tables.values import is_list, preview
 
 _VERDICTS = ("accept", "reject", "ignore")
 _TYPICAL_FIELDS = ("spans", "label", "accept", "_view_id")

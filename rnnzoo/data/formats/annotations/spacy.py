@@ -5,7 +5,7 @@ from typing import Any
 
 from rnnzoo.data.answers.multi_hot import MultiHotLabels, are_flags, parse_flag
 from rnnzoo.data.formats.annotations.tool import Annotated, Entry, Record, Tool, yes_or_no
-from rnnzoo.data.tables.cells import is_list
+from rnnzoo.data.tables.values import is_list
 from rnnzoo.errors import UserError, shown
 
 _SPAN_FIELDS = ("entities", "ents", "spans")

@@ -9,7 +9,7 @@ from rnnzoo.data.report import Report
 from rnnzoo.errors import shown
 
 
-def twin_labels(labels: Iterable[str], loosely: bool = False) -> list[list[str]]:
+def similar_labels(labels: Iterable[str], loosely: bool = False) -> list[list[str]]:
     """Group the labels that differ only in case, width, a full stop, or what joins their words.
 
     With `loosely`, a plural s and one missing, added, changed or swapped letter count too.
@@ -28,7 +28,7 @@ def twin_labels(labels: Iterable[str], loosely: bool = False) -> list[list[str]]
 
 def note_twins(places: Mapping[str, str], report: Report) -> None:
     """Report the first pair of near-duplicate labels. `places` has each label's first place."""
-    for first, second, *_ in twin_labels(places)[:1]:
+    for first, second, *_ in similar_labels(places)[:1]:
         report.note(
             f"{places[second]}: {shown(second)} is nearly the same as {shown(first)}, but counts "
             "as another label. Spell them alike if they are the same."
