@@ -178,13 +178,13 @@ def unknown_classes() -> None:
     train = [example for example in train if example.answer in known]
     model = loaded(Run("bilstm", train=written("banking_60", pairs(train), ("text", "label"))))
     texts, is_known = [e.text for e in test], np.array([e.answer in known for e in test])
-    sureness = {
+    severity = {
         "rnnzoo": np.array([result.probability for result in model.predict(texts)]),
         "SVM": fitted_svm(train).decision_function(texts).max(axis=1),
     }
     rows = [
         (name, f"{np.mean(each[~is_known] < np.quantile(each[is_known], 0.05)):.1%}")
-        for name, each in sureness.items()
+        for name, each in severity.items()
     ]
     print_markdown("The other 17 classes of banking77", ("Model", "Rejected"), rows)
 

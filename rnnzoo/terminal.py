@@ -15,7 +15,7 @@ _CONTROLS = regex.compile(r"[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029]")
 _MAX_LABELS = 100
 
 
-def inert(value: object) -> str:
+def escape_controls(value: object) -> str:
     """Escape the control characters that a terminal would act on."""
     return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), str(value))
 
@@ -24,7 +24,7 @@ def say(message: str, stderr: bool = True) -> None:
     """Print one line."""
     if type(sys.stderr).__module__.startswith("ipykernel"):  # Notebooks show stderr in red.
         stderr = False
-    print(inert(message), file=sys.stderr if stderr else sys.stdout, flush=True)
+    print(escape_controls(message), file=sys.stderr if stderr else sys.stdout, flush=True)
 
 
 @contextmanager
@@ -54,13 +54,16 @@ def progress_bar(
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Print an aligned table. In a terminal, the widest columns wrap so that it fits."""
-    cells = [[rounded(v) if isinstance(v, float) else inert(v) for v in r] for r in (header, *rows)]
+    cells = [
+        [rounded(v) if isinstance(v, float) else escape_controls(v) for v in r]
+        for r in (header, *rows)
+    ]
     widths = [max(map(_display_width, column)) for column in zip(*cells, strict=True)]
     available = shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
     while max(widths) > 12 and sum(widths) + 3 * len(widths) > available:
         widths[widths.index(max(widths))] = min(max(widths) - 1, available)
     cells.insert(1, ["-" * width for width in widths])
-    lines = [inert(title)] if title else []
+    lines = [escape_controls(title)] if title else []
     for row in cells:
         folded = [wrap(c, w) if len(c) > w else [c] for c, w in zip(row, widths, strict=True)]
         for parts in zip_longest(*folded, fillvalue=""):

@@ -69,7 +69,7 @@ def text_probes(pipeline: Pipeline) -> list[Any]:
     """Seeded batches of words in and out of the vocabulary, with an empty row."""
     rng = np.random.default_rng(0)
     vocabulary = words_of(pipeline.input.features).vocabulary
-    words = [*list(vocabulary.spelled())[:2000], "Unseen", "wörd", "北", "42", "x" * 40, "."]
+    words = [*list(vocabulary.unhashed())[:2000], "Unseen", "wörd", "北", "42", "x" * 40, "."]
     longest = min(pipeline.input.max_tokens, 24)
     lengths = ([1], [min(7, longest), 1, 0], rng.integers(1, longest + 1, 16))
     return [

@@ -39,12 +39,12 @@ class Batch:
 
     Attributes:
         rows: The sentences' indices.
-        forms: `(batch, time)`: each token's index among the distinct tokens, with 0 for padding.
+        token_indices: `(batch, time)`: each token's index among the distinct tokens, with 0 for padding.
         noise: None outside training.
     """
 
     rows: np.ndarray
-    forms: np.ndarray
+    token_indices: np.ndarray
     noise: Noise | None = None
 
 
@@ -75,7 +75,7 @@ class Feature(ABC):
         """The model's hyperparameters that follow from it, such as `vocab_size`."""
         return {}
 
-    def grown(self, sentences: Sentences, options: FeatureOptions) -> Self:
+    def extended(self, sentences: Sentences, options: FeatureOptions) -> Self:
         """For fine-tuning: a copy extended by new sentences. Existing ids keep their meaning."""
         return self
 
@@ -121,9 +121,9 @@ class VocabularyFeature(FittedFeature):
 
     vocabulary: Vocabulary
 
-    def grown(self, sentences: Sentences, options: FeatureOptions) -> Self:
+    def extended(self, sentences: Sentences, options: FeatureOptions) -> Self:
         new = self.fit(sentences, options, []).vocabulary
-        return replace(self, vocabulary=self.vocabulary.grown(new))
+        return replace(self, vocabulary=self.vocabulary.extended(new))
 
     def hparams(self) -> dict[str, Any]:
         return {self.hparam: len(self.vocabulary)}

@@ -43,4 +43,4 @@ class Casing(FittedFeature):
 
     def encoder(self, sentences: Rows) -> Encoder:
         ids = sentences.table(casing_of)
-        return lambda batch: {"casing": ids[batch.forms]}
+        return lambda batch: {"casing": ids[batch.token_indices]}

@@ -32,11 +32,11 @@ class Inputs:
 
     def batch(self, rows: np.ndarray, rng: Any = None, dropout: float = 0.0) -> Arrays:
         """Every feature's arrays for these rows. With `rng`, words are dropped as in training."""
-        forms, noise = self._rows.padded(rows), None
+        token_indices, noise = self._rows.padded(rows), None
         if rng:
             # One draw for each real token, so that padding does not change which are dropped.
-            draws = np.ones(forms.shape)
-            draws[forms > 0] = rng.random(np.count_nonzero(forms))
+            draws = np.ones(token_indices.shape)
+            draws[token_indices > 0] = rng.random(np.count_nonzero(token_indices))
             noise = Noise(draws, dropout, self._rare_count)
-        batch = Batch(rows, forms, noise)
+        batch = Batch(rows, token_indices, noise)
         return {name: x for encode in self._encoders for name, x in encode(batch).items()}

@@ -52,6 +52,8 @@ class Letters(VocabularyFeature):
         table[np.arange(table.shape[1]) < lengths[:, None]] = self.vocabulary.encode("".join(words))
 
         def encode(batch: Batch) -> Arrays:
-            return {"chars": table[batch.forms, : lengths[batch.forms].max(initial=1)]}
+            return {
+                "chars": table[batch.token_indices, : lengths[batch.token_indices].max(initial=1)]
+            }
 
         return encode

@@ -31,13 +31,13 @@ class _Hashes:
         self._starts = np.cumsum(self._counts) - self._counts
         self._letters = np.fromiter((h for each in letters for h in each), "int64") | _CHAR_BIT
 
-    def of(self, forms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def of(self, token_indices: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each distinct n-gram of each row: its row, its hash, and its count in that row.
 
-        No bigram spans a 0 in `forms`.
+        No bigram spans a 0 in `token_indices`.
         """
-        rows, steps = np.nonzero(forms)
-        real, words = forms[rows, steps], self._words[forms[rows, steps]]
+        rows, steps = np.nonzero(token_indices)
+        real, words = token_indices[rows, steps], self._words[token_indices[rows, steps]]
         are_neighbours = (np.diff(steps) == 1) & (np.diff(rows) == 0)
         pairs = (words[:-1] * 1_000_003 + words[1:] * 31 + 7)[are_neighbours]
         counts = self._counts[real]
@@ -48,19 +48,21 @@ class _Hashes:
         keys, repeats = np.unique(owners << 32 | hashes, return_counts=True)
         return keys >> 32, keys & 0xFFFFFFFF, repeats
 
-    def of_words(self, forms: np.ndarray) -> np.ndarray:
+    def of_words(self, token_indices: np.ndarray) -> np.ndarray:
         """The hashes of these whole words."""
-        return self._words[forms] % _CHAR_BIT
+        return self._words[token_indices] % _CHAR_BIT
 
-    def frequencies(self, sentences: Rows, forms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def frequencies(
+        self, sentences: Rows, token_indices: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The n-grams' sorted hashes, and how many sentences contain each.
 
-        `forms` gives each distinct token its own number, or 0 to leave it out.
+        `token_indices` gives each distinct token its own number, or 0 to leave it out.
         """
         hashes = np.zeros(0, "int64")
         texts: np.ndarray = np.zeros(0)
         for batch in length_batches(sentences.lengths, 8192, 200_000):
-            found = self.of(forms[sentences.padded(batch)])[1]
+            found = self.of(token_indices[sentences.padded(batch)])[1]
             hashes, which = np.unique(np.concatenate([hashes, found]), return_inverse=True)
             texts = np.bincount(which, np.concatenate([texts, np.ones(len(found))]))
         return hashes, texts
@@ -95,14 +97,16 @@ class Ngrams(Feature):
         from its bigrams. A whole word is kept, unless it is a part of a number or an address.
         """
         rows = Rows(list(dict.fromkeys(tuple(map(str.lower, tokens)) for tokens in sentences)))
-        source, forms = _Hashes(rows), np.arange(len(rows.distinct) + 1)
-        hashes, texts = source.frequencies(rows, forms)
+        source, token_indices = _Hashes(rows), np.arange(len(rows.distinct) + 1)
+        hashes, texts = source.frequencies(rows, token_indices)
         is_shared = texts > 1
         if private := private_tokens(sentences):
-            forms[1:] *= [token not in private for token in rows.distinct]
-            public, public_texts = source.frequencies(rows, forms)
+            token_indices[1:] *= [token not in private for token in rows.distinct]
+            public, public_texts = source.frequencies(rows, token_indices)
             is_shared = np.isin(hashes, public[public_texts > 1]) | (texts >= MIN_IDENTIFIER_TEXTS)
-        wanted = np.flatnonzero(is_shared | np.isin(hashes, source.of_words(forms[forms > 0])))
+        wanted = np.flatnonzero(
+            is_shared | np.isin(hashes, source.of_words(token_indices[token_indices > 0]))
+        )
         if not len(wanted):  # The layer needs a row.
             return cls(np.zeros(1, "<u4"), np.ones(1, "<f2"))
         kept = np.sort(wanted[np.argsort(-texts[wanted], kind="stable")[:MAX_NGRAMS]])
@@ -132,7 +136,7 @@ class Ngrams(Feature):
         source = _Hashes(sentences)
 
         def encode(batch: Batch) -> Arrays:
-            rows, hashes, repeats = source.of(batch.forms)
+            rows, hashes, repeats = source.of(batch.token_indices)
             ids = np.searchsorted(self.hashes, hashes.astype("uint32")) % len(self.hashes)
             known = self.hashes[ids] == hashes
             rows, ids = rows[known], ids[known]
@@ -140,7 +144,7 @@ class Ngrams(Feature):
             values = (1 + np.log(repeats[known])) * self.rarity[ids]
             values /= np.sqrt(np.bincount(kinds, values**2))[kinds]
             places = np.arange(len(rows)) - np.searchsorted(rows, rows)
-            shape = (len(batch.forms), places.max(initial=0) + 1)
+            shape = (len(batch.token_indices), places.max(initial=0) + 1)
             ngrams, weights = np.zeros(shape, "int32"), np.zeros(shape, "float32")
             ngrams[rows, places], weights[rows, places] = ids + 1, values
             return {"ngrams": ngrams, "ngram_weights": weights}

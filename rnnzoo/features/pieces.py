@@ -83,7 +83,7 @@ class Pieces(Feature):
 
     def encoder(self, sentences: Rows) -> Encoder:
         split = self._split(sentences)
-        (opening, closing), room = self.subwords.frame, self.window - 2
+        (opening, closing), room = self.subwords.special_ids, self.window - 2
 
         def encode(batch: Batch) -> Arrays:
             most = max((split[row].shape[1] for row in batch.rows), default=0)

@@ -124,8 +124,8 @@ class SubwordVectors(FittedFeature):
         table = pieces.table(int, padding=-1)[numbers] + 1
 
         def encode(batch: Batch) -> Arrays:
-            forms = words.padded(batch.rows)
-            ids = table[forms, : pieces.lengths[forms].max(initial=1)]
+            token_indices = words.padded(batch.rows)
+            ids = table[token_indices, : pieces.lengths[token_indices].max(initial=1)]
             if batch.noise:
                 ids[batch.noise.draws < batch.noise.word_dropout] = 0
             return {"subwords": ids}

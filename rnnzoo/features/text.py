@@ -37,7 +37,7 @@ class TextInput(InputKind):
         kinds = set(map(type, start.features))
         wanted = (each for each in FITTED_FEATURES if each.is_wanted(options) and each not in kinds)
         features = [each.fit(for_fitting, options, notes) for each in wanted]
-        extended = [feature.grown(for_fitting, options) for feature in start.features]
+        extended = [feature.extended(for_fitting, options) for feature in start.features]
         return replace(start, features=[*features, *extended]), sentences
 
     def parse(self, value: Any, place: str) -> Sequence[str]:

@@ -81,7 +81,7 @@ class FileVectors(FittedFeature):
         ids = sentences.table(self._id_of)
 
         def encode(batch: Batch) -> Arrays:
-            vectors = ids[batch.forms]
+            vectors = ids[batch.token_indices]
             if batch.noise:
                 vectors[batch.noise.draws < batch.noise.word_dropout] = UNKNOWN
             return {"vectors": vectors}

@@ -48,7 +48,7 @@ class Vocabulary:
         hashes = sorted({hashed(token) for token in tokens if token in private})
         return cls([*(token for token in tokens if token not in private), *hashes])
 
-    def grown(self, other: "Vocabulary") -> "Vocabulary":
+    def extended(self, other: "Vocabulary") -> "Vocabulary":
         """These entries, and then the other's new ones."""
         known = {hashed(entry) if isinstance(entry, str) else entry for entry in self.entries}
         new = (e for e in other.entries if e not in (self if isinstance(e, str) else known))
@@ -69,6 +69,6 @@ class Vocabulary:
     def encode(self, tokens: Iterable[str]) -> np.ndarray:
         return np.fromiter(map(self.id_of, tokens), "int32")
 
-    def spelled(self) -> dict[str, int]:
+    def unhashed(self) -> dict[str, int]:
         """The ids of the entries that are not hashes."""
         return {entry: number for entry, number in self._ids.items() if isinstance(entry, str)}

@@ -58,7 +58,7 @@ class Words(VocabularyFeature):
             return rare_count / (rare_count + counts)
 
         def encode(batch: Batch) -> Arrays:
-            tokens = ids[batch.forms]
+            tokens = ids[batch.token_indices]
             if noise := batch.noise:
                 rare = rarity(noise.rare_count)[tokens]
                 chances = noise.word_dropout + (1 - noise.word_dropout) * rare

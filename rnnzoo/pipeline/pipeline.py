@@ -123,7 +123,7 @@ class Pipeline:
         """Read labelled data by the training data's layout. Return its examples and the notes."""
         options, schemas = checked(ReadOptions, read_options), [self.task.data_schema]
         corpus = read(data, schemas, options, self.layout, getattr(self.input, "tokenizer", None))
-        examples, notes = self.task.conformed(corpus.examples)
+        examples, notes = self.task.with_own_labels(corpus.examples)
         return examples, [*corpus.notes, *notes]
 
     def score(self, examples: Sequence[Example]) -> dict[str, Any]:

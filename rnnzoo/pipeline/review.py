@@ -31,13 +31,13 @@ class Review(list[Result]):
     """
 
     def __init__(self, mistakes: Iterable[Mistake], task: Task, scores: dict[str, Any]) -> None:
-        self.scores, self.measure = scores, task.sureness_name
+        self.scores, self.measure = scores, task.severity_name
         self._scheme: Scheme = getattr(task, "scheme", "plain")
-        for mistake in sorted(mistakes, key=lambda mistake: -mistake.sureness):
+        for mistake in sorted(mistakes, key=lambda mistake: -mistake.severity):
             example = mistake.example
             fields = {"place": example.place, "text": joined(example.text)}
             result = Result(fields, gold=mistake.gold, predicted=mistake.predicted)
-            result[self.measure] = mistake.sureness
+            result[self.measure] = mistake.severity
             if mistake.tags:
                 result.update(tokens=list(example.text), gold_tags=list(example.answer))
                 result.update(predicted_tags=list(mistake.tags))

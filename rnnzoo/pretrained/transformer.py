@@ -78,7 +78,7 @@ class Transformer:
             self.task, self.labels = _head_of(config)
             self.subwords = Subwords(tokenizer_spec(self._files, self._is_roberta))
             with prefixed(self.source):
-                if len(self.subwords.frame) != 2 or self.subwords.size > config["vocab_size"]:
+                if len(self.subwords.special_ids) != 2 or self.subwords.size > config["vocab_size"]:
                     raise UserError("Its tokenizer does not fit its weights. Get the model again.")
             self._paths = self._weight_files()
             # Damaged weights fail here, before any training.
@@ -155,7 +155,7 @@ class Transformer:
         """Whether it is a sentence-transformers model, whose last layer embeds a whole text."""
         return self._files.find("modules.json") is not None
 
-    def usual_depth(self, for_tags: bool) -> int:
+    def default_depth(self, for_tags: bool) -> int:
         """The default number of layers to use. The last ones are specialised for pretraining."""
         depth, embeds = self.sizes["num_layers"], not for_tags and self.embeds_sentences
         return depth if embeds or depth <= 6 else 2 * depth // 3

@@ -18,7 +18,7 @@ from rnnzoo.data.unlabelled import Item
 from rnnzoo.errors import UserError
 from rnnzoo.tasks.base import Task
 from rnnzoo.tasks.results import Result
-from rnnzoo.terminal import inert
+from rnnzoo.terminal import escape_controls
 
 Answered = Iterable[tuple[Item, Result]]
 Fields = dict[str, Any]
@@ -126,13 +126,16 @@ def _write_row(file: IO[str], cells: list[str], separator: str) -> None:
 
 def _conll_lines(item: Item, result: Result) -> Iterator[str]:
     if "error" in result:
-        yield f"# {inert(result.error)}\n"
+        yield f"# {escape_controls(result.error)}\n"
     elif item.has_token_rows:
         for own, tag in zip(item.rows, result.tags, strict=True):
-            yield "\t".join(inert("" if x is None else x) for x in (*own.values(), tag)) + "\n"
+            yield (
+                "\t".join(escape_controls("" if x is None else x) for x in (*own.values(), tag))
+                + "\n"
+            )
     else:
         pairs = zip(result.tokens, result.tags, strict=True)
-        yield from (f"{inert(token)}\t{inert(tag)}\n" for token, tag in pairs)
+        yield from (f"{escape_controls(token)}\t{escape_controls(tag)}\n" for token, tag in pairs)
     yield "\n"
 
 

@@ -50,23 +50,23 @@ class Schedule(NamedTuple):
 
     Attributes:
         epochs: For a medium-sized data set.
-        least_steps: A small data set gets more epochs, to reach this many optimizer steps.
-        most_tokens: A large one gets fewer, to train on at most this many tokens in all.
+        min_steps: A small data set gets more epochs, to reach this many optimizer steps.
+        max_tokens: A large one gets fewer, to train on at most this many tokens in all.
     """
 
     epochs: int = 20
-    least_steps: int = 1000
-    most_tokens: int = 4_000_000
+    min_steps: int = 1000
+    max_tokens: int = 4_000_000
 
     def epochs_for(self, batches: int, tokens: int) -> int:
-        wanted = min(max(self.epochs, math.ceil(self.least_steps / batches)), MAX_EPOCHS)
-        return max(MIN_EPOCHS, min(wanted, self.most_tokens // max(tokens, 1)))
+        wanted = min(max(self.epochs, math.ceil(self.min_steps / batches)), MAX_EPOCHS)
+        return max(MIN_EPOCHS, min(wanted, self.max_tokens // max(tokens, 1)))
 
 
 class Mistake(NamedTuple):
-    """A prediction that differs from the gold label. Reviews list the highest `sureness` first."""
+    """A prediction that differs from the gold label. Reviews list the highest `severity` first."""
 
-    sureness: float
+    severity: float
     example: Example
     gold: str
     predicted: str
@@ -103,7 +103,7 @@ class Task(BaseModel):
         is_detected: Whether it can be detected from the data. If not, users must set `task`.
         has_step_labels: Whether an answer has a label for each token.
         echo: The field of a result that repeats the input.
-        sureness_name: What a review calls a mistake's `sureness`.
+        severity_name: What a review calls a mistake's `severity`.
         schedule: How long a run is by default.
         word_dropout: The default of that setting.
     """
@@ -118,7 +118,7 @@ class Task(BaseModel):
     is_detected: ClassVar[bool] = True
     has_step_labels: ClassVar[bool] = False
     echo: ClassVar[str] = "text"
-    sureness_name: ClassVar[str] = "probability"
+    severity_name: ClassVar[str] = "probability"
     schedule: ClassVar[Schedule] = Schedule()
     word_dropout: ClassVar[float] = 0.05
 
@@ -144,11 +144,11 @@ class Task(BaseModel):
     def fit(cls, data: FittedData, options: TaskOptions) -> Self:
         """Fit the label set, or whatever else describes the possible answers."""
 
-    def grown(self, data: FittedData, options: TaskOptions) -> Self:
+    def extended(self, data: FittedData, options: TaskOptions) -> Self:
         """For fine-tuning: a copy with the new data's labels appended to its own."""
         return self
 
-    def conformed(self, examples: list[Example]) -> tuple[list[Example], list[str]]:
+    def with_own_labels(self, examples: list[Example]) -> tuple[list[Example], list[str]]:
         """Map dev or test labels to the task's own, with notes on those unseen in training."""
         return examples, []
 

@@ -8,13 +8,13 @@ from rnnzoo.tasks.base import Task
 from rnnzoo.text import schemes
 
 
-def marks_entities(task: Task) -> bool:
+def has_entities(task: Task) -> bool:
     return getattr(task, "scheme", "plain") != "plain"
 
 
 def label_types(task: Task, labels: Iterable[str]) -> set[str]:
     """The classes, plain tags or entity types that some labels of this task stand for."""
-    if not marks_entities(task):
+    if not has_entities(task):
         return set(labels)
     scheme: Any = task.scheme  # type: ignore[attr-defined]
     tags = (tag for label in labels for tag in schemes.alternatives(label) or ())

@@ -5,7 +5,7 @@ from html import escape
 from typing import Any
 from zlib import crc32
 
-from rnnzoo.terminal import inert, rounded
+from rnnzoo.terminal import escape_controls, rounded
 
 _BEST_CLASSES = 5
 
@@ -17,7 +17,13 @@ class Html(str):
 def text(value: Any) -> Html:
     if isinstance(value, Html):
         return value
-    plain = "" if value is None else rounded(value) if isinstance(value, float) else inert(value)
+    plain = (
+        ""
+        if value is None
+        else rounded(value)
+        if isinstance(value, float)
+        else escape_controls(value)
+    )
     return Html(f"<bdi>{escape(plain)}</bdi>")
 
 

@@ -51,7 +51,7 @@ class Subwords:
         return self._tokenizer.get_vocab_size()
 
     @cached_property
-    def frame(self) -> list[int]:
+    def special_ids(self) -> list[int]:
         """The ids of the special tokens before and after a text, such as `[CLS]` and `[SEP]`."""
         return self._tokenizer.encode("").ids
 

@@ -51,7 +51,7 @@ class TrainingSet:
         kind = TASKS[corpus.task]
         fitted, parsed = kind.input_kind.fit(corpus, settings.features, notes, start)
         data = FittedData(corpus, fitted, parsed, settings.features)
-        fit_task = warm_start.pipeline.task.grown if warm_start else kind.fit
+        fit_task = warm_start.pipeline.task.extended if warm_start else kind.fit
         task = fit_task(data, settings.task_options)
         batches = task.batches(data, settings.task_options, settings.training.seed)
         return cls(corpus, Pipeline(fitted, task, corpus.layout), batches, warm_start)

@@ -11,7 +11,7 @@ from typing import Any
 from rnnzoo.data.examples import Example
 from rnnzoo.errors import UserError, shown
 from rnnzoo.pipeline.pipeline import Pipeline
-from rnnzoo.tasks.label_types import label_types, label_types_in, marks_entities
+from rnnzoo.tasks.label_types import has_entities, label_types, label_types_in
 from rnnzoo.text import schemes
 
 SURE_PROBABILITY = 0.8
@@ -47,7 +47,7 @@ class OldLabels:
                 f"and the training data lacks: {listed(absent) or 'there are none'}."
             )
         kept = absent - forgotten
-        if kept and not marks_entities(saved.task):
+        if kept and not has_entities(saved.task):
             raise UserError(_refusal(kept, "which cannot be kept without examples"))
         return cls(saved, kept, forgotten)
 

@@ -148,9 +148,9 @@ class CachedEncoder(Feature):
         shift, scale = self._standard
 
         def encode(batch: Batch) -> Arrays:
-            rows, steps = np.nonzero(batch.forms)
+            rows, steps = np.nonzero(batch.token_indices)
             vectors = stored[starts[batch.rows][rows] + steps].astype("float32")
-            context = np.zeros((*batch.forms.shape, self._width), "float32")
+            context = np.zeros((*batch.token_indices.shape, self._width), "float32")
             # A word without pieces has zeros, here as in the finished model.
             context[rows, steps] = (vectors - shift) * scale * vectors.any(axis=1, keepdims=True)
             return {"context": context}
@@ -168,7 +168,7 @@ def with_encoder_feature(
     if not options.encoder:
         return text
     transformer = Transformer(options.encoder)
-    depth = options.encoder_layers or transformer.usual_depth(task.has_step_labels)
+    depth = options.encoder_layers or transformer.default_depth(task.has_step_labels)
     if depth > (most := transformer.sizes["num_layers"]):
         raise UserError(f"encoder_layers is {depth}, but {transformer.source} has {most}.")
     notes += _export_size_notes(transformer, depth)

@@ -70,7 +70,7 @@ def read_training_data(
     schemas = [TASKS[name].data_schema for name in candidates]
     if saved:
         corpus = read(source, schemas, options, saved.layout, saved.input.tokenizer)
-        return replace(corpus, examples=saved.task.conformed(corpus.examples)[0]), settings
+        return replace(corpus, examples=saved.task.with_own_labels(corpus.examples)[0]), settings
     corpus = read(
         source, schemas, options, tokenizer=tokenizer_for_spans(settings.features.tokenizer)
     )

@@ -22,7 +22,7 @@ def summary_lines(
     ]
     reading, parsed = str(pipeline.input), pipeline.input.parse(first.text, first.place)
     if isinstance(task, Seq2SeqTask):
-        reading += f" for sources, {task.writer.kind} for targets"
+        reading += f" for sources, {task.output_tokenizer.kind} for targets"
     return [
         f"Task: {task_title(corpus)}. Examples: {', '.join(sizes)}.",
         *_labels_line(task.counted_labels(corpus), labels_title(corpus)),

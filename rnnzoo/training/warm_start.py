@@ -110,7 +110,7 @@ class WarmStart:
 
     def copy_into(self, model: Any, task: Task) -> None:
         """Give a new model these weights. New words and labels keep their random ones."""
-        moved = task.places_of(self.pipeline.task) if isinstance(task, Seq2SeqTask) else None
+        moved = task.new_ids_of(self.pipeline.task) if isinstance(task, Seq2SeqTask) else None
         for old, new in zip(_network(self.pipeline.model), _network(model), strict=True):
             for before, after in zip(old.weights, new.weights, strict=True):
                 values = np.array(after.numpy())

@@ -75,9 +75,9 @@ def test_a_released_tagger_and_a_text_of_the_usual_length_are_not_split(released
     long, short = " ".join(SENTENCES), "Ada left . Oslo left"
     assert entities_of(*released.predict([long])) != entities_of(*tagger.predict([long]))
     assert released.predict([short]) == tagger.predict([short])
-    assert released.task.grown(fitted(ROWS, TRAINING), TaskOptions()).splitting is None
+    assert released.task.extended(fitted(ROWS, TRAINING), TaskOptions()).splitting is None
     assert (
-        tagger.task.grown(fitted(ROWS, TRAINING[:3]), TaskOptions()).splitting
+        tagger.task.extended(fitted(ROWS, TRAINING[:3]), TaskOptions()).splitting
         == tagger.task.splitting
     )
 
@@ -139,7 +139,7 @@ def test_a_tagger_splits_as_its_training_examples_were_split():
         return [sum(TRAINING[first : first + count], []) for first in range(0, 160, count)]
 
     assert SentenceSplitting.fit(joined(40)) is None
-    assert SentenceSplitting.fit(TRAINING).grown(joined(40)) is None
+    assert SentenceSplitting.fit(TRAINING).extended(joined(40)) is None
     splitting, (document,) = SentenceSplitting.fit(joined(4)), joined(160)
     cuts = splitting.cuts([document], lambda excerpts: [[] for _ in excerpts], False)[0]
     sizes = np.diff([0, *cuts])

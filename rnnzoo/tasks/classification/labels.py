@@ -31,7 +31,7 @@ class LabelTask(WholeTextTask):
     def fit(cls, data: FittedData, options: TaskOptions) -> Self:
         return cls._with_labels([], data.corpus)
 
-    def grown(self, data: FittedData, options: TaskOptions) -> Self:
+    def extended(self, data: FittedData, options: TaskOptions) -> Self:
         return self._with_labels(self.labels, data.corpus)
 
     @classmethod

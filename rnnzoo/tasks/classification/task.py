@@ -85,7 +85,7 @@ class ClassificationTask(LabelTask):
             labelled[row] = Example(raw[row].text, soft_labels[0][0], raw[row].place, soft_labels)
         return labelled
 
-    def conformed(self, examples: list[Example]) -> tuple[list[Example], list[str]]:
+    def with_own_labels(self, examples: list[Example]) -> tuple[list[Example], list[str]]:
         """Match numeric labels by value, since one file may write `1.0` and another `1`."""
         known = {without_decimals(x): x for x in self.labels} | {x: x for x in self.labels}
         labels = (known.get(e.answer) or known.get(without_decimals(e.answer)) for e in examples)

@@ -64,7 +64,7 @@ class MultiLabelTask(LabelTask):
     head_hparam = "multi_label"
     objectives: ClassVar = {"macro_f1": 1, "micro_f1": 1, "exact_match": 1}
     link = "sigmoid"
-    schedule = Schedule(most_tokens=8_000_000)  # Rare labels are learned last.
+    schedule = Schedule(max_tokens=8_000_000)  # Rare labels are learned last.
 
     threshold: float = Field(0.5, ge=0, le=1)
 
@@ -88,7 +88,7 @@ class MultiLabelTask(LabelTask):
 
         return Targets(batch)
 
-    def conformed(self, examples: list[Example]) -> tuple[list[Example], list[str]]:
+    def with_own_labels(self, examples: list[Example]) -> tuple[list[Example], list[str]]:
         found = ((label, example.place) for example in examples for label in example.answer)
         return examples, unseen_notes(examples, found, set(self.labels))
 

@@ -79,7 +79,7 @@ class RegressionTask(WholeTextTask):
     head_hparam = "num_outputs"
     objectives: ClassVar = {"mae": -1, "rmse": -1, "r2": 1}
     link = "linear"
-    sureness_name = "difference"
+    severity_name = "difference"
     is_detected = False
 
     mean: FiniteFloat

@@ -66,8 +66,8 @@ class Seq2SeqTask(Task):
     objectives: ClassVar = {"chrf": 1, "bleu": 1, "exact_match": 1, "token_error_rate": -1}
     predict_options = Seq2SeqOptions
     echo = "source"
-    sureness_name = "difference"
-    schedule = Schedule(epochs=40, least_steps=2000)
+    severity_name = "difference"
+    schedule = Schedule(epochs=40, min_steps=2000)
     word_dropout = 0.0
 
     target_tokenizer: dict[str, Any]
@@ -78,7 +78,7 @@ class Seq2SeqTask(Task):
     respells: bool = False
 
     @cached_property
-    def writer(self) -> Tokenizer:
+    def output_tokenizer(self) -> Tokenizer:
         return Tokenizer.from_json(self.target_tokenizer)
 
     @cached_property
@@ -92,12 +92,12 @@ class Seq2SeqTask(Task):
 
     def _copied(self, source: Sequence[str]) -> list[str]:
         """The source's tokens as target tokens, if the model can copy."""
-        space = " " * self.writer.starts_words_with_spaces
+        space = " " * self.output_tokenizer.starts_words_with_spaces
         return [space + token for token in source] if self.copies else []
 
     def _encoded(self, text: str, source: Sequence[str]) -> list[int]:
         (words, endings), ids = self._ids, list[int]()
-        tokens, copies = self.writer.split(text), self._copied(source)
+        tokens, copies = self.output_tokenizer.split(text), self._copied(source)
         for number, token in enumerate(tokens):
             if token not in words and token in copies:
                 ids.append(self._size + _copy_position(tokens, number, copies))
@@ -115,7 +115,7 @@ class Seq2SeqTask(Task):
                 tokens[-1:] = ["".join(tokens[-1:]) + self.endings[ending]]
             elif number >= FIRST_TARGET:
                 tokens.append(self.words[number - FIRST_TARGET])
-        text = self.writer.join(tokens)
+        text = self.output_tokenizer.join(tokens)
         return respelled(text, _original_text(source)) if self.respells else text
 
     @classmethod
@@ -136,8 +136,8 @@ class Seq2SeqTask(Task):
         task = cls._fit_targets(tokenizer, data, options)
         return task.model_copy(update={"copies": copies, "respells": respells})
 
-    def grown(self, data: FittedData, options: TaskOptions) -> Self:
-        new = self._fit_targets(self.writer, data, options)
+    def extended(self, data: FittedData, options: TaskOptions) -> Self:
+        new = self._fit_targets(self.output_tokenizer, data, options)
         growth = max(self.decoding.growth, new.decoding.growth)
         return type(self)(
             target_tokenizer=self.target_tokenizer,
@@ -148,7 +148,7 @@ class Seq2SeqTask(Task):
             respells=self.respells,
         )
 
-    def places_of(self, earlier: Any) -> np.ndarray:
+    def new_ids_of(self, earlier: Any) -> np.ndarray:
         """The new id of each target id from before fine-tuning. New words shift the endings."""
         endings = FIRST_TARGET + len(self.words) + np.arange(len(earlier.endings))
         return np.concatenate([np.arange(FIRST_TARGET + len(earlier.words)), endings])
@@ -183,13 +183,15 @@ class Seq2SeqTask(Task):
         table = np.zeros(len(sources.vocabulary), "int32")
         # In lower case, several tokens share a source id. Only its position tells them apart.
         for word, number in () if sources.lowercase else self._ids[0].items():
-            token = word.removeprefix(" " * self.writer.starts_words_with_spaces)
+            token = word.removeprefix(" " * self.output_tokenizer.starts_words_with_spaces)
             if token in sources.vocabulary and self._copied([token]) == [word]:
                 table[sources.vocabulary.id_of(token)] = number
         return table
 
     def defaults(self, count: int, takes: Callable[[str], bool]) -> dict[str, Any]:
-        return defaults_for(count, self.writer.kind in ("subword", "word"), takes("attention"))
+        return defaults_for(
+            count, self.output_tokenizer.kind in ("subword", "word"), takes("attention")
+        )
 
     def batches(self, data: FittedData, options: TaskOptions, seed: int) -> Batches:
         plain, examples = super().batches(data, options, seed), data.corpus.examples
@@ -242,7 +244,9 @@ class Seq2SeqTask(Task):
         for example in examples:
             references[example.text].append(example.answer)
         outputs = {example.text: answer for example, answer in zip(examples, answers, strict=True)}
-        tokenizer = Tokenizer("word") if self.writer.kind == "subword" else self.writer
+        tokenizer = (
+            Tokenizer("word") if self.output_tokenizer.kind == "subword" else self.output_tokenizer
+        )
         return sequence_scores(list(references.values()), list(outputs.values()), tokenizer.split)
 
     def chunk_size(self, options: Seq2SeqOptions) -> int:

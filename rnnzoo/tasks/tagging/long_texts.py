@@ -54,7 +54,7 @@ class SentenceSplitting(BaseModel):
             return None
         return cls(longest=max(longest, 1), groups=groups, openers=_openers(sentences))
 
-    def grown(self, sentences: Sentences) -> Self | None:
+    def extended(self, sentences: Sentences) -> Self | None:
         """The splitting after fine-tuning on these sentences."""
         if (new := self.fit(sentences)) is None:
             return None

@@ -119,14 +119,14 @@ class TaggingTask(Task):
             splitting=SentenceSplitting.fit(sentences),
         )
 
-    def grown(self, data: FittedData, options: TaskOptions) -> Self:
+    def extended(self, data: FittedData, options: TaskOptions) -> Self:
         corpus, sentences = data.corpus, data.parsed
         return type(self)(
             tags=appended(self.tags, tags_of(corpus)),
             scheme=self.scheme,
             partial=corpus.partial,
             hidden_marks=unseen_punctuation(sentences) and self.hidden_marks,
-            splitting=self.splitting and self.splitting.grown(sentences),
+            splitting=self.splitting and self.splitting.extended(sentences),
         )
 
     def hparams(self, model_input: Any, options: TaskOptions) -> dict[str, Any]:
@@ -195,7 +195,7 @@ class TaggingTask(Task):
         """Whether a gold tag is a partial label. In an entity scheme, its form alone shows it."""
         return (self.partial or self.scheme != "plain") and is_partial(tag)
 
-    def conformed(self, examples: list[Example]) -> tuple[list[Example], list[str]]:
+    def with_own_labels(self, examples: list[Example]) -> tuple[list[Example], list[str]]:
         found = ((tag, e.place) for e in examples for tag in e.answer if not self._is_partial(tag))
         return examples, unseen_notes(examples, found, self.tag_set.ids)
 

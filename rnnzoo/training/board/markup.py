@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
-from rnnzoo.terminal import inert
+from rnnzoo.terminal import escape_controls
 
 MAX_CELL = 400
 
 
 def escaped(value: object) -> str:
     """Write every ASCII sign as a character reference, so that none of it can be markup."""
-    text = inert(value)
+    text = escape_controls(value)
     text = text if len(text) <= MAX_CELL else f"{text[:MAX_CELL]}… ({len(text):,} characters)"
     return "".join(
         c if c.isalnum() or c == " " or not c.isascii() else f"&#{ord(c)};" for c in text

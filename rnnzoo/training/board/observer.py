@@ -20,7 +20,7 @@ from rnnzoo.models.inner_outputs import attention_pooling
 from rnnzoo.nn import backend
 from rnnzoo.nn.tf.files import naming_failures
 from rnnzoo.pipeline.pipeline import Pipeline
-from rnnzoo.terminal import inert
+from rnnzoo.terminal import escape_controls
 from rnnzoo.text.identifiers import identifiers, masked_tokens
 from rnnzoo.training.board import markup, summaries
 from rnnzoo.training.board.attention import MAX_TEXTS, write_attention
@@ -109,7 +109,7 @@ def _scores(split: str, scores: Mapping[str, Any]) -> None:
         if isinstance(value, float):
             tf.summary.scalar(f"{split}/{key}", value)
     for kind, row in scores.get("types", {}).items():
-        tf.summary.scalar(f"types_{split}_f1/{inert(kind)}", row["f1"])
+        tf.summary.scalar(f"types_{split}_f1/{escape_controls(kind)}", row["f1"])
 
 
 def _histograms(loop: Loop) -> None:
@@ -124,7 +124,7 @@ def _views(loop: Loop, pipeline: Pipeline, answers: Sequence[Any]) -> None:
 
     task, network, dev = pipeline.task, pipeline.network, loop.data.dev
     mistakes = task.review(network, dev, loop.parsed_dev)[1]
-    surest = heapq.nlargest(WORST_EXAMPLES, mistakes, key=lambda mistake: mistake.sureness)
+    surest = heapq.nlargest(WORST_EXAMPLES, mistakes, key=lambda mistake: mistake.severity)
     worst = map(task.masked, surest)
     tf.summary.text("dev_worst_examples", markup.table(("input", "right", "predicted"), worst))
     for grid in task.grids(network, dev, loop.parsed_dev, answers):
@@ -165,7 +165,7 @@ def _projector(loop: Loop, folder: RunFolder) -> None:
     if not isinstance(loop.pipeline.input, TextInput):
         return
     vocabulary = words_of(loop.pipeline.input.features).vocabulary
-    shown = ((word, n) for word, n in vocabulary.spelled().items() if not identifiers(word))
+    shown = ((word, n) for word, n in vocabulary.unhashed().items() if not identifiers(word))
     words = list(islice(shown, PROJECTOR_WORDS))
     tables = (layer for layer in loop.model.layers if isinstance(layer, TokenEmbedding))
     table = next(
@@ -183,7 +183,10 @@ def _projector(loop: Loop, folder: RunFolder) -> None:
         vectors_file, table.embeddings.numpy()[[number for _, number in words]], "%.4f", "\t"
     )
     # Two columns make the first line a header, and keep a word such as " " from being skipped.
-    lines = ["word\trank", *(f"{inert(word)}\t{rank}" for rank, (word, _) in enumerate(words, 1))]
+    lines = [
+        "word\trank",
+        *(f"{escape_controls(word)}\t{rank}" for rank, (word, _) in enumerate(words, 1)),
+    ]
     words_file.write_text("\n".join(lines) + "\n", encoding="utf-8")
     config = projector.ProjectorConfig()
     config.embeddings.add(

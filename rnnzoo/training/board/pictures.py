@@ -11,7 +11,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import TextToPath
 
 from rnnzoo.quieting import quiet_below
-from rnnzoo.terminal import inert
+from rnnzoo.terminal import escape_controls
 
 MAX_LABEL = 24
 _PAGE_WIDTH, _LINE, _WORD_GAP = 560, 18, 7  # In points.
@@ -99,5 +99,5 @@ def png(figure: Figure) -> bytes:
 
 
 def _short(label: str) -> str:
-    label = inert(label.strip()) or "_"
+    label = escape_controls(label.strip()) or "_"
     return label if len(label) <= MAX_LABEL else f"{label[: MAX_LABEL - 1]}…"

@@ -75,7 +75,7 @@ class LinearStart:
 class NgramModel:
     """Scores for each class from a text's n-grams."""
 
-    passes, least_steps = 3, 200
+    passes, min_steps = 3, 200
 
     def __init__(
         self,
@@ -160,7 +160,7 @@ def _row_of_entries(x: Any) -> np.ndarray:
 class MeanModel:
     """Scores for each class from the mean of a text's word vectors, scaled to length 1."""
 
-    passes, least_steps = 10, 1500
+    passes, min_steps = 10, 1500
 
     def __init__(
         self, sentences: Sentences, feature: Any, classes: int, link: str, start: LinearStart | None
@@ -269,7 +269,7 @@ def _train(
     batches = math.ceil(len(weights) / _BATCH)
     bias = _Adagrad(first_bias.shape, 0.3)
     bias.values[:] = first_bias
-    for _ in range(min(max(model.passes, math.ceil(model.least_steps / batches)), 100)):
+    for _ in range(min(max(model.passes, math.ceil(model.min_steps / batches)), 100)):
         for rows in np.array_split(rng.permutation(len(weights)), batches):
             x = model.training_inputs[rows]
             errors = LINKS[link](model.scores(x) + bias.values) - labels(rows)
