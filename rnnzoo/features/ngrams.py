@@ -9,7 +9,7 @@ import numpy as np
 
 from rnnzoo.features.base import Arrays, Batch, Encoder, Feature, Sentences, spelling
 from rnnzoo.features.batching import Rows, length_batches
-from rnnzoo.features.letters import MAX_LETTERS
+from rnnzoo.features.characters import MAX_LETTERS
 from rnnzoo.text.identifiers import private_tokens
 
 CHAR_SIZES = range(2, 6)

@@ -11,7 +11,7 @@ from keras import ops
 from rnnzoo.errors import UserError
 from rnnzoo.layers.scaling import MISSING_FEATURE, MISSING_READING, Scaling
 from rnnzoo.models.arrays import as_array, rows_of
-from rnnzoo.models.recognising import layers_by_name
+from rnnzoo.models.introspection import layers_by_name
 
 MISSING_TARGET = "A target is NaN or infinite. Leave its example out."
 MAX_BATCHES = 2000

@@ -17,7 +17,7 @@ from rnnzoo.hparams.shared import Common
 from rnnzoo.models.assembly import without_optimizer
 from rnnzoo.models.base import ZooModel
 from rnnzoo.models.builders.parts import optimizer_for
-from rnnzoo.models.recognising import Recipe
+from rnnzoo.models.introspection import Recipe
 
 MEMBER = "rnnzoo.json"
 MAX_JSON_BYTES = 512 * 2**20

@@ -13,7 +13,7 @@ from rnnzoo.layers.frozen.transformer import TransformerEncoder
 from rnnzoo.layers.inputs import PaddingMask
 from rnnzoo.models.base import ZooModel
 from rnnzoo.models.classifier import Classifier, MultiLabelClassifier, Regressor
-from rnnzoo.models.recognising import recipe_of
+from rnnzoo.models.introspection import recipe_of
 from rnnzoo.models.tagger import Tagger
 
 _MODEL_OF_LINK = {"softmax": Classifier, "sigmoid": MultiLabelClassifier, "linear": Regressor}
@@ -60,7 +60,7 @@ def _with_options_of(
     return joined
 
 
-def with_linear_path(
+def with_ngram_ensemble(
     model: keras.Model,
     link: str,
     share: float,

@@ -18,7 +18,7 @@ from rnnzoo.models.fast.array_batches import has_array_fast_path, with_indexed_b
 from rnnzoo.models.fast.step_function import StepFunction, runs_as_one_graph
 from rnnzoo.models.fast.trimming import trimmed
 from rnnzoo.models.fast.unpadded import without_padding
-from rnnzoo.models.recognising import Recipe
+from rnnzoo.models.introspection import Recipe
 from rnnzoo.nn import backend, control, steps
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.compiling import infer

@@ -16,7 +16,7 @@ from rnnzoo.layers.scaling import TargetScaling
 from rnnzoo.models.adapting import MISSING_TARGET
 from rnnzoo.models.base import ZooModel
 from rnnzoo.models.inner_outputs import attention_weights
-from rnnzoo.models.recognising import layers_by_name
+from rnnzoo.models.introspection import layers_by_name
 from rnnzoo.nn import backend
 from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.class_metrics import are_ids, for_classes

@@ -13,7 +13,7 @@ from rnnzoo.models.arrays import as_arrays, concatenated, in_batches, to_numpy
 from rnnzoo.models.fast import array_inference
 from rnnzoo.models.fast.array_batches import BATCH_SIZE, has_array_fast_path
 from rnnzoo.models.fast.unpadded import without_padding
-from rnnzoo.models.recognising import layers_by_name
+from rnnzoo.models.introspection import layers_by_name
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.compiling import infer
 from rnnzoo.nn.packing import full_mask, masked, packing_for

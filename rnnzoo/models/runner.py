@@ -13,11 +13,11 @@ from rnnzoo.errors import UserError
 from rnnzoo.layers.frozen.transformer import TransformerEncoder
 from rnnzoo.models import archive
 from rnnzoo.models.classifier import output_name
-from rnnzoo.models.recognising import recipe_of
+from rnnzoo.models.introspection import recipe_of
 from rnnzoo.models.translator import Seq2Seq
 from rnnzoo.nn import backend
 from rnnzoo.nn.compiling import infer
-from rnnzoo.nn.shapes import as_model_input, with_few_shapes
+from rnnzoo.nn.shapes import as_model_input, with_bucketed_shapes
 
 _CRF_WEIGHTS = ("transitions", "start", "end", "tag_weights")
 _BY_STEP = ("emissions", "logits", "mask")
@@ -56,7 +56,7 @@ class KerasRunner:
         refuse_forked_process()
         model, lead = self.model, arrays.get("tokens", next(iter(arrays.values())))
         rows, time = lead.shape[:2]
-        arrays = with_few_shapes(arrays, least_rows=32)
+        arrays = with_bucketed_shapes(arrays, min_rows=32)
         if isinstance(model, Seq2Seq):
             return {name: x[:rows] for name, x in _seq2seq_outputs(model, arrays).items()}
         x = as_model_input(arrays)

@@ -16,7 +16,7 @@ from rnnzoo.layers.best_tags import Scores
 from rnnzoo.layers.crf import TagHead
 from rnnzoo.layers.pooling import Pooling
 from rnnzoo.layers.stack import RecurrentStack
-from rnnzoo.models.recognising import is_stock_recurrent, layers_by_name, recipe_of
+from rnnzoo.models.introspection import is_stock_recurrent, layers_by_name, recipe_of
 from rnnzoo.nn.backend import Tensor, Tensors
 from rnnzoo.nn.control import scan
 from rnnzoo.nn.packing import Packing, masked, packing_for, time_major

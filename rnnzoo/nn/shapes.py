@@ -19,10 +19,10 @@ def rounded_up(size: int, smallest: int = 8) -> int:
     return max(smallest, 1 << (int(size) - 1).bit_length()) if compiles_each_shape() else size
 
 
-def with_few_shapes(
-    arrays: dict[str, np.ndarray], least_rows: int | None = None
+def with_bucketed_shapes(
+    arrays: dict[str, np.ndarray], min_rows: int | None = None
 ) -> dict[str, np.ndarray]:
-    """Pad steps and letters with zeros, and with `least_rows` the rows too."""
+    """Pad steps and letters with zeros, and with `min_rows` the rows too."""
     if not compiles_each_shape():
         return arrays
 
@@ -30,7 +30,7 @@ def with_few_shapes(
         sizes = [rounded_up(size) for size in x.shape]
         if name in ("pieces", "piece_words"):  # Most texts fit one window, and each is costly.
             sizes[1] = rounded_up(x.shape[1], 1)
-        sizes[0] = rounded_up(len(x), least_rows) if least_rows else len(x)
+        sizes[0] = rounded_up(len(x), min_rows) if min_rows else len(x)
         if x.ndim == 3 and x.dtype.kind != "i":  # The last axis of features and tag sets is fixed.
             sizes[2] = x.shape[2]
         return np.pad(x, [(0, new - old) for new, old in zip(sizes, x.shape, strict=True)])

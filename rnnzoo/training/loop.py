@@ -11,7 +11,7 @@ from keras import ops, tree
 from rnnzoo.config.settings import TrainingSettings
 from rnnzoo.errors import UserError
 from rnnzoo.features.batching import length_batches
-from rnnzoo.nn.shapes import as_model_input, rounded_up, with_few_shapes
+from rnnzoo.nn.shapes import as_model_input, rounded_up, with_bucketed_shapes
 from rnnzoo.nn.steps import TrainStep
 from rnnzoo.pipeline.pipeline import Pipeline
 from rnnzoo.tasks.network import DivergedError
@@ -94,10 +94,10 @@ class Loop:
         size = -(-rounded_up(len(rows), self.settings.batch_size) // count) * count
         x, y = self._batches.batch(np.resize(rows, size), rng, self.settings.word_dropout or 0)
         if getattr(self.model, "has_step_labels", False):
-            y = tree.map_structure(lambda part: with_few_shapes({"y": part})["y"], y)
+            y = tree.map_structure(lambda part: with_bucketed_shapes({"y": part})["y"], y)
         # The repeats weigh nothing, and the rest make up for them.
         weights = np.pad(self._batches.weights[rows] * (size / len(rows)), (0, size - len(rows)))
-        return as_model_input(with_few_shapes(x)), y, weights.astype("float32")
+        return as_model_input(with_bucketed_shapes(x)), y, weights.astype("float32")
 
     def _train_epoch(self) -> float:
         """Take the epoch's remaining steps, and return the last learning rate."""

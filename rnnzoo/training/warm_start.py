@@ -15,7 +15,7 @@ from rnnzoo.declarations import unmet
 from rnnzoo.errors import UserError, shown
 from rnnzoo.features.base import Feature
 from rnnzoo.features.casing import Casing
-from rnnzoo.features.letters import Letters
+from rnnzoo.features.characters import Characters
 from rnnzoo.features.ngrams import Ngrams
 from rnnzoo.features.pieces import Pieces
 from rnnzoo.features.subword_vectors import SubwordVectors
@@ -75,7 +75,7 @@ class WarmStart:
         own = {k: v for k, v in recipe.items() if k in entry.free and k not in NOT_FOR_TEXT}
         features: dict[type, Any] = {type(each): each for each in self.pipeline.input.features}
         own |= {"task": task.name, "lowercase": features[Words].lowercase}
-        for key, kind in {"characters": Letters, "casing": Casing, "ngrams": Ngrams}.items():
+        for key, kind in {"characters": Characters, "casing": Casing, "ngrams": Ngrams}.items():
             if not unmet(SETTINGS[key], own):
                 own[key] = kind in features
         if isinstance(task, Seq2SeqTask):

@@ -6,7 +6,7 @@ import pytest
 from sklearn.model_selection import cross_val_score
 
 import rnnzoo
-from rnnzoo.models.assembly import with_linear_path
+from rnnzoo.models.assembly import with_ngram_ensemble
 from tests.keras_support import tensorflow_only
 
 X = np.random.default_rng(0).normal(100, 20, (200, 2))
@@ -60,7 +60,7 @@ def test_a_confidently_wrong_output_has_its_full_loss_and_gradient(multi_label):
 def test_so_it_has_behind_a_blend_with_ngrams(link, step):
     network = rnnzoo.build("slp", vocab_size=3, num_classes=2, pooling="mean")
     ngrams = [np.array([[3, -3]], "int8"), np.ones(1)]
-    model = with_linear_path(network, link, 0.5, np.zeros(2), ngrams, None)
+    model = with_ngram_ensemble(network, link, 0.5, np.zeros(2), ngrams, None)
     model.compile(keras.optimizers.SGD(1.0))
     model.label_smoothing, bias = 0.0, model.get_layer("head").bias
     bias.assign([240.0, -240.0])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rnnzoo
-from rnnzoo.models.recognising import map_steps
+from rnnzoo.models.introspection import map_steps
 from tests.keras_support import BACKEND, array
 
 RNG = np.random.default_rng(0)

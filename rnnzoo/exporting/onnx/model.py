@@ -15,8 +15,8 @@ from rnnzoo.exporting.onnx.layers.tokens import LARGE_TABLE
 from rnnzoo.exporting.onnx.streaming import StreamState
 from rnnzoo.models.assembly import all_layers
 from rnnzoo.models.classifier import output_name
+from rnnzoo.models.introspection import layers_by_name, recipe_of
 from rnnzoo.models.language_model import LanguageModel
-from rnnzoo.models.recognising import layers_by_name, recipe_of
 from rnnzoo.models.streaming import state_parts, why_no_step
 
 PRODUCER = "rnnzoo"

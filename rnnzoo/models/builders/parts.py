@@ -12,7 +12,7 @@ from rnnzoo.layers.frozen.subwords import SubwordMean
 from rnnzoo.layers.inputs import Beside, PaddingMask, TokenEmbedding
 from rnnzoo.layers.scaling import FeatureScaling, TargetScaling
 from rnnzoo.models.classifier import BinaryClassifier, Classifier, MultiLabelClassifier, Regressor
-from rnnzoo.models.recognising import layers_by_name
+from rnnzoo.models.introspection import layers_by_name
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.optimizer import Adam
 

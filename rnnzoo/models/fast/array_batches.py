@@ -16,7 +16,7 @@ from keras import tree
 
 from rnnzoo.models.arrays import rows_of
 from rnnzoo.models.fast.step_function import StepFunction, batch_indices, runs_as_one_graph
-from rnnzoo.models.recognising import fits_inputs, is_stock
+from rnnzoo.models.introspection import fits_inputs, is_stock
 
 BATCH_SIZE = 32
 

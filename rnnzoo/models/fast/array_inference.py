@@ -15,7 +15,7 @@ from keras import tree
 from rnnzoo.layers.inputs import PaddingMask
 from rnnzoo.models.arrays import as_arrays, rows_of
 from rnnzoo.models.fast.array_batches import BATCH_SIZE
-from rnnzoo.models.recognising import map_steps, steps_input
+from rnnzoo.models.introspection import map_steps, steps_input
 from rnnzoo.nn import backend
 from rnnzoo.nn.compiling import infer
 

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import keras
 import numpy as np
 
-from rnnzoo.models.recognising import fits_inputs, is_stock, is_stock_recurrent
+from rnnzoo.models.introspection import fits_inputs, is_stock, is_stock_recurrent
 from rnnzoo.nn import backend
 from rnnzoo.nn.backend import Tensor
 from rnnzoo.nn.compiling import traced

@@ -9,7 +9,7 @@ import keras
 from keras import ops
 
 from rnnzoo.models.fast.unpadded import runs_unpadded
-from rnnzoo.models.recognising import fits_inputs, is_stock_recurrent, map_steps, steps_input
+from rnnzoo.models.introspection import fits_inputs, is_stock_recurrent, map_steps, steps_input
 from rnnzoo.nn import backend
 from rnnzoo.nn.backend import Tensor
 

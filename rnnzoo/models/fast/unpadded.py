@@ -13,7 +13,7 @@ from keras import ops, tree
 from rnnzoo.layers.decoding.decoder import Decoder
 from rnnzoo.layers.inputs import PaddingMask
 from rnnzoo.layers.pooling import Concatenation
-from rnnzoo.models.recognising import fits_inputs, is_stock, map_steps, steps_input
+from rnnzoo.models.introspection import fits_inputs, is_stock, map_steps, steps_input
 from rnnzoo.nn import backend
 from rnnzoo.nn.id_checks import require_same_steps
 from rnnzoo.nn.packing import packing_for, unpacked_lazily

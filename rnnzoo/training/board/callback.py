@@ -13,7 +13,7 @@ from tensorboard.plugins.hparams import api as hparams_api
 from rnnzoo.errors import UserError
 from rnnzoo.models.arrays import as_arrays, rows_of
 from rnnzoo.models.inner_outputs import attention_pooling, attention_weights
-from rnnzoo.models.recognising import steps_input
+from rnnzoo.models.introspection import steps_input
 from rnnzoo.training.board.attention import MAX_TEXTS, write_attention
 
 

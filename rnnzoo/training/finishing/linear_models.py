@@ -48,7 +48,7 @@ class _Adagrad:
 
 
 @dataclass(frozen=True)
-class LinearStart:
+class SavedLinearModels:
     """A warm start: a saved model's linear weights, which are multiplied by their shares."""
 
     ngrams: Ngrams | None
@@ -83,7 +83,7 @@ class NgramModel:
         labels: Labels,
         classes: int,
         link: str,
-        start: LinearStart | None,
+        start: SavedLinearModels | None,
     ) -> None:
         self.feature, self._classes = Ngrams.of(sentences), classes
         if start and start.ngrams:
@@ -163,7 +163,12 @@ class MeanModel:
     passes, min_steps = 10, 1500
 
     def __init__(
-        self, sentences: Sentences, feature: Any, classes: int, link: str, start: LinearStart | None
+        self,
+        sentences: Sentences,
+        feature: Any,
+        classes: int,
+        link: str,
+        start: SavedLinearModels | None,
     ) -> None:
         self._feature = feature
         self.training_inputs = self.inputs(sentences)
@@ -190,7 +195,7 @@ class MeanModel:
 
 
 @dataclass(frozen=True)
-class LinearPath:
+class LinearModels:
     """The fitted models, by the names "ngrams" and "mean", and their biases."""
 
     link: str
@@ -207,8 +212,8 @@ class LinearPath:
         with_ngrams: bool,
         vectors: Feature | None,
         seed: int,
-        start: LinearStart | None,
-    ) -> "LinearPath":
+        start: SavedLinearModels | None,
+    ) -> "LinearModels":
         classes, models = labels(np.zeros(1, int)).shape[1], dict[str, Any]()
         if with_ngrams:
             models["ngrams"] = NgramModel(sentences, labels, classes, link, start)
@@ -251,7 +256,7 @@ class LinearPath:
         return [self.models["ngrams"].feature] if "ngrams" in self.models else []
 
     def weights(self, shares: dict[str, float]) -> tuple[Any, ...]:
-        """The last arguments of `with_linear_path`."""
+        """The last arguments of `with_ngram_ensemble`."""
         bias = sum(self.biases[name] * shares[name] for name in self.models)
         found = {name: model.layer_weights(shares[name]) for name, model in self.models.items()}
         return self.link, shares["network"], bias, found.get("ngrams"), found.get("mean")

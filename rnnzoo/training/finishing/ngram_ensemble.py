@@ -36,11 +36,11 @@ class NgramEnsemble(FinishingStep):
     def __call__(self, pipeline: Pipeline, data: RunData) -> Pipeline:
         if not self.shares:
             return pipeline
-        from rnnzoo.models.assembly import with_linear_path
+        from rnnzoo.models.assembly import with_ngram_ensemble
         from rnnzoo.models.runner import KerasRunner
 
         linear = _linear_models(data, pipeline.task)
-        runner = KerasRunner(with_linear_path(pipeline.model, *linear.weights(self.shares)))
+        runner = KerasRunner(with_ngram_ensemble(pipeline.model, *linear.weights(self.shares)))
         with_ngrams = pipeline.input.with_features(*linear.features)
         return replace(pipeline, input=with_ngrams, runner=runner)
 
@@ -53,18 +53,18 @@ def _linear_models(data: RunData, task: Any) -> Any:
     train, with_ngrams = data.train, bool(data.settings.features.ngrams)
     vectors = [None, *(each for each in train.pipeline.input.features if each.is_pretrained)][-1]
     if train not in _fitted and (with_ngrams or vectors):
-        from rnnzoo.training.finishing.linear_models import LinearPath  # SciPy is slow to import.
+        from rnnzoo.training.finishing.linear_models import LinearModels  # SciPy is slow to import.
 
         sentences, weights = train.batches.parsed, train.batches.weights
         labels, start = task.score_targets(train.corpus.examples), _saved(train.warm_start)
         options = task.link, with_ngrams, vectors, data.settings.training.seed
-        _fitted[train] = LinearPath.fit(sentences, labels, weights, *options, start)
+        _fitted[train] = LinearModels.fit(sentences, labels, weights, *options, start)
     return _fitted.get(train)
 
 
 def _saved(warm_start: WarmStart | None) -> Any:
     """The linear models of the model that is fine-tuned, if it has any."""
-    from rnnzoo.training.finishing.linear_models import LinearStart
+    from rnnzoo.training.finishing.linear_models import SavedLinearModels
 
     if not warm_start or "blend" not in (layers := warm_start.layers()):
         return None
@@ -73,4 +73,4 @@ def _saved(warm_start: WarmStart | None) -> Any:
         layers[name].get_weights() if name in layers else list[Any]()
         for name in ("ngram_scores", "mean_scores")
     )
-    return LinearStart(ngrams, scores, mean, layers["blend"].get_weights()[1])
+    return SavedLinearModels(ngrams, scores, mean, layers["blend"].get_weights()[1])

@@ -20,7 +20,7 @@ def _letters(token: str) -> str:
     return word if len(word) <= MAX_LETTERS else word[:half] + word[-half:]
 
 
-class Letters(VocabularyFeature):
+class Characters(VocabularyFeature):
     setting = "characters"
     hparam = "char_vocab_size"
     on_by_default = True
