@@ -62,7 +62,7 @@ def is_table(path: files.PathLike, encoding: str, saved: Layout, labels: Collect
         return False
     try:
         file = TextFile(path, encoding, "auto")
-    except UserError:  # ReadContext it line by line loses only the faulty lines.
+    except UserError:  # Reading it line by line loses only the faulty lines.
         return False
     unsupported.refuse(file)
     known, lines = set(labels), [line for line in file.head if line.strip()]

@@ -16,7 +16,7 @@ from rnnzoo.errors import UserError, needs_full_install, shown, suggest
 
 
 def open_table(path: files.PathLike, options: ReadOptions, report: Report) -> Table:
-    with needs_full_install("ReadContext a workbook"):
+    with needs_full_install("Reading a workbook"):
         import openpyxl
 
     name = files.display_name(path)

@@ -19,7 +19,7 @@ FLAGS = [[1, 0, 0], [1, 1, 0], [0, 0, 0], [0, 0, 1]]
 WANTED = list(zip(TEXTS, [("card",), ("card", "fee"), (), ("app",)], strict=True))
 
 
-def special_ids(flags=FLAGS):
+def frame(flags=FLAGS):
     return pd.DataFrame(flags, columns=NAMES).assign(text=TEXTS)
 
 
