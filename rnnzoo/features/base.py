@@ -39,7 +39,7 @@ class Batch:
 
     Attributes:
         rows: The sentences' indices.
-        token_indices: `(batch, time)`: each token's index among the distinct tokens, with 0 for padding.
+        token_indices: `(batch, time)`: each token's index among the distinct ones, or 0.
         noise: None outside training.
     """
 

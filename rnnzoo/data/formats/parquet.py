@@ -15,7 +15,7 @@ from rnnzoo.errors import UserError, needs_full_install
 
 
 def open_table(path: files.PathLike, options: ReadOptions, report: Report) -> Table:
-    with needs_full_install("ReadContext Parquet"):
+    with needs_full_install("Reading Parquet"):
         import pyarrow
         import pyarrow.parquet
 
