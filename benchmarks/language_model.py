@@ -17,6 +17,7 @@ from benchmarks.workloads import padded, words
 
 CONTEXT = 256
 """The length of nanoGPT's windows."""
+CHOSEN = {"embedding_dim": 48, "learning_rate": 0.008, "weight_decay": 0.1}
 
 
 def shakespeare() -> tuple[np.ndarray, np.ndarray, int]:
@@ -58,7 +59,7 @@ def character_model(steps: int, length: int = 128, **hparams: Any) -> tuple[Any,
 
 
 def characters(steps: int, **hparams: Any) -> None:
-    model, nats, seconds = character_model(steps, **hparams)
+    model, nats, seconds = character_model(steps, **CHOSEN | hparams)
     rates = []
     for length in (1, 1000, 10_000, 100_000):  # The first is to trace it.
         began = time.perf_counter()
@@ -100,7 +101,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     tables = {"characters": characters, "few_labels": few_labels}
     parser.add_argument("table", choices=tables)
-    parser.add_argument("--steps", type=int, default=3000)
+    parser.add_argument("--steps", type=int, default=2000)
     parser.add_argument("--hparams", type=json.loads, default={}, help="as a JSON object")
     options = parser.parse_args()
     tables[options.table](options.steps, **options.hparams)
