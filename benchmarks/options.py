@@ -18,6 +18,7 @@ UNITS, WIDTH, DROPOUT, ROUNDS = 128, 100, 0.4, 3
 SIZES = (320, 3200)
 
 
+@keras.saving.register_keras_serializable("benchmarks")  # `Bidirectional` copies it by its config.
 class LayerNormCell(layers.Layer):
     """Keras has no such cell."""
 
