@@ -19,7 +19,10 @@ def resolved(settings: Settings, entries: Sequence[Entry]) -> Settings:
     """Once the task is known: refuse settings that would have no effect, and fill in unset ones."""
     values = settings.flat
     for key, declaration in SETTINGS.items():
-        if values[key] != declaration.default and (when := unmet(declaration, values)):
+        value = values[key]  # A data frame or an array would be compared cell by cell.
+        if (when := unmet(declaration, values)) and (
+            hasattr(value, "shape") or value != declaration.default
+        ):
             raise UserError(f"{key} has no effect here: it applies only with {when}.")
     if values["encoder_layers"] and not (values["encoder"] or values["teacher"]):
         raise UserError(

@@ -2,6 +2,7 @@ import json
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import rnnzoo
@@ -160,3 +161,10 @@ def test_partial_labels_and_tag_weights_come_through_from_files():
     assert tagger.labels == ["O", "B-LOC", "B-PER", "I-LOC", "I-PER"]
     assert list(tagger.model.get_layer("head").tag_weights) == [1, 2, 1, 2, 1]
     assert tagger.metrics["test"]["f1"] > 90
+
+
+def test_a_data_frame_or_an_array_trains_as_its_rows_do(fake_step):
+    frame = pd.DataFrame(LABELLED, columns=["text", "label"])
+    sources = LABELLED, frame, np.array(LABELLED)
+    wanted, *others = (rnnzoo.train("slp", train=x, dev=x, epochs=1, **QUICK) for x in sources)
+    assert all(same_weights(wanted, other) for other in others)
