@@ -12,7 +12,7 @@ from rnnzoo.config.settings import Settings
 from rnnzoo.data.examples import Corpus, Example, text_key
 from rnnzoo.data.options import ReadOptions
 from rnnzoo.data.reading import read
-from rnnzoo.data.schemas.similar_labels import twin_labels
+from rnnzoo.data.schemas.similar_labels import similar_labels
 from rnnzoo.errors import UserError, shown, suggest
 from rnnzoo.features.text import TextInput
 from rnnzoo.tasks import TASKS
@@ -82,7 +82,7 @@ def _print_labels(splits: Mapping[str, Corpus], task: type[Task]) -> None:
         listed = labels[: _MAX_LABELS // 2] + labels[-_MAX_LABELS // 2 :]
         title += f", of which the {_MAX_LABELS // 2} commonest and rarest"
     print_table(title, ("label", *splits), ([x, *(f"{c[x]:,}" for c in counts)] for x in listed))
-    for group in twin_labels(labels, loosely=True)[: _MAX_CASES * 2]:
+    for group in similar_labels(labels, loosely=True)[: _MAX_CASES * 2]:
         _print(f"Nearly the same labels: {', '.join(map(shown, group[:_MAX_CASES]))}.")
 
 

@@ -82,7 +82,7 @@ class WarmStart:
             own |= task.decoding.model_dump(exclude={"growth"}) | {"copying": task.copies}
         fixed = {key: SETTINGS[key].default for key in _ALREADY_CHOSEN} | own
         for key, value in given.items():
-            if key not in _MAY_CHANGE and value != fixed.get(key, value):
+            if key in fixed and key not in _MAY_CHANGE and value != fixed[key]:
                 raise UserError(
                     f"{self.path} has settled {key}, so it cannot be {shown(value)}. Leave it out, "
                     f"or train a new {self.name}."

@@ -12,7 +12,7 @@ from rnnzoo.data.answers import multi_hot
 from rnnzoo.data.answers.unfinished import refuse_unlabelled_tail
 from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.schemas.base import ReadContext, Schema
-from rnnzoo.data.schemas.similar_labels import note_twins
+from rnnzoo.data.schemas.similar_labels import note_similar_labels
 from rnnzoo.data.tables.choosing import Cells, Chosen
 from rnnzoo.data.tables.columns import Columns
 from rnnzoo.data.tables.roles import Choice, Role
@@ -170,7 +170,9 @@ class LabelledSchema(Schema):
             reading.report.note(f"{places[changed]}: read {changed} as the label {same[changed]}.")
             examples = [replace(e, answer=same.get(e.answer, e.answer)) for e in corpus.examples]
             corpus = replace(corpus, examples=examples)
-        note_twins({k: place for k, place in places.items() if same.get(k, k) == k}, reading.report)
+        note_similar_labels(
+            {k: place for k, place in places.items() if same.get(k, k) == k}, reading.report
+        )
         return corpus
 
 

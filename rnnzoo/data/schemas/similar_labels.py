@@ -26,7 +26,7 @@ def similar_labels(labels: Iterable[str], loosely: bool = False) -> list[list[st
     return [list(group) for group in dict.fromkeys(map(tuple, groups.values())) if len(group) > 1]
 
 
-def note_twins(places: Mapping[str, str], report: Report) -> None:
+def note_similar_labels(places: Mapping[str, str], report: Report) -> None:
     """Report the first pair of near-duplicate labels. `places` has each label's first place."""
     for first, second, *_ in similar_labels(places)[:1]:
         report.note(

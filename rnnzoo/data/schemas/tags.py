@@ -8,7 +8,7 @@ from sys import intern
 
 from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.schemas.base import ReadContext
-from rnnzoo.data.schemas.similar_labels import note_twins
+from rnnzoo.data.schemas.similar_labels import note_similar_labels
 from rnnzoo.errors import UserError, shown
 from rnnzoo.text import schemes
 from rnnzoo.text.schemes import Scheme, alternatives, is_partial, standard_spelling
@@ -40,7 +40,7 @@ def normalise_tags(corpus: Corpus, reading: ReadContext) -> Corpus:
         if partial:
             _refuse_impossible_partial_labels(examples, scheme)
     places = {tag: example.place for example in reversed(examples) for tag in example.answer}
-    note_twins(dict(reversed(places.items())), reading.report)
+    note_similar_labels(dict(reversed(places.items())), reading.report)
     settings = corpus.layout.settings | {"scheme": scheme}
     layout = corpus.layout.model_copy(update={"settings": settings})
     return replace(corpus, examples=examples, layout=layout, scheme=scheme, partial=bool(partial))

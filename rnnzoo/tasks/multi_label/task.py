@@ -9,7 +9,7 @@ from pydantic import Field
 from rnnzoo.data.examples import Corpus, Example
 from rnnzoo.data.schemas.base import ReadContext
 from rnnzoo.data.schemas.labelled import LABEL_SEPARATORS, LabelledSchema, without_decimals
-from rnnzoo.data.schemas.similar_labels import note_twins
+from rnnzoo.data.schemas.similar_labels import note_similar_labels
 from rnnzoo.data.tables.values import is_list, items_of, scalar
 from rnnzoo.errors import UserError
 from rnnzoo.features.batching import Rows
@@ -52,7 +52,7 @@ class MultiLabelSchema(LabelledSchema):
         spaced = next((x for x in places if " " in x and set(x.split()) <= set(places)), None)
         if spaced and max(sizes) == 1:
             raise UserError(f"{places[spaced]}: only spaces separate the labels. Put commas there.")
-        note_twins(places, reading.report)
+        note_similar_labels(places, reading.report)
         return corpus
 
 
